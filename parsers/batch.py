@@ -1,0 +1,124 @@
+"""Observations: rows of numbers and notes, each with its place in the log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from trainwatch.parsers.columns import Flags, Floats, Ints, missing
+from trainwatch.parsers.notes import Note, Noted
+
+# Columns with a meaning of their own. A name with a slash is a series; any other name is
+# private to its format.
+STEP = "step"
+TOTAL = "total"
+TIME = "time"  # the line's timestamp, in seconds, read as UTC
+RANK = "rank"  # whose memory a row reports
+WRITER = "writer"  # the rank in the launcher's prefix
+
+MAX_SERIES = 2000
+
+NoteT = TypeVar("NoteT", bound=Note)
+
+
+def is_series(column: str) -> bool:
+    return "/" in column
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of record, such as a trainer's iteration line."""
+
+    name: str
+    #: Its step is the run's own counter, so going back means a restart.
+    counts: bool = False
+    #: Where two kinds give one series, the lower number wins.
+    precedence: int = 0
+    #: Series that are computed rather than printed.
+    derived: frozenset[str] = frozenset()
+    #: A progress bar, which may be drawn once more after the run has died.
+    redrawn: bool = False
+    #: Its first step is 0, and its last one short of the total.
+    from_zero: bool = False
+    #: The trainer prints a loss of 0 in place of NaN.
+    zero_hides_nan: bool = False
+    #: Which run the rows belong to, in a file that holds several.
+    run: str = ""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Records of one kind in file order. Rows without a step take the latest training step."""
+
+    kind: Kind
+    offsets: Ints
+    lines: Ints
+    columns: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def get(self, name: str) -> Floats:
+        column = self.columns.get(name)
+        return missing(len(self)) if column is None else column
+
+    def take(self, which: slice | Flags | Ints) -> Rows:
+        columns = {name: column[which] for name, column in self.columns.items()}
+        return Rows(self.kind, self.offsets[which], self.lines[which], columns)
+
+    def between(self, start: float, stop: float) -> Rows:
+        """The rows whose offset is at least `start` and below `stop`."""
+        first, last = np.searchsorted(self.offsets, (start, stop))
+        return self if last - first == len(self) else self.take(slice(first, last))
+
+    def adding(self, columns: Mapping[str, Floats]) -> Rows:
+        return replace(self, columns={**self.columns, **columns})
+
+
+def merge_rows(parts: list[Rows]) -> Rows:
+    """Rows of one kind, which may differ in their columns, as one in file order."""
+    if len(parts) == 1:
+        return parts[0]
+    offsets = np.concatenate([part.offsets for part in parts])
+    order = np.argsort(offsets, kind="stable")
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    return Rows(
+        parts[0].kind,
+        offsets[order],
+        np.concatenate([part.lines for part in parts])[order],
+        {name: np.concatenate([part.get(name) for part in parts])[order] for name in names},
+    )
+
+
+@dataclass
+class Batch:
+    """What a stretch of a log holds: at most one `Rows` a kind, and notes in file order."""
+
+    rows: dict[Kind, Rows] = field(default_factory=dict)
+    notes: list[Noted] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.rows or self.notes)
+
+    def put(self, rows: Rows) -> None:
+        """Set the rows of a kind, replacing any that it had."""
+        if len(rows):
+            self.rows[rows.kind] = rows
+        else:
+            self.rows.pop(rows.kind, None)
+
+    def add(self, rows: Rows) -> None:
+        known = self.rows.get(rows.kind)
+        self.put(rows if known is None else merge_rows([known, rows]))
+
+    def extend(self, later: Batch) -> None:
+        for rows in later.rows.values():
+            self.add(rows)
+        self.notes += later.notes
+
+    def notes_of(self, kind: type[NoteT]) -> Iterator[tuple[int, NoteT]]:
+        """The offset and note of each note of one kind."""
+        return ((noted.offset, noted.note) for noted in self.notes if isinstance(noted.note, kind))

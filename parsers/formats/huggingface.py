@@ -1,0 +1,220 @@
+"""Hugging Face Trainer 4 and 5, and what builds on it: TRL, Axolotl, Unsloth, ms-swift."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from trainwatch.parsers import names
+from trainwatch.parsers.bars import TQDM_BAR, bar_fields, with_rate
+from trainwatch.parsers.batch import STEP, TOTAL, Batch, Kind, Rows, merge_rows
+from trainwatch.parsers.columns import Flags, Floats, first_present, present
+from trainwatch.parsers.endings import ends
+from trainwatch.parsers.format import Assembler, Format, Reread, Rule
+from trainwatch.parsers.formats.huggingface_steps import StepFinder
+from trainwatch.parsers.notes import Axis, Launch, Noted, Resume, Save, Setting, Size, Total
+from trainwatch.parsers.numbers import COUNT, INTEGER, NUMBER, parse_count
+from trainwatch.parsers.record import Field, Record
+
+BAR = Kind("progress bar", counts=True, precedence=1, redrawn=True)
+BLANK = Kind("blanked bar")
+RECORD = Kind("record", zero_hides_nan=True)
+#: Without a bar, the records are all there is to count by.
+COUNTING_RECORD = replace(RECORD, name="counting record", counts=True)
+
+_IS_TRAINING = "is training"
+#: Bars with any other description load data or write files.
+_BEFORE_THE_BAR = re.compile(r"(?:^|[\])]:?|\d:|Train(?:ing)?:)\s*$")
+_DICT = re.compile(r"\{'(?=[\w/]*loss': |eval_|train_runtime': )")
+_ITEM = re.compile(rf"'([^']{{1,100}})': '?({NUMBER})(?:/(\d+))?'?(?=[,}}])", re.ASCII)
+_ALIASES = {
+    "step": STEP,
+    "global_step": STEP,
+    "num_input_tokens_seen": names.TOKENS,
+    "num_tokens": names.TOKENS,
+    "tokens_per_second_per_gpu": names.TOKENS_PER_S_PER_GPU,
+    "tokens/train_per_sec_per_gpu": names.TOKENS_PER_S_PER_GPU,
+}
+
+
+def _dict_fields(text: str, start: int) -> Iterator[Field]:
+    items = list(_ITEM.finditer(text, start))
+    keys = {item[1] for item in items}
+    closing = "train_runtime" in keys and "loss" not in keys
+    evaluation = any(key.startswith("eval_") for key in keys)
+    yield Field(_IS_TRAINING, None, constant=not (closing or evaluation))
+    for item in () if closing else items:
+        key = item[1]
+        if key == "global_step/max_steps" and item[3]:
+            yield from (Field(STEP, item.span(2)), Field(TOTAL, item.span(3)))
+        elif key.startswith("eval_"):
+            name = names.series_name(key.replace("/", "_"), "val")
+            yield Field(name, item.span(2), label=item.span(1))
+        elif not item[3]:
+            name = _ALIASES.get(key) or names.series_name(key)
+            if not evaluation or name in (STEP, names.EPOCH):
+                yield Field(name, item.span(2), label=item.span(1))
+
+
+def _records(text: str) -> Iterator[Record]:
+    if "%|" in text and (bar := TQDM_BAR.search(text)):
+        if bar.start() < 200 and _BEFORE_THE_BAR.search(text[: bar.start()]):
+            yield Record(BAR, tuple(bar_fields(bar)))
+    elif text.startswith(" " * 12) and text.lstrip()[:1] in ("", "{"):
+        yield Record(BLANK, (Field("blank", None),))
+    if opening := _DICT.search(text):
+        yield Record(RECORD, tuple(_dict_fields(text, opening.start())))
+
+
+class _BarAssembler(Assembler):
+    """Steps from the progress bar. A record is held until the bar that tells its step is seen."""
+
+    def __init__(self) -> None:
+        self._finder = StepFinder()
+        self._held: Rows | None = None
+        self._last_bar: Rows | None = None
+
+    def assemble(self, batch: Batch) -> Batch:
+        bars, blanks, records = (batch.rows.pop(kind, None) for kind in (BAR, BLANK, RECORD))
+        if training_bars := self._follow(batch, bars, blanks, records):
+            batch.put(with_rate(training_bars, names.STEPS_PER_S))
+        if records:
+            self._held = merge_rows([self._held, records]) if self._held else records
+        self._emit_placed(batch)
+        return batch
+
+    def release(self) -> Batch:
+        batch = Batch()
+        if self._finder.total is None and self._last_bar:
+            batch.put(with_rate(self._last_bar, names.STEPS_PER_S))
+        self._finder.place_waiting(self._finder.position)
+        self._emit_placed(batch)
+        return batch
+
+    def _follow(
+        self, batch: Batch, bars: Rows | None, blanks: Rows | None, records: Rows | None
+    ) -> Rows | None:
+        """Walk the finder through the batch, and give the rows of the training bar."""
+        finder = self._finder
+        parts = [(rows, role) for role, rows in enumerate((bars, blanks, records)) if rows]
+        if not parts:
+            return None
+        order = np.argsort(np.concatenate([r.offsets * 3 + role for r, role in parts]))
+        roles = np.concatenate([np.full(len(r), role) for r, role in parts])[order].tolist()
+        steps, totals = (iter(bars.get(name).tolist() if bars else ()) for name in (STEP, TOTAL))
+        trainings = iter(records.get(_IS_TRAINING).tolist() if records else ())
+        accepted: list[bool] = []
+        candidate = None
+        for role in roles:
+            if role == 1:
+                finder.blank()
+            elif role == 2:
+                training = bool(next(trainings))
+                if training and finder.candidate is None:
+                    raise Reread(_WITHOUT_BAR)
+                finder.record(training=training)
+            elif bars:
+                step, total = next(steps), next(totals)
+                if finder.bar(step, total):
+                    at = len(accepted)
+                    batch.notes.append(Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()))
+                if finder.candidate == (step, total):
+                    candidate = len(accepted)
+                accepted.append(total == finder.total and step > 0)
+        batch.notes.sort(key=lambda noted: noted.offset)
+        if bars and candidate is not None:
+            self._last_bar = bars.take(np.array([candidate]))
+        return bars.take(np.array(accepted)) if bars else None
+
+    def _emit_placed(self, batch: Batch) -> None:
+        placed = self._finder.placed
+        if self._held and placed:
+            rows = self._held.take(slice(len(placed)))
+            batch.put(rows.adding({STEP: first_present(rows.get(STEP), np.array(placed, float))}))
+            self._held = self._held.take(slice(len(placed), None))
+            placed.clear()
+
+
+class _BarlessAssembler(Assembler):
+    """Counts by the stated step, else by epoch, or by record where epochs are too coarse."""
+
+    def __init__(self, *, by_epoch: bool) -> None:
+        self._by_epoch = by_epoch
+        self._latest = 0.0 if not by_epoch else np.nan
+
+    def assemble(self, batch: Batch) -> Batch:
+        records = batch.rows.get(RECORD)
+        batch = Batch({}, batch.notes)
+        if not records:
+            return batch
+        training: Flags = records.get(_IS_TRAINING) == 1
+        stated = present(records.get(STEP))
+        steps = self._count(records, training & ~stated)
+        records = records.adding({STEP: first_present(records.get(STEP), steps)})
+        batch.put(replace(records.take(training), kind=COUNTING_RECORD))
+        batch.put(records.take(~training))
+        for at in np.flatnonzero(training & ~stated)[:1]:
+            axis = Axis("epoch" if self._by_epoch else "record")
+            batch.notes.append(Noted(int(records.offsets[at]), int(records.lines[at]), axis))
+            batch.notes.sort(key=lambda noted: noted.offset)
+        return batch
+
+    def _count(self, records: Rows, counted: Flags) -> Floats:
+        if not self._by_epoch:
+            ordinals = self._latest + np.cumsum(counted, dtype=np.float64)
+            self._latest = float(ordinals[-1])
+            return ordinals
+        epochs = records.get(names.EPOCH)
+        sequence = np.concatenate(([self._latest], epochs[counted]))
+        if np.isnan(sequence[1:]).any() or (np.diff(sequence) == 0).any():
+            raise Reread(_BY_RECORD)
+        self._latest = float(sequence[-1])
+        return epochs
+
+
+def _training_fact(match: re.Match[str]) -> Iterator[Setting | Size | Total]:
+    label, count = match[1], parse_count(match[2])
+    if count and label in ("Total optimization steps", "Total steps"):
+        yield Total(count)
+    elif count and label.startswith("Total train batch size"):
+        yield Size("global_batch_size", count)
+    yield Setting(label, match[2])
+
+
+HUGGINGFACE = Format(
+    name="huggingface",
+    signature=re.compile(
+        r"\{'(?:eval_\w*)?loss': .{0,4000}'(?:epoch|learning_rate)': |\{'train_runtime': "
+    ),
+    records=_records,
+    rules=(
+        Rule(r"\*\*\*\*\* Running training \*\*\*\*\*", Launch()),
+        Rule(
+            r"(Total optimization steps|Total steps|Total train batch size[^=]{0,60}?"
+            r"|Num examples|Num Epochs|Gradient Accumulation steps|Number of trainable parameters)"
+            rf" = ({INTEGER})",
+            _training_fact,
+            cue=" = ",
+        ),
+        Rule(
+            rf"Saving model checkpoint to (.{{0,1000}}?(?:checkpoint-({COUNT}))?)\s*$",
+            lambda m: Save(m[1], int(m[2]) if m[2] else None),
+        ),
+        Rule(rf"Continuing training from global step ({COUNT})", lambda m: Resume(int(m[1]))),
+        Rule(r"\{'train_runtime': .{0,400}'train_loss'", ends("finished")),
+        Rule(r"Training completed\. Do not forget", ends("finished")),
+    ),
+    assembler=_BarAssembler,
+    may_buffer=True,
+    announces_finish=True,
+    samples=(
+        "{'loss': 1.23, 'grad_norm': 0.5, 'learning_rate': 2e-05, 'epoch': 0.4}",
+        "{'eval_loss': '2.498', 'eval_runtime': '0.346', 'epoch': '1'}",
+    ),
+)
+_WITHOUT_BAR = replace(HUGGINGFACE, assembler=partial(_BarlessAssembler, by_epoch=True))
+_BY_RECORD = replace(HUGGINGFACE, assembler=partial(_BarlessAssembler, by_epoch=False))

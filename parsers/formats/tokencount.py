@@ -1,0 +1,57 @@
+"""Jobs that count a data set's tokens: a path, a bar over its documents, and a total."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from trainwatch.parsers import names
+from trainwatch.parsers.bars import TQDM_BAR, bar_fields, with_rate
+from trainwatch.parsers.batch import Batch, Kind
+from trainwatch.parsers.format import Assembler, Format, Rule
+from trainwatch.parsers.notes import Axis, Ending, Note, Setting
+from trainwatch.parsers.numbers import INTEGER
+from trainwatch.parsers.record import Record, groups
+
+DATASET = "dataset"
+#: The count as a setting too, where it stays an exact integer of any size.
+TOKENS = "tokens"
+
+_BAR = Kind("progress bar", counts=True, redrawn=True)
+_TOTAL = Kind("total")
+_TOTAL_LINE = re.compile(rf"Total number of tokens: +({INTEGER})(?![\d.])", re.ASCII)
+
+
+def _records(text: str) -> Iterator[Record]:
+    if bar := TQDM_BAR.search(text):
+        yield Record(_BAR, tuple(bar_fields(bar)))
+    if total := _TOTAL_LINE.search(text):
+        yield Record(_TOTAL, tuple(groups(total, names.TOKENS)))
+
+
+def _counted(match: re.Match[str]) -> tuple[Note, ...]:
+    return Setting(TOKENS, match[1].replace(",", "")), Ending("finished", text=match[0])
+
+
+class _CountAssembler(Assembler):
+    def assemble(self, batch: Batch) -> Batch:
+        if bars := batch.rows.get(_BAR):
+            batch.put(with_rate(bars, names.SAMPLES_PER_S))
+        return batch
+
+
+TOKENCOUNT = Format(
+    name="tokencount",
+    signature=re.compile(r"Counting tokens in  ?\S"),
+    records=_records,
+    rules=(
+        Rule(
+            r"Counting tokens in +(\S.*)",
+            lambda m: (Setting(DATASET, m[1].strip()), Axis("document")),
+        ),
+        Rule(_TOTAL_LINE.pattern, _counted),
+    ),
+    assembler=_CountAssembler,
+    announces_finish=True,
+    samples=("Counting tokens in  data/wiki.bin",),
+)

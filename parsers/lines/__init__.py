@@ -1,0 +1,1 @@
+"""The first stage of reading a text log: from bytes to rows of numbers, by line shape."""

@@ -1,0 +1,64 @@
+"""What launchers and loggers put before a trainer's own words: ranks, hosts and timestamps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from trainwatch.parsers.batch import WRITER
+from trainwatch.parsers.columns import Floats, only_where, present
+from trainwatch.parsers.record import Field
+
+_RANK_PREFIX = re.compile(
+    r"(?:[\w.-]{1,64}: )?"  # pdsh's host
+    r"(?: {0,5}(\d{1,6}): "  # srun --label
+    r"|\[(?:rank|default)(\d{1,6})\]:"  # torchrun
+    r"|\[\d+,(\d{1,6})\]<std(?:out|err)>:)",  # mpirun --tag-output
+    re.ASCII,
+)
+_CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?"
+_STAMPS = [
+    re.compile(date + _CLOCK, re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)[-/](?P<day>\d\d)[ T_,]",
+        r"(?P<month>\d\d)/(?P<day>\d\d)/(?P<year>\d{4}) ",
+        r"(?<![\d/])(?P<month>\d\d)/(?P<day>\d\d) ",
+    )
+]
+_STAMP_PARTS = ("year", "month", "day", "hour", "minute", "second", "fraction", "fraction_digits")
+STAMP_COLUMNS = frozenset(f"stamp {part}" for part in _STAMP_PARTS)
+_LEAP_YEAR = 2000.0  # stands in where a stamp has no year
+_LONGEST_PREFIX = 400
+
+
+def prefix_fields(text: str, before: int) -> list[Field]:
+    """The writing rank and the timestamp nearest to a record that starts at `before`."""
+    fields = []
+    ranked = _RANK_PREFIX.match(text, 0, before)
+    if ranked and ranked.lastindex:
+        fields.append(Field(WRITER, ranked.span(ranked.lastindex)))
+    for pattern in _STAMPS:
+        stamps = list(pattern.finditer(text, max(0, before - _LONGEST_PREFIX), before))
+        if stamps:
+            parts = stamps[-1].groupdict()
+            fields += [Field(f"stamp {p}", stamps[-1].span(p)) for p in parts if parts[p]]
+            if parts["fraction"]:
+                digits = len(parts["fraction"])
+                fields.append(Field("stamp fraction_digits", None, constant=digits))
+            break
+    return fields
+
+
+def stamp_seconds(columns: Mapping[str, Floats]) -> Floats:
+    """Seconds since 1970 from the columns of `prefix_fields`, with the stamp read as UTC."""
+    month, day = columns["stamp month"], columns["stamp day"]
+    valid = present(month) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    months = np.where(valid, (columns.get("stamp year", _LEAP_YEAR) - 1970) * 12 + month - 1, 0)
+    first_days = months.astype(np.int64).astype("datetime64[M]").astype("datetime64[D]")
+    hours = (first_days.astype(np.int64) + day - 1) * 24 + columns["stamp hour"]
+    seconds = (hours * 60 + columns["stamp minute"]) * 60 + columns["stamp second"]
+    if "stamp fraction" in columns:
+        seconds += columns["stamp fraction"] / 10.0 ** columns["stamp fraction_digits"]
+    return only_where(valid, seconds)

@@ -1,0 +1,77 @@
+"""Cuts a stream of bytes into whole lines, in bounded memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+MAX_LINE_BYTES = 1 << 20
+
+#: A carriage return ends a line, as progress bars use it. So does NUL, which fills file holes.
+SEPARATORS = b"\n\r\0"
+
+
+class Stretch(NamedTuple):
+    """Whole lines, each with its separator."""
+
+    data: bytes
+    offset: int
+    #: The number of its first line. Only line feeds count, as in an editor.
+    line: int
+
+
+def _first_separator(data: bytes) -> int:
+    return min((at for at in map(data.find, SEPARATORS) if at >= 0), default=-1)
+
+
+class LineSplitter:
+    def __init__(self) -> None:
+        self.long_lines = 0
+        self._pending = bytearray()
+        self._skipping = False
+        self._fed = 0
+        self._line = 1
+
+    @property
+    def unfinished(self) -> Stretch:
+        """The last line so far, as if it were whole."""
+        data = bytes(self._pending) + b"\n" if self._pending else b""
+        return Stretch(data, self._fed - len(self._pending), self._line)
+
+    def feed(self, data: bytes) -> list[Stretch]:
+        # No line inside a slice can pass the limit, so only the one that spans slices is checked.
+        slices = (data[at : at + MAX_LINE_BYTES] for at in range(0, len(data), MAX_LINE_BYTES))
+        return [stretch for stretch in map(self._feed_slice, slices) if stretch]
+
+    def _feed_slice(self, data: bytes) -> Stretch | None:
+        first = _first_separator(data)
+        continuation = len(data) if first < 0 else first
+        if not self._skipping and len(self._pending) + continuation > MAX_LINE_BYTES:
+            self._skipping = True
+            self.long_lines += 1
+            self._pending.clear()
+        if self._skipping:
+            self._fed += continuation
+            data = data[continuation:]
+            self._skipping = first < 0
+        offset = self._fed - len(self._pending)
+        self._fed += len(data)
+        if first < 0:
+            self._pending += data
+            return None
+        end = max(map(data.rfind, SEPARATORS)) + 1
+        whole = b"".join((self._pending, memoryview(data)[:end]))
+        self._pending[:] = data[end:]
+        if whole[0] == 0 and whole.count(0) == len(whole):
+            return None
+        stretch = Stretch(whole, offset, self._line)
+        self._line += _count_line_feeds(whole)
+        return stretch
+
+
+def _count_line_feeds(data: bytes) -> int:
+    # bytes.count walks byte by byte; numpy is several times faster on a large stretch.
+    if len(data) < 4096:
+        return data.count(10)
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))

@@ -1,0 +1,41 @@
+"""From a line's bytes to plain text, with no escape sequence or control character left."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+_NOT_TEXT = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]?"  # colours and cursor movement
+    r"|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)?"  # titles, links and other strings
+    r"|[ -/]*[0-~]?)"
+    r"|[\x00-\x08\x0a-\x1f\x7f-\x9f"
+    r"\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff"  # separators, reordering, byte order mark
+    r"\ud800-\udfff]"  # bytes that are no UTF-8
+)
+
+
+def printable(text: str) -> str:
+    """Text that is safe to show, for names and paths as much as for lines."""
+    return _NOT_TEXT.sub("", text).replace("\t", " ")
+
+
+def clean(raw: bytes) -> str:
+    return _NOT_TEXT.sub("", raw.decode("utf-8", "surrogateescape"))
+
+
+def byte_positions(raw: bytes) -> Sequence[int]:
+    """For each character of `clean(raw)`, where it starts in `raw`."""
+    decoded = raw.decode("utf-8", "surrogateescape")
+    starts: Sequence[int] = range(len(raw))
+    if len(decoded) != len(raw):
+        starts, position = [], 0
+        for character in decoded:
+            starts.append(position)
+            position += len(character.encode("utf-8", "surrogateescape"))
+    kept: list[int] = []
+    resume = 0
+    for dropped in _NOT_TEXT.finditer(decoded):
+        kept += starts[resume : dropped.start()]
+        resume = dropped.end()
+    return [*kept, *starts[resume:]] if resume else starts

@@ -1,0 +1,82 @@
+"""The names of series."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+LOSS = "train/loss"
+LR = "train/lr"
+GRAD_NORM = "train/grad_norm"
+EPOCH = "train/epoch"
+TOKENS = "train/tokens"
+SAMPLES = "train/samples"
+LOSS_SCALE = "train/loss_scale"
+SKIPPED = "train/number_of_skipped_iterations"
+VAL_LOSS = "val/loss"
+TOKENS_PER_S = "speed/tokens_per_s"
+TOKENS_PER_S_PER_GPU = "speed/tokens_per_s_per_gpu"
+SAMPLES_PER_S = "speed/samples_per_s"
+STEPS_PER_S = "speed/steps_per_s"
+STEP_TIME = "speed/step_time_s"
+MEMORY_ALLOCATED = "memory/allocated_bytes"
+MEMORY_PEAK = "memory/peak_bytes"
+MEMORY_RESERVED = "memory/reserved_bytes"
+MEMORY_PEAK_RESERVED = "memory/peak_reserved_bytes"
+
+MIB = 2.0**20
+GIB = 2.0**30
+
+_SPLIT_WORDS = frozenset(
+    {"train", "training", "val", "valid", "validation", "eval", "evaluation", "test"}
+)
+_TRAINING_ALIASES = {
+    "lr": LR,
+    "learning_rate": LR,
+    "grad_norm": GRAD_NORM,
+    "gnorm": GRAD_NORM,
+    "it/s": STEPS_PER_S,
+    "it/sec": STEPS_PER_S,
+    "tok/s": TOKENS_PER_S,
+    "tok/sec": TOKENS_PER_S,
+    "tokens/s": TOKENS_PER_S,
+    "tokens/sec": TOKENS_PER_S,
+    "tokens_per_second": TOKENS_PER_S,
+    "samples/s": SAMPLES_PER_S,
+    "samples/sec": SAMPLES_PER_S,
+    "samples_per_second": SAMPLES_PER_S,
+}
+_UNIT = re.compile(r"\([^()]*\)")
+_LOSS_LIKE = re.compile(r"(?<![a-z])loss(?!_?(?:scale|weight|coef|ppl))|[a-z]loss$")
+_LOWER_IS_BETTER = re.compile(
+    r"loss|entropy|perplexity|error|(?<![a-z])(?:ce|ppl|nll|xent|bpb|bpc|cost|err|wer|cer|ter"
+    r"|r?mse|mae|mape|l1|l2|fid|lpips|kl)(?![a-z])"
+)
+
+
+def series_name(label: str, split: str = "train") -> str:
+    """The series for a printed label: `Val Acc` in a validation is `val/acc`."""
+    words = [word for word in re.split(r"[\s_]+", label.strip().lower()) if word]
+    key = "_".join([word for word in words if word not in _SPLIT_WORDS] or words)
+    if split == "train" and key in _TRAINING_ALIASES:
+        return _TRAINING_ALIASES[key]
+    if "/" in _UNIT.sub("", label):
+        return label.strip()
+    return f"{split}/{key}"
+
+
+def is_loss_like(name: str) -> bool:
+    return bool(_LOSS_LIKE.search(name.lower()))
+
+
+def main_loss(names: Collection[str], split: str = "train") -> str | None:
+    """Which of one line's series is its loss: the total, else the only one named like a loss."""
+    for name in (f"{split}/loss", f"{split}/total_loss"):
+        if name in names:
+            return name
+    candidates = [name for name in names if name.startswith(f"{split}/") and is_loss_like(name)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def lower_is_better(name: str) -> bool:
+    return bool(_LOWER_IS_BETTER.search(name.lower()))

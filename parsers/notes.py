@@ -1,0 +1,102 @@
+"""What a log says in words: launches, settings, saves and endings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Note:
+    """Base of everything that a line of text can state. A format may add private kinds."""
+
+
+class Noted(NamedTuple):
+    """A note and the place in the log that states it."""
+
+    offset: int
+    line: int
+    note: Note
+    #: Which run it is about, in a file that holds several.
+    run: str = ""
+
+
+@dataclass(frozen=True)
+class Launch(Note):
+    """The trainer is starting up."""
+
+
+@dataclass(frozen=True)
+class Resume(Note):
+    """The launch continues after this step; 0 when its numbering starts afresh."""
+
+    step: int
+
+
+@dataclass(frozen=True)
+class Total(Note):
+    steps: int
+
+
+AxisName = Literal["step", "epoch", "record", "token", "document"]
+
+
+@dataclass(frozen=True)
+class Axis(Note):
+    """What the steps count, for a log that states none."""
+
+    name: AxisName
+
+
+@dataclass(frozen=True)
+class Setting(Note):
+    name: str
+    value: str
+
+
+SizeName = Literal["global_batch_size", "seq_length", "world_size"]
+
+
+@dataclass(frozen=True)
+class Size(Note):
+    """A dimension of the job. A `guess` never replaces a stated value."""
+
+    name: SizeName
+    value: int
+    guess: bool = False
+
+
+@dataclass(frozen=True)
+class Save(Note):
+    """A checkpoint was written.
+
+    Without a step it holds the latest training step. With `best_of` it holds the weights that
+    the next point of that series scores. `complete` is false when only the start is announced.
+    """
+
+    path: str | None
+    step: int | None = None
+    best_of: str | None = None
+    complete: bool = True
+
+
+@dataclass(frozen=True)
+class SaveComplete(Note):
+    """The saves announced so far have been written."""
+
+
+EndState = Literal["finished", "stopped", "failed"]
+
+
+@dataclass(frozen=True)
+class Ending(Note):
+    """The launch is over, unless progress follows.
+
+    A `vague` ending (a traceback's first line, a launcher's exit code) gives way to a precise
+    one. An `explanation` (an exception's line) counts only after a vague ending.
+    """
+
+    state: EndState
+    cause: str | None = None
+    text: str = ""
+    vague: bool = False
+    explanation: bool = False

@@ -1,0 +1,1 @@
+"""Files that are tables or documents rather than lines of text."""
