@@ -1,0 +1,115 @@
+"""The Python API. It is small on purpose: everything here is kept working in later releases."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainwatch.core.checkpoints.advice import advise
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.following.monitor import Monitor
+from trainwatch.core.following.once import read_once
+from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.health.alerts import has_ended
+from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.summary import summarize
+
+
+class Series(NamedTuple):
+    """A metric's points, in rising order of step."""
+
+    steps: NDArray[np.float64]
+    values: NDArray[np.float64]
+
+
+class Run:
+    """A run as it stood when it was read. It does not change afterwards."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._read_at = time.time()
+        self.name: str = snapshot.name
+        self.state: str = snapshot.status(self._read_at).state
+        self.series: dict[str, Series] = {
+            name: Series(series.steps.copy(), series.values.copy())
+            for name, series in snapshot.series.items()
+        }
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: {self.state}, {len(self.series)} series>"
+
+    def summary(self) -> dict[str, Any]:
+        """The object that `trainwatch summary --json` prints for this run."""
+        return summarize(self._snapshot, self._read_at)
+
+    def best_checkpoint(self) -> str | None:
+        """The path that `trainwatch best` prints, or None if no checkpoint is on disk."""
+        checkpoint = advise(self._snapshot).checkpoint
+        return checkpoint.path if checkpoint else None
+
+    def to_pandas(self) -> Any:
+        """A DataFrame indexed by step, with a column for each series."""
+        try:
+            import pandas
+        except ImportError:
+            raise TrainwatchError("to_pandas() needs pandas. Run `pip install pandas`.") from None
+        columns = {
+            name: pandas.Series(values, steps) for name, (steps, values) in self.series.items()
+        }
+        frame = pandas.DataFrame(columns).sort_index().rename_axis("step")
+        if not (np.asarray(frame.index, dtype=float) % 1).any():
+            frame.index = frame.index.astype("int64")
+        return frame
+
+
+def read_all(
+    *sources: str | os.PathLike[str], format: str | None = None, metric: str | None = None
+) -> list[Run]:
+    """Every run in the sources, which are named as on the command line."""
+    outcome = read_once(Watchlist(list(map(os.fspath, sources))), ReadOptions(format, metric))
+    if outcome.problems:
+        raise outcome.problems[0]
+    return [Run(snapshot) for snapshot in outcome.runs]
+
+
+def read(
+    source: str | os.PathLike[str], *, format: str | None = None, metric: str | None = None
+) -> Run:
+    """The one run in a source."""
+    runs = read_all(source, format=format, metric=metric)
+    if len(runs) != 1:
+        raise TrainwatchError(f"{os.fspath(source)} holds {len(runs)} runs. Use read_all().")
+    return runs[0]
+
+
+def follow(
+    source: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    metric: str | None = None,
+    timeout: float | None = None,
+) -> Iterator[Run]:
+    """The run anew each time it changes, until it has ended or `timeout` seconds have passed."""
+    deadline = None if timeout is None else time.monotonic() + timeout
+    told: dict[str, object] = {}
+    with Monitor(Watchlist([os.fspath(source)]), ReadOptions(format, metric)) as monitor:
+        while deadline is None or time.monotonic() < deadline:
+            monitor.wait(0.25)
+            caught_up, runs, now = monitor.caught_up, monitor.snapshots(), time.time()
+            if not caught_up:
+                continue
+            for run in runs:
+                if run.reading.problem and run.reading.hopeless:
+                    raise run.reading.problem
+                news = (run.reading.end, run.status(now).state)
+                if told.get(run.key) != news and run.reading.loaded is None:
+                    told[run.key] = news
+                    yield Run(run)
+            if runs and all(has_ended(run, now) for run in runs):
+                return

@@ -1,0 +1,1 @@
+"""Simulated runs, for trying trainwatch without a trainer."""

@@ -1,0 +1,1 @@
+"""Writes runs in forms that other tools read."""

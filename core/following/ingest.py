@@ -1,0 +1,147 @@
+"""Moves one target's bytes through a reader into its runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from trainwatch.core.runs.recorder import Recorder
+from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.format import Format, Reread
+from trainwatch.parsers.reader import reader_for
+
+MAX_RUNS = 1000
+#: A reader asks again only when it has learnt something, so more than this is a fault in it.
+_MAX_REREADS = 40
+
+_Marks = dict[str, Callable[[], Recorder]]
+
+
+class Ingest:
+    """Most files hold one run, under the key "". A file that holds several names them.
+
+    A method that raises `Reread` has already undone the current file: feed it again.
+    """
+
+    def __init__(self, first_format: Format, *, detect: bool, keep_batches: bool = False) -> None:
+        self.runs: dict[str, Recorder] = {"": Recorder()}
+        self.format = first_format
+        #: Every settled batch, if asked for: the record of repeats that runs do not keep.
+        self.batches: list[Batch] = []
+        #: The runs that have changed since the owner last emptied this.
+        self.touched: set[str] = {""}
+        self.fed = 0
+        self.base = 0
+        self._first_format = first_format
+        self._detect = detect
+        self._keep_batches = keep_batches
+        self._skipped_before: Counter[str] = Counter()
+        self._runs_left_out: set[str] = set()
+        self._before_preview: dict[str, Callable[[], Recorder] | None] = {}
+        self._start_file()
+
+    @property
+    def skipped(self) -> Mapping[str, int]:
+        own = {f"runs beyond {MAX_RUNS:,}": len(self._runs_left_out)}
+        return self._skipped_before + Counter(self._reader.skipped) + Counter(own)
+
+    def feed(self, data: bytes, arrival: float | None) -> None:
+        self.withdraw_preview()
+        self._settle(self._ask(lambda: self._reader.feed(data)), arrival)
+        self.fed += len(data)
+
+    def finish(self) -> None:
+        self.withdraw_preview()
+        self._settle(self._ask(self._reader.finish), None)
+
+    def preview(self, arrival: float | None) -> None:
+        """Add what is not settled yet. The next call takes it back."""
+        self.withdraw_preview()
+        for key, batch in _by_run(self._ask(self._reader.preview)).items():
+            self._before_preview[key] = self.runs[key].mark() if key in self.runs else None
+            self._record(key, batch, arrival)
+
+    def withdraw_preview(self) -> None:
+        for key, rewind in self._before_preview.items():
+            if rewind:
+                self.runs[key] = rewind()
+            else:
+                self.runs.pop(key, None)
+            self.touched.add(key)
+        self._before_preview.clear()
+
+    def next_file(self, *, whole: bool) -> None:
+        """Go on with another file as a new launch. The last line of a cut-off one is in doubt."""
+        if whole:
+            self.finish()
+        else:
+            self.preview(None)
+            self._before_preview.clear()
+        self._skipped_before += Counter(self._reader.skipped)
+        self.base += self.fed
+        for run in self.runs.values():
+            run.begin_file(self.base)
+        self._start_file()
+
+    def restart_file(self, format: Format | None = None) -> None:
+        """Forget the current file, to read it again."""
+        self._before_preview.clear()
+        self.runs = {key: rewind() for key, rewind in self._at_file_start.items()}
+        for run in self.runs.values():
+            for table in run.store.tables:
+                table.detach()
+        del self.batches[self._batches_at_file_start :]
+        self.touched |= self.runs.keys()
+        self._open(format or self._first_format)
+
+    def _start_file(self) -> None:
+        self._at_file_start: _Marks = {key: run.mark() for key, run in self.runs.items()}
+        self._batches_at_file_start = len(self.batches)
+        self._rereads = 0
+        known = self.format
+        self._open(self._first_format)
+        # Until the new file shows its format, the run is still of the old one's.
+        self.format = known
+
+    def _open(self, format: Format) -> None:
+        self.format, self.fed = format, 0
+        self._reader = reader_for(format, detect=self._detect)
+
+    def _ask(self, method: Callable[[], Batch]) -> Batch:
+        try:
+            return method()
+        except Reread as request:
+            self._rereads += 1
+            if self._rereads > _MAX_REREADS:
+                raise RuntimeError("it keeps asking to read the log again") from None
+            self.restart_file(request.format)
+            raise
+
+    def _settle(self, batch: Batch, arrival: float | None) -> None:
+        if self._keep_batches:
+            self.batches.append(batch)
+        for key, part in _by_run(batch).items():
+            self._record(key, part, arrival)
+
+    def _record(self, key: str, batch: Batch, arrival: float | None) -> None:
+        if key not in self.runs:
+            if len(self.runs) > MAX_RUNS:
+                if len(self._runs_left_out) < 1_000_000:
+                    self._runs_left_out.add(key)
+                return
+            self.runs[key] = Recorder()
+            self.runs[key].begin_file(self.base)
+        self.runs[key].record(batch, arrival)
+        self.touched.add(key)
+
+
+def _by_run(batch: Batch) -> dict[str, Batch]:
+    if not any(kind.run for kind in batch.rows):
+        return {"": batch} if batch else {}
+    parts: dict[str, Batch] = {}
+    for kind, rows in batch.rows.items():
+        parts.setdefault(kind.run, Batch()).put(replace(rows, kind=replace(kind, run="")))
+    for noted in batch.notes:
+        parts.setdefault(noted.run, Batch()).notes.append(noted)
+    return parts

@@ -1,0 +1,159 @@
+"""Spikes: sudden rises far beyond what a curve's own noise explains."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trainwatch.core import wording
+from trainwatch.core.health.events import MAX_EVENTS_OF_A_KIND, Event, Level, event_at
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.table import OPEN_ROWS
+from trainwatch.parsers.columns import Floats, Ints
+
+#: A point is judged against this many before it, and not at all with fewer than `_MIN_HISTORY`.
+_HISTORY = 96
+_MIN_HISTORY = 12
+_LEVEL_POINTS = 7
+#: A rise that lasts longer than this is a new level, on which new spikes can stand.
+_LONGEST_SPIKE = 64
+_BATCH = 1 << 16
+
+
+class Sensitivity(NamedTuple):
+    label: str
+    deviations: float
+    #: The least rise, as a share of the level: a smooth curve's noise can be near nothing.
+    least_rise: float
+    #: How many times higher than the window's second-highest excursion a spike must be.
+    beyond_usual: float
+
+
+LOSS = Sensitivity("loss", deviations=6.0, least_rise=0.002, beyond_usual=1.6)
+# Gradient norms have heavy tails in the healthiest runs.
+GRAD_NORM = Sensitivity("gradient norm", deviations=15.0, least_rise=3.0, beyond_usual=4.0)
+
+
+class Onset(NamedTuple):
+    at: int
+    level: float
+    #: At or below this, the curve has recovered.
+    normal: float
+
+
+def onsets(values: Floats, start: int, stop: int, sensitivity: Sensitivity) -> list[Onset]:
+    """The spiking points in a range. Each verdict rests only on the points before it."""
+    found: list[Onset] = []
+    with np.errstate(all="ignore"):
+        for first in range(max(start, _MIN_HISTORY), stop, _BATCH):
+            candidates = _candidates(values, first, min(stop, first + _BATCH))
+            for index in candidates[candidates < _HISTORY].tolist():
+                found += _judge(values, np.array([index]), index, sensitivity)
+            found += _judge(values, candidates[candidates >= _HISTORY], _HISTORY, sensitivity)
+    return found
+
+
+def _candidates(values: Floats, start: int, stop: int) -> Ints:
+    """A cheap first look: a jump that is large beside the few changes before it."""
+    changes = np.diff(values[start - 8 : stop])
+    sizes, count = np.abs(changes), stop - start
+    # The lesser of two stretches, so that one earlier spike does not hide the next.
+    early = sizes[0:count] + sizes[1 : count + 1] + sizes[2 : count + 2]
+    late = sizes[4 : count + 4] + sizes[5 : count + 5] + sizes[6 : count + 6]
+    rise = values[start:stop] - np.minimum(
+        values[start - 1 : stop - 1], values[start - 3 : stop - 3]
+    )
+    jumps = (rise > np.minimum(early, late)) & (changes[7:] > 0) & np.isfinite(rise)
+    return np.flatnonzero(jumps).astype(np.int64) + start
+
+
+def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity) -> list[Onset]:
+    if not len(indices):
+        return []
+    windows = values[indices[:, None] + np.arange(-history, 0)]
+    changes = np.diff(windows, axis=1)
+    recent = changes[:, -24:]
+    slope = np.minimum((recent.sum(axis=1) - recent.max(axis=1) - recent.min(axis=1)) / 22, 0)
+    carried = windows[:, -_LEVEL_POINTS:] + slope[:, None] * np.arange(_LEVEL_POINTS, 0, -1)
+    level = np.sort(carried, axis=1)[:, _LEVEL_POINTS // 2]
+    rise = values[indices] - level
+    # Second differences are blind to a trend, so a steep start is no noise. The largest are left
+    # out, as an earlier spike makes three of them.
+    bends = np.sort(np.abs(np.diff(changes, axis=1)), axis=1)
+    kept = bends[:, : -3 if history >= 24 else None]
+    deviation = 1.08 * np.sqrt(np.mean(kept**2, axis=1) / 6)
+    # A short history tells less about the noise.
+    needed = sensitivity.deviations * (1 + 4 / history) * deviation
+    usual = kept[:, -1] / 2
+    spiking = (
+        (rise > needed)
+        & (rise > sensitivity.least_rise * np.abs(level))
+        & (rise > sensitivity.beyond_usual * usual)
+        & np.isfinite(bends[:, -1])
+    )
+    normal = level + np.maximum(3 * deviation, 0.05 * rise)
+    columns = (column[spiking].tolist() for column in (indices, level, normal))
+    return [Onset(*fields) for fields in zip(*columns, strict=True)]
+
+
+@dataclass
+class _Spike:
+    onset: Onset
+    #: The first index that is back to normal.
+    recovered: int | None
+    event: Event
+
+    @property
+    def end(self) -> int:
+        limit = self.onset.at + _LONGEST_SPIKE
+        return limit if self.recovered is None else min(self.recovered, limit)
+
+
+class SpikeFinder:
+    """Follows one series as it grows, and looks at each settled point only once."""
+
+    def __init__(self, sensitivity: Sensitivity) -> None:
+        self._sensitivity = sensitivity
+        self._lineage: object = None
+        self._settled = 0
+        self._onsets: list[Onset] = []
+        self._closed: dict[int, _Spike] = {}
+
+    def events(self, series: Series) -> list[Event]:
+        if series.lineage is not self._lineage or len(series) < self._settled:
+            self._lineage, self._settled, self._onsets, self._closed = series.lineage, 0, [], {}
+        values, settled = series.honest_values, max(self._settled, len(series) - OPEN_ROWS)
+        new = onsets(values, self._settled, len(series), self._sensitivity)
+        candidates = self._onsets + new
+        self._onsets += [onset for onset in new if onset.at < settled]
+        del self._onsets[: -4 * MAX_EVENTS_OF_A_KIND]
+        self._settled = settled
+        spikes: list[_Spike] = []
+        for onset in candidates[-4 * MAX_EVENTS_OF_A_KIND :]:
+            if not spikes or onset.at >= spikes[-1].end:
+                spikes.append(self._closed.get(onset.at) or self._trace(series, onset))
+        self._closed = {s.onset.at: s for s in spikes if (s.recovered or settled) < settled}
+        return [spike.event for spike in spikes[-MAX_EVENTS_OF_A_KIND:]]
+
+    def _trace(self, series: Series, onset: Onset) -> _Spike:
+        values = series.honest_values
+        recovered = None
+        for stop in (onset.at + _LONGEST_SPIKE, len(values)):
+            normal = values[onset.at : stop] <= onset.normal
+            if normal.any():
+                recovered = onset.at + int(normal.argmax())
+                break
+        heights = values[onset.at : min(recovered or len(values), onset.at + _LONGEST_SPIKE)]
+        peak = float(heights[np.isfinite(heights)].max(initial=values[onset.at]))
+        outcome = "not recovered"
+        if recovered is not None:
+            steps = series.steps[recovered] - series.steps[onset.at]
+            outcome = f"recovered in {wording.counted(steps, 'step')}"
+        text = (
+            f"{self._sensitivity.label} {wording.number(peak)}, "
+            f"usually {wording.number(onset.level)}; {outcome}"
+        )
+        event = event_at(series, onset.at, "spike", text, Level.NOTABLE, ongoing=recovered is None)
+        return _Spike(onset, recovered, event)

@@ -1,0 +1,1 @@
+"""What other programs know about a run: ssh, Slurm, and the process that writes its log."""

@@ -1,0 +1,207 @@
+"""The user's Slurm jobs: their output files, their state, and the time they have left."""
+
+from __future__ import annotations
+
+import getpass
+import posixpath
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trainwatch.core import wording
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.health.status import State, Status
+
+if TYPE_CHECKING:
+    from trainwatch.core.runs.snapshot import Snapshot
+
+#: A whole cluster shares the controller, so one question serves for this long.
+ASK_EVERY_SECONDS = 30.0
+_ANSWER_SECONDS = 15.0
+_SEPARATOR = "\x1f"
+_FIELDS = (
+    *("JobID", "ArrayJobID", "ArrayTaskID", "State", "TimeLeft", "Reason"),
+    *("UserName", "BatchHost", "WorkDir", "STDOUT", "Name"),
+)
+_NOT_IN_AN_ARRAY = "4294967294"
+_QUEUED = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "CONFIGURING")
+_ENDINGS: dict[str, tuple[State, str | None]] = {
+    "COMPLETED": ("finished", None),
+    "FAILED": ("failed", "exception"),
+    "OUT_OF_MEMORY": ("failed", "out-of-memory"),
+    "TIMEOUT": ("stopped", "time-limit"),
+    "DEADLINE": ("stopped", "time-limit"),
+    "CANCELLED": ("stopped", "cancelled"),
+    "PREEMPTED": ("stopped", "preempted"),
+    "NODE_FAIL": ("stopped", "node-failure"),
+    "BOOT_FAIL": ("stopped", "node-failure"),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    state: str
+    #: None for a job with no output file, or whose file's name is not known yet.
+    output: str | None
+    #: When its time limit runs out.
+    deadline: float | None = None
+    reason: str = ""
+
+    @property
+    def queued(self) -> bool:
+        return self.state in _QUEUED
+
+    def describe(self, now: float) -> str:
+        text = f"job {self.id} {self.state.lower().replace('_', ' ')}"
+        if self.queued and self.reason:
+            return f"{text} ({self.reason})"
+        if self.deadline is not None:
+            return f"{text}, {wording.duration(max(0, self.deadline - now))} left"
+        return text
+
+    def amend(self, status: Status) -> Status:
+        """The log's own ending says more than Slurm's, unless the job is in the queue again."""
+        if self.queued and status.state != "finished":
+            return Status("waiting")
+        if self.state in _ENDINGS and not status.over:
+            state, cause = _ENDINGS[self.state]
+            return Status(state, cause, why=f"Slurm reports job {self.id} as {self.state}")
+        return status
+
+    def time_warning(self, run: Snapshot, now: float) -> str | None:
+        pace, step = run.timeline.seconds_per_step, run.step
+        if self.deadline is None or not pace or step is None or run.status(now).over:
+            return None
+        reach = step + max(0, self.deadline - now) / pace
+        if run.total_steps is not None and reach >= run.total_steps:
+            return None
+        saves = sorted({checkpoint.step for checkpoint in run.checkpoints})
+        if saves:
+            interval = float(np.median(np.diff(saves))) if len(saves) > 1 else saves[0]
+            if interval > 0 and reach < (due := saves[-1] + interval):
+                return f"will not reach its next checkpoint ({wording.step(due)}) before the time limit"
+        if run.total_steps is None:
+            return None
+        return f"will not finish: the time limit comes near step {wording.step(round(reach))}"
+
+
+class Slurm:
+    def __init__(self, job_ids: Sequence[str]) -> None:
+        if shutil.which("squeue") is None:
+            raise TrainwatchError("Slurm's squeue is not on PATH. Use --slurm on a login node.")
+        if wrong := [id for id in job_ids if not re.fullmatch(r"\d+(?:_\d+)?", id)]:
+            raise TrainwatchError(f"{wrong[0]}: not a Slurm job ID. `squeue --me` lists yours.")
+        self.problem: TrainwatchError | None = None
+        self._job_ids = job_ids
+        self._jobs: dict[str, Job] = {}
+        self._asked_at: float | None = None
+
+    def jobs(self) -> list[Job]:
+        """Every job seen so far. The last answer stands while the controller gives none."""
+        if self._asked_at is None or time.monotonic() - self._asked_at >= ASK_EVERY_SECONDS:
+            first, self._asked_at = not self._jobs and self._asked_at is None, time.monotonic()
+            try:
+                self._take(parse_jobs(self._ask(), time.time()), first=first)
+                self.problem = None
+            except TrainwatchError as error:
+                self.problem = error
+        return list(self._jobs.values())
+
+    def _take(self, answer: list[Job], *, first: bool) -> None:
+        listed = {job.id for job in answer}
+        for job in list(self._jobs.values()):
+            if job.id not in listed and job.state not in _ENDINGS:
+                self._jobs[job.id] = replace(job, state="GONE", deadline=None)
+        for job in answer:
+            # Slurm remembers ended jobs for minutes. Those that ended before we came are not news.
+            if self._job_ids or not first or job.state not in _ENDINGS:
+                known = self._jobs.get(job.id)
+                self._jobs[job.id] = replace(job, output=job.output or (known and known.output))
+
+    def _ask(self) -> str:
+        which = (
+            f"--jobs={','.join(self._job_ids)}" if self._job_ids else f"--user={getpass.getuser()}"
+        )
+        layout = ",".join(f"{field}:{_SEPARATOR}" for field in _FIELDS)
+        command = ["squeue", "--noheader", "--array", "--states=all", which, f"--Format={layout}"]
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_ANSWER_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            raise TrainwatchError("Slurm's controller does not answer. Try `squeue`.") from None
+        if done.returncode:
+            reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise TrainwatchError(f"squeue failed: {reason}. Try `squeue`.")
+        return done.stdout.decode(errors="surrogateescape")
+
+
+def parse_jobs(answer: str, now: float) -> list[Job]:
+    jobs = []
+    for line in answer.split("\n"):
+        values = line.split(_SEPARATOR)
+        if len(values) > len(_FIELDS):
+            row = dict(zip(_FIELDS, (value.strip() for value in values), strict=False))
+            in_array = row["ArrayTaskID"].isdigit()
+            left = _seconds(row["TimeLeft"]) if row["State"] == "RUNNING" else None
+            jobs.append(
+                Job(
+                    f"{row['ArrayJobID']}_{row['ArrayTaskID']}" if in_array else row["JobID"],
+                    row["Name"],
+                    row["State"],
+                    _output_path(row, in_array=in_array),
+                    None if left is None else now + left,
+                    "" if row["Reason"] == "None" else row["Reason"],
+                )
+            )
+    return jobs
+
+
+def _seconds(text: str) -> int | None:
+    match = re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)", text)
+    if match is None:
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _output_path(row: dict[str, str], *, in_array: bool) -> str | None:
+    """squeue leaves sbatch's patterns unexpanded, and asking scontrol costs a call per job."""
+    pattern = row["STDOUT"]
+    if pattern in ("", "N/A", "(null)"):
+        pattern = "slurm-%A_%a.out" if in_array else "slurm-%j.out"
+    # A queued task of an array has no job ID of its own yet, and no queued job has a node.
+    undecided = "[jJN]" if in_array else "N"
+    if pattern == "/dev/null" or (
+        row["State"] in _QUEUED and re.search(rf"%\d*{undecided}", pattern)
+    ):
+        return None
+    fills = {
+        **dict.fromkeys("jJ", row["JobID"]),
+        **dict.fromkeys("nt", "0"),
+        "A": row["ArrayJobID"] if in_array else row["JobID"],
+        "a": row["ArrayTaskID"] if in_array else _NOT_IN_AN_ARRAY,
+        "N": row["BatchHost"],
+        "s": "batch",
+        "u": row["UserName"],
+        "x": row["Name"],
+        "%": "%",
+    }
+
+    def fill(match: re.Match[str]) -> str:
+        value = fills.get(match[2], match[0])
+        return value.zfill(int(match[1] or 0)) if value.isdigit() else value
+
+    return posixpath.join(row["WorkDir"], re.sub(r"%(\d{0,2})(.)", fill, pattern))

@@ -1,0 +1,1 @@
+"""A run: its series, launches and state, built from batches of observations."""

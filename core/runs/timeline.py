@@ -1,0 +1,126 @@
+"""When each step was reached: from timestamps, else from step times, else from arrival."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from trainwatch.core.runs.series import SeriesSet
+from trainwatch.core.runs.store import Store
+from trainwatch.parsers import names
+from trainwatch.parsers.batch import STEP, TIME
+from trainwatch.parsers.columns import Floats
+
+_LONG_GAP_SECONDS = 20 * 60
+_LONG_GAP_FACTOR = 5
+#: The pace and rhythm are judged from this many recent reports.
+_RECENT = 2000
+_PACE_REPORTS = 100
+
+
+class Timeline:
+    def __init__(self, store: Store, series: SeriesSet | None = None) -> None:
+        self._clock = store.clock()
+        self._series = store.series() if series is None else series
+        self.stamped = bool(self._clock and self._clock.stamped)
+
+    @cached_property
+    def _whole(self) -> tuple[Floats, Floats]:
+        return self._last(None)
+
+    @cached_property
+    def _recent(self) -> tuple[Floats, Floats]:
+        return self._last(_RECENT)
+
+    def _last(self, count: int | None) -> tuple[Floats, Floats]:
+        """Steps, and the time at each in seconds."""
+        recent = slice(-count if count else None, None)
+        rate = self._series.first_of(names.STEP_TIME, names.STEPS_PER_S)
+        if rate and not self.stamped:
+            steps, values = rate.steps[recent], rate.values[recent]
+            with np.errstate(all="ignore"):
+                per_step = values if rate.name == names.STEP_TIME else 1 / values
+                strides = np.diff(steps, prepend=steps[0])
+                strides[0] = min(strides[1], steps[0]) if len(steps) > 1 else min(steps[0], 1)
+                gaps = strides * per_step
+                return steps, np.cumsum(np.where((gaps > 0) & (gaps < 1e9), gaps, 0))
+        if self._clock is None or TIME not in self._clock:
+            return np.empty(0), np.empty(0)
+        steps, times = self._clock.column(STEP)[recent], self._clock.column(TIME)[recent]
+        known = np.isfinite(times)
+        return (steps, times) if known.all() else (steps[known], times[known])
+
+    @property
+    def steps(self) -> Floats:
+        return self._whole[0]
+
+    @cached_property
+    def wall(self) -> Floats:
+        """Seconds since the first report, pauses included."""
+        times = self._whole[1]
+        if not len(times):
+            return times
+        return np.maximum.accumulate(times - times[0]) if self.started is not None else times
+
+    @property
+    def started(self) -> float | None:
+        """The time of the first report, if it is a date rather than a sum of step times."""
+        times = self._whole[1]
+        return float(times[0]) if len(times) and (self.stamped or times[0] > 1e9) else None
+
+    @property
+    def stamps(self) -> Floats:
+        return self._whole[1]
+
+    @cached_property
+    def active(self) -> Floats:
+        """Like `wall`, with each long pause replaced by the mean gap before it."""
+        if len(self.wall) < 2:
+            return self.wall
+        gaps = np.diff(self.wall)
+        removed = 0.0
+        for index in np.flatnonzero(gaps > _LONG_GAP_SECONDS).tolist():
+            usual = (self.wall[index] - self.wall[0] - removed) / index if index else math.inf
+            if gaps[index] > _LONG_GAP_FACTOR * usual:
+                removed += gaps[index] - usual
+                gaps[index] = usual
+        active: Floats = self.wall[0] + np.concatenate(([0], np.cumsum(gaps)))
+        return active
+
+    def recent_gaps(self, restart_steps: list[float]) -> Floats:
+        """Seconds between recent reports, less those that span a restart."""
+        steps, times = self._recent
+        gaps = np.diff(times)
+        return gaps[(gaps >= 0) & ~np.isin(steps[1:], restart_steps)]
+
+    @cached_property
+    def seconds_per_step(self) -> float | None:
+        """The recent pace, validations and saves included, pauses not."""
+        steps, times = (column[-_PACE_REPORTS:] for column in self._recent)
+        if len(steps) == 1 and not self.stamped and 0 < times[0] < 1e9:
+            return float(times[0])
+        gaps, strides = np.diff(times), np.diff(steps)
+        if not len(gaps):
+            return None
+        limit = max(_LONG_GAP_SECONDS, _LONG_GAP_FACTOR * float(np.median(gaps)))
+        usual = (gaps >= 0) & (gaps <= limit)
+        seconds, advanced = gaps[usual].sum(), strides[usual].sum()
+        return float(seconds / advanced) if seconds > 0 and advanced > 0 else None
+
+    def step_before(self, step: float) -> float:
+        steps = self._clock.column(STEP) if self._clock else np.empty(0)
+        index = int(np.searchsorted(steps, step))
+        return float(steps[index - 1]) if index else 0.0
+
+    def seconds_lost(self, kept: float, next_step: float, next_stamp: float) -> float | None:
+        """The time from the last kept step until training took up again after it."""
+        steps, times = self._whole
+        if not len(steps):
+            return None
+        since = float(np.interp(kept, steps, times))
+        if self.stamped and math.isfinite(next_stamp):
+            useful = (next_step - kept) * (self.seconds_per_step or 0)
+            return max(0.0, next_stamp - since - useful)
+        return max(0.0, float(times[-1]) - since)

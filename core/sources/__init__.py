@@ -1,0 +1,1 @@
+"""Where bytes come from, and how a growing, rotating file is followed."""

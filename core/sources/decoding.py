@@ -1,0 +1,213 @@
+"""Unpacks gzip and UTF-16, so that every reader gets plain UTF-8, and refuses binary files."""
+
+from __future__ import annotations
+
+import codecs
+import threading
+import zlib
+from collections.abc import Callable
+
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.sources.files import Files
+from trainwatch.core.sources.source import Extent, Replaced, Source
+
+Read = Callable[[int], bytes]
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_SNIFFED_BYTES = 4096
+_BLOCK_BYTES = 1 << 20
+_WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_OTHER_PACKINGS = {
+    b"PK\x03\x04": "a zip archive or a PyTorch checkpoint",
+    b"\xfd7zXZ": "xz-compressed",
+    b"BZh91AY": "bzip2-compressed",
+    b"\x28\xb5\x2f\xfd": "zstd-compressed",
+}
+_CONTROL_BYTES = bytes({*range(1, 7), *range(14, 27), *range(28, 32)})
+
+
+class _Head:
+    """A stream whose first bytes can be looked at before they are read."""
+
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self.bytes = b""
+
+    def fill(self) -> bytes:
+        while len(self.bytes) < _SNIFFED_BYTES and (data := self._read(_SNIFFED_BYTES)):
+            self.bytes += data
+        return self.bytes
+
+    def read(self, limit: int) -> bytes:
+        data, self.bytes = self.bytes[:limit], self.bytes[limit:]
+        return data or self._read(limit)
+
+
+def _gunzip(read: Read, path: str) -> Read:
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+
+    def read_unpacked(limit: int) -> bytes:
+        nonlocal unpacker
+        while True:
+            packed = unpacker.unconsumed_tail
+            if unpacker.eof:  # `cat a.gz b.gz` is a valid file, and so is one padded with zeros
+                packed = (unpacker.unused_data or read(1 << 16)).lstrip(b"\0")
+                unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            try:
+                data = unpacker.decompress(packed, limit)
+                if not data and not packed:
+                    if not (packed := read(1 << 16)):
+                        return b""
+                    data = unpacker.decompress(packed, limit)
+            except zlib.error as error:
+                raise TrainwatchError(f"{path}: damaged gzip data ({error}).") from None
+            if data:
+                return data
+
+    return read_unpacked
+
+
+def _transcode(read: Read, encoding: str) -> Read:
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+
+    def read_utf8(limit: int) -> bytes:
+        while data := read(limit):
+            if text := decoder.decode(data):
+                return text.encode()
+        return b""
+
+    return read_utf8
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    for mark, encoding in _WIDE_MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
+        highs, lows = head[high:256:2], head[low:256:2]
+        if len(lows) >= 4 and highs.count(0) > 0.7 * len(highs) and 0 not in lows:
+            return encoding
+    return None
+
+
+def _refuse_binary(head: bytes, path: str) -> None:
+    for magic, what in _OTHER_PACKINGS.items():
+        if head.startswith(magic):
+            raise TrainwatchError(f"{path}: this is {what}. Give the text log, plain or gzipped.")
+    if b"brain.Event" in head[:100]:
+        return
+    text = head.replace(b"\0", b"")
+    scattered_nuls = len([part for part in head.split(b"\0") if part]) - 1
+    controls = len(text) - len(text.translate(None, _CONTROL_BYTES)) + scattered_nuls
+    weights = head[4:10] == b'\0\0\0\0{"'  # safetensors opens with a length, then JSON
+    if weights or controls > max(2, 0.03 * len(text)):
+        raise TrainwatchError(f"{path}: a binary file, not a log. Give the trainer's text output.")
+
+
+class _Decoding:
+    """One pass over a file, which finds out how it is packed from its first bytes."""
+
+    def __init__(self, read: Read, path: str) -> None:
+        self.plain = True
+        self._path = path
+        self._head = _Head(read)
+        self._read: Read | None = None
+
+    @property
+    def opened(self) -> bool:
+        return self._read is not None
+
+    def read(self, limit: int) -> bytes:
+        self._read = self._read or self._open()
+        return self._read(limit) if self._read else b""
+
+    def _open(self) -> Read | None:
+        head = self._head.fill()
+        if self.plain and head.startswith(_GZIP_MAGIC):
+            self.plain, self._head = False, _Head(_gunzip(self._head.read, self._path))
+            head = self._head.fill()
+        if len(head) < 4 and not head.endswith(b"\n"):
+            return None  # too little to tell
+        if encoding := _wide_encoding(head):
+            self.plain = False
+            return _transcode(self._head.read, encoding)
+        _refuse_binary(head, self._path)
+        return self._head.read
+
+
+class DecodedSource:
+    """A `Source` whose offsets count decoded bytes."""
+
+    def __init__(self, raw: Source) -> None:
+        self.raw = raw
+        self._pass = _Decoding(raw.read, self.address)
+        self._lock = threading.Lock()
+        self._second_pass: tuple[_Decoding, int, bytes] | None = None
+
+    @property
+    def path(self) -> str:
+        return self.raw.path
+
+    @property
+    def files(self) -> Files:
+        return self.raw.files
+
+    @property
+    def address(self) -> str:
+        return self.files.address(self.path)
+
+    @property
+    def extent(self) -> Extent:
+        return self.raw.extent
+
+    @property
+    def plain(self) -> bool:
+        return self._pass.plain
+
+    def read(self, limit: int) -> bytes:
+        try:
+            return self._pass.read(limit)
+        except Replaced:
+            self._pass, self._second_pass = _Decoding(self.raw.read, self.address), None
+            raise
+        except TrainwatchError:
+            if not self._pass.opened:
+                self.rewind()  # look afresh next time: a log may have taken the file's place
+            raise
+
+    def rewind(self) -> None:
+        self.raw.rewind()
+        self._pass = _Decoding(self.raw.read, self.address)
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        if self.plain:
+            return self.raw.read_at(offset, size)
+        with self._lock:
+            return self._decode_again(offset, size)
+
+    def close(self) -> None:
+        self.raw.close()
+
+    def _decode_again(self, offset: int, size: int) -> bytes:
+        """Packed data can only be read forwards, so keep the last few megabytes and the place."""
+        if self._second_pass is None or offset < self._second_pass[1]:
+            position = 0
+
+            def read_raw(limit: int) -> bytes:
+                nonlocal position
+                data = self.raw.read_at(position, limit)
+                position += len(data)
+                return data
+
+            self._second_pass = (_Decoding(read_raw, self.address), 0, b"")
+        decoding, start, window = self._second_pass
+        while start + len(window) < offset + size and (data := decoding.read(_BLOCK_BYTES)):
+            dropped = max(0, min(offset - start, len(window)) - 4 * _BLOCK_BYTES)
+            start, window = start + dropped, window[dropped:] + data
+        self._second_pass = (decoding, start, window)
+        return window[offset - start : offset - start + size]

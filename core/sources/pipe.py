@@ -1,0 +1,105 @@
+"""Standard input and named pipes, spooled to a temporary file so that they can be read again."""
+
+from __future__ import annotations
+
+import os
+import select
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.sources.files import LOCAL, explain
+from trainwatch.core.sources.source import Extent
+
+STDIN = "-"
+_BLOCK_BYTES = 1 << 16
+
+
+class PipeSource:
+    """A thread empties the pipe at once, so the writer never waits for the screen.
+
+    A `patient` source gives what has come so far; otherwise `read` waits for the pipe to close.
+    """
+
+    files = LOCAL
+
+    def __init__(self, path: str, descriptor: int | None = None, *, patient: bool = True) -> None:
+        self.path = path
+        #: Called from the spooling thread when bytes have come.
+        self.on_data: Callable[[], None] = lambda: None
+        self._patient = patient
+        self._descriptor = descriptor
+        self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as we do
+        self._offset = self._size = 0
+        self._modified = time.time()
+        self._error: TrainwatchError | None = None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._spool_input, name="pipe", daemon=True)
+        self._thread.start()
+
+    @property
+    def extent(self) -> Extent:
+        ended = not self._thread.is_alive()
+        return Extent(
+            self._offset, self._size, self._modified, ended and self._offset == self._size
+        )
+
+    def read(self, limit: int) -> bytes:
+        if not self._patient:
+            self._thread.join()
+        data = self.read_at(self._offset, min(limit, self._size - self._offset))
+        self._offset += len(data)
+        if self._error and not data:
+            raise self._error
+        return data
+
+    def rewind(self) -> None:
+        self._offset = 0
+
+    def read_at(self, offset: int, size: int) -> bytes:
+        return os.pread(self._spool.fileno(), size, offset)
+
+    def close(self) -> None:
+        """Stop reading. What has not been read yet stays in the pipe."""
+        self._closing.set()
+        self._thread.join(1)
+        self._spool.close()
+
+    def _spool_input(self) -> None:
+        named = self._descriptor is None
+        try:
+            descriptor = (
+                os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+                if self._descriptor is None
+                else self._descriptor
+            )
+        except OSError as error:
+            self._error = explain(error, self.path)
+            return
+        try:
+            while not self._closing.is_set():
+                if select.select([descriptor], [], [], 0.2)[0]:
+                    if not (data := os.read(descriptor, _BLOCK_BYTES)):
+                        break
+                    self._keep(data)
+        except OSError as error:
+            self._error = explain(error, self.path)
+        finally:
+            if named:
+                os.close(descriptor)
+            self.on_data()
+
+    def _keep(self, data: bytes) -> None:
+        # With the spool's disk full the pipe must still be emptied, or training would block.
+        try:
+            while data and not self._error:
+                written = self._spool.write(data)
+                self._size, data = self._size + written, data[written:]
+        except OSError as error:
+            self._error = TrainwatchError(
+                f"cannot keep the piped log ({error.strerror}). Set TMPDIR to a folder with room."
+            )
+        self._modified = time.time()
+        self.on_data()
