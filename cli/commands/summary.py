@@ -1,0 +1,37 @@
+from __future__ import annotations
+
+import json
+import time
+
+import click
+
+from trainwatch.cli.options import Request, json_option, takes_sources
+from trainwatch.cli.output import BAD_INPUT, complain, say
+
+
+@click.command()
+@json_option
+@takes_sources(slurm=True)
+def summary(request: Request, as_json: bool) -> int:
+    """Print each run's state, figures and best checkpoint.
+
+    Several runs are also compared with the first.
+    """
+    return print_summary(request, as_json=as_json)
+
+
+def print_summary(request: Request, *, as_json: bool = False) -> int:
+    from trainwatch.cli.reports.summary import report
+    from trainwatch.core.checkpoints.best import find_metric
+    from trainwatch.core.summary import summarize
+
+    runs, problems, _ = request.read()
+    now, metric = time.time(), request.options.metric
+    for run in runs:
+        if metric and run.series and find_metric(run.series, metric) is None:
+            complain(f"{run.name} has no series {metric!r}, so its usual one ranks checkpoints.")
+    if not as_json:
+        say(report(runs, now))
+    elif runs:
+        print(json.dumps([summarize(run, now) for run in runs], indent=2, allow_nan=False))
+    return BAD_INPUT if problems else 0

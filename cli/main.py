@@ -1,0 +1,113 @@
+"""The `trainwatch` command."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+from click.shell_completion import CompletionItem
+
+from trainwatch.cli.commands.best import best
+from trainwatch.cli.commands.check import check
+from trainwatch.cli.commands.demo import demo
+from trainwatch.cli.commands.explain import explain
+from trainwatch.cli.commands.export import export
+from trainwatch.cli.commands.mixture import mixture
+from trainwatch.cli.commands.summary import summary
+from trainwatch.cli.commands.watch import watch
+from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.core.errors import TrainwatchError
+
+_INTERRUPTED = 130
+
+
+class _WatchByDefault(click.Group):
+    """`trainwatch run/train.log` means `trainwatch watch run/train.log`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = (*self.commands, "-h", "--help", "--version")
+        if not (args and args[0] in own) and (args or not ctx.resilient_parsing):
+            args = ["watch", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would exit with status 1, which means trouble here
+            _discard_output()
+            return 0
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage(ctx.command_path, "[OPTIONS] [SOURCE]...")
+        formatter.write_usage(ctx.command_path, "COMMAND [OPTIONS] [ARGS]...", prefix="   or: ")
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        commands = super().shell_complete(ctx, incomplete)
+        return commands if incomplete and commands else [CompletionItem(incomplete, type="file")]
+
+
+@click.group(
+    cls=_WatchByDefault,
+    commands=[watch, summary, best, check, export, explain, mixture, demo],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`trainwatch COMMAND --help` lists a command's options.",
+)
+@click.version_option(package_name="trainwatch-tui", message="trainwatch %(version)s")
+def trainwatch() -> None:
+    """Watch training logs live: is the run alive, is it learning, how fast, and which
+    checkpoint to use.
+
+    \b
+    A SOURCE is one of:
+      run/train.log     a file, also gzipped or not there yet
+      runs/             a folder to search (the default is the current one)
+      'runs/*/out.log'  a quoted glob
+      gpu1:train.log    a path on another machine, through ssh
+      @jobs.txt         a file that lists sources, one a line
+      -                 standard input
+      NAME=SOURCE       any of these, under a name
+    """
+
+
+def main() -> NoReturn:
+    # numpy would start a thread for each core, and login nodes have many cores and few threads.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[variable] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        status = trainwatch.main(prog_name="trainwatch", standalone_mode=False)
+        sys.stdout.flush()
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path.removesuffix(" watch") if context else "trainwatch"
+        complain(f"{' '.join(error.format_message().split())}\nSee `{command} --help`.")
+        return BAD_INPUT
+    except TrainwatchError as error:
+        complain(str(error))
+        return BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return 0
+    except OSError as error:
+        complain(f"{error.filename or 'the output'}: {error.strerror}.")
+        _discard_output()
+        return BAD_INPUT
+    return int(status or 0)
+
+
+def _discard_output() -> None:
+    """Otherwise Python fails once more, and loudly, as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

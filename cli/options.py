@@ -1,0 +1,125 @@
+"""The options that commands share, and the request that they add up to."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trainwatch.cli.output import complain
+
+if TYPE_CHECKING:
+    from trainwatch.core.following.once import Outcome
+    from trainwatch.core.following.options import ReadOptions
+    from trainwatch.core.following.watchlist import Watchlist
+
+Command = Callable[..., int]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print strict JSON.")
+on_alert_option = click.option(
+    "--on-alert",
+    metavar="COMMAND",
+    help="Run this shell command once per alert, with the details in TRAINWATCH_* variables.",
+)
+ascii_option = click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII only.")
+theme_option = click.option(
+    "--theme",
+    type=click.Choice(["dark", "light", "terminal"]),
+    envvar="TRAINWATCH_THEME",
+    help="Colours. `terminal` keeps the terminal's own.",
+)
+
+_READING = (
+    click.option("--metric", metavar="NAME", help="Rank checkpoints by this series."),
+    click.option(
+        "--join", is_flag=True, help="Read the sources as consecutive launches of one run."
+    ),
+    click.option("--format", metavar="NAME", help="Read as this format, instead of detecting it."),
+    click.option(
+        "--pattern",
+        "patterns",
+        metavar="REGEX",
+        multiple=True,
+        help="Take metrics from this pattern's named groups. May be repeated.",
+    ),
+    click.option("--step", metavar="NAME", help="The label of the step in the log."),
+    click.option("--loss", metavar="NAME", help="The label of the training loss in the log."),
+)
+_SLURM = click.option(
+    "--slurm", is_flag=True, help="Add your Slurm jobs, or those whose IDs are given."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to read, and how."""
+
+    sources: Sequence[str]
+    options: ReadOptions
+    join: bool = False
+    slurm_jobs: Sequence[str] | None = None
+
+    def watchlist(self) -> Watchlist:
+        from trainwatch.core.following.watchlist import Watchlist
+
+        watchlist = Watchlist(self.sources, join=self.join, slurm_jobs=self.slurm_jobs)
+        if sys.stderr.isatty():
+            watchlist.log_in()
+        return watchlist
+
+    def read(self, *, keep_batches: bool = False) -> Outcome:
+        """Read everything once, and report each source that could not be read."""
+        from trainwatch.core.following.once import read_once
+
+        outcome = read_once(self.watchlist(), self.options, keep_batches=keep_batches)
+        for problem in outcome.problems:
+            complain(str(problem))
+        return outcome
+
+
+def takes_sources(*, slurm: bool = False) -> Callable[[Command], Command]:
+    """Gives a command its sources and reading options, as a `Request` in its first argument."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_request(**values: Any) -> int:
+            return command(_request(values), **values)
+
+        sources = click.argument(
+            "sources", metavar="[SOURCE]...", nargs=-1, type=click.Path(readable=False)
+        )
+        decorated: Command = with_request
+        for option in reversed((sources, *([_SLURM] if slurm else []), *_READING)):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _request(values: dict[str, Any]) -> Request:
+    from trainwatch.core.following.options import ReadOptions
+
+    names = ("format", "metric", "patterns", "step", "loss")
+    options = ReadOptions(**{name: values.pop(name) for name in names})
+    options.validate()
+    sources, jobs = list(values.pop("sources")), None
+    if values.pop("slurm", False):
+        jobs = [s for s in sources if re.fullmatch(r"\d+(_\d+)?", s) and not os.path.isfile(s)]
+        sources = [source for source in sources if source not in jobs]
+    elif not sources:
+        sources = ["."]
+    return Request(sources, options, values.pop("join"), jobs)
+
+
+def exit_cleanly_on_signals() -> None:
+    """For commands that follow: SIGTERM and SIGHUP unwind the stack, as Ctrl+C does."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -1,0 +1,42 @@
+"""A run's state in one line."""
+
+from __future__ import annotations
+
+from trainwatch.core import wording
+from trainwatch.core.runs.snapshot import BUFFERING_HINT, Snapshot
+
+
+def state_words(run: Snapshot, now: float) -> str:
+    status = run.status(now)
+    words = status.state + (f" ({status.cause})" if status.cause else "")
+    return words + (", diverged" if run.diverged else "")
+
+
+def position(run: Snapshot) -> str:
+    if run.step is None:
+        return ""
+    total = f" of {run.total_steps:,}" if run.total_steps else ""
+    return f"{run.record.axis} {wording.step(run.step)}{total}"
+
+
+def state_line(run: Snapshot, now: float) -> str:
+    status, line = run.status(now), state_words(run, now)
+    line += f" at {position(run)}" if run.step is not None else ""
+    details = [run.job.describe(now)] if run.job else []
+    if status.end and status.state != "finished":
+        details.append(f"line {status.end.place.line:,}: {status.end.ending.text}")
+    elif status.why:
+        details.append(status.why)
+    elif status.state == "stalled":
+        details.append(f"silent for {wording.duration(run.silence(now) or 0)}")
+    elif status.state == "waiting" and not run.series and not (run.job and run.job.queued):
+        details.append("no metrics in this log yet" if run.reading.end else "the log is empty")
+    if (eta := run.eta(now)) is not None:
+        details.append(f"ETA {wording.duration(eta)}")
+    if run.findings.divergence:
+        details.append(run.findings.divergence.text)
+    if run.job and (warning := run.job.time_warning(run, now)):
+        details.append(warning)
+    if run.may_be_buffering(now):
+        details.append(BUFFERING_HINT)
+    return "; ".join([line, *details])
