@@ -37,10 +37,13 @@ class AxisMap(NamedTuple):
     def position_of(self, step: float) -> float:
         return float(self.to_axis(np.array([step]))[0])
 
-    def step_at(self, position: float) -> float:
+    def steps_at(self, positions: Floats) -> Floats:
         if self.steps is None or self.positions is None:
-            return position + self.shift
-        return float(np.interp(position, self.positions, self.steps))
+            return positions + self.shift
+        return np.asarray(np.interp(positions, self.positions, self.steps), dtype=np.float64)
+
+    def step_at(self, position: float) -> float:
+        return float(self.steps_at(np.array([position]))[0])
 
 
 def axis_map(run: Snapshot, axis: str) -> AxisMap | None:
@@ -91,7 +94,7 @@ def gap_to(
     (series, mapping), (reference, reference_mapping) = pairs
     steps = _steps_up_to(series, mapping.step_at(position))
     positions = mapping.to_axis(steps)
-    reference_steps = np.array([reference_mapping.step_at(at) for at in positions.tolist()])
+    reference_steps = reference_mapping.steps_at(positions)
     shared = reference_steps >= reference.steps[0] - 1e-9
     shared[-1] = True
     ours = _mean_at(series, steps[shared])

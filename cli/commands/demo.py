@@ -1,6 +1,45 @@
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
 import click
+
+from trainwatch.cli.commands.summary import print_summary
+from trainwatch.cli.commands.watch import take_keyboard
+from trainwatch.cli.options import Request, ascii_option, theme_option
+from trainwatch.cli.output import say
 
 
 @click.command()
-def demo() -> None:
-    pass
+@theme_option
+@ascii_option
+def demo(theme: str | None, ascii_only: bool) -> int:
+    """Watch a few simulated runs, written live into a temporary folder."""
+    from trainwatch.core.demo.stage import Stage
+    from trainwatch.core.following.monitor import Monitor
+    from trainwatch.core.following.options import ReadOptions
+
+    folder = tempfile.mkdtemp(prefix="trainwatch-demo-")
+    try:
+        with Stage(Path(folder)) as stage:
+            request = Request([os.fspath(log) for log in stage.logs], ReadOptions())
+            if not sys.stdout.isatty():
+                say(["These runs are simulated.", ""])
+                return print_summary(request)
+            take_keyboard()
+            with Monitor(request.watchlist(), request.options) as monitor:
+                from trainwatch.tui.terminal import show
+
+                return show(
+                    monitor,
+                    theme=theme,
+                    ascii_only=ascii_only,
+                    notice="simulated",
+                    after_hang_up=lambda: shutil.rmtree(folder, ignore_errors=True),
+                )
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,83 @@
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
 import click
+
+from trainwatch.cli.commands.summary import print_summary
+from trainwatch.cli.options import (
+    Request,
+    ascii_option,
+    on_alert_option,
+    takes_sources,
+    theme_option,
+)
+from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.core.errors import TrainwatchError
+
+_SECONDS_FOR_A_FIRST_LOOK = 0.3
 
 
 @click.command()
-def watch() -> None:
-    pass
+@on_alert_option
+@theme_option
+@ascii_option
+@takes_sources(slurm=True)
+def watch(request: Request, on_alert: str | None, theme: str | None, ascii_only: bool) -> int:
+    """Open the live monitor. This is the default command.
+
+    Prints the summary instead when stdout is not a terminal.
+    """
+    if not sys.stdout.isatty():
+        return print_summary(request)
+    from trainwatch.core.following.monitor import Monitor
+
+    piped = any(source == "-" or source.endswith("=-") for source in request.sources)
+    if piped and os.isatty(0):
+        raise TrainwatchError(
+            "nothing is piped in. Try `python train.py 2>&1 | tee log | trainwatch -`."
+        )
+    log_input = take_keyboard()
+    with Monitor(request.watchlist(), request.options, stdin=log_input) as monitor:
+        # Reading has begun, and goes on while Textual is imported.
+        from trainwatch.tui.terminal import show
+
+        monitor.wait_for_first_look(_SECONDS_FOR_A_FIRST_LOOK)
+        runs = monitor.snapshots()
+        if monitor.caught_up and runs and all(run.reading.hopeless for run in runs) and not piped:
+            for run in runs:
+                complain(str(run.reading.problem))
+            return BAD_INPUT
+        status = show(
+            monitor,
+            theme=theme,
+            ascii_only=ascii_only,
+            on_alert=on_alert,
+            after_hang_up=lambda: _pass_through(log_input) if piped else None,
+        )
+    if piped and not status:
+        _pass_through(log_input)
+    return status
+
+
+def take_keyboard() -> int:
+    """Textual reads keys from stdin and draws on stderr, so make both the terminal.
+
+    Returns a descriptor for what stdin was.
+    """
+    original = os.dup(0)
+    if not os.isatty(0):
+        os.dup2(os.open(os.ttyname(1), os.O_RDONLY | os.O_NOCTTY), 0)
+    if not os.isatty(2):
+        os.dup2(1, 2)
+    return original
+
+
+def _pass_through(descriptor: int) -> None:
+    """Like `cat`, so that the trainer is neither blocked by a full pipe nor killed by a closed one."""
+    while data := os.read(descriptor, 1 << 16):
+        with suppress(OSError):
+            while data:
+                data = data[os.write(1, data) :]

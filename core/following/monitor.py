@@ -127,6 +127,10 @@ class Monitor:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Returns promptly, even while a read hangs."""
         self._stopping.set()
         self.on_change = lambda: None
         for lane in list(self._lanes.values()):
@@ -152,6 +156,14 @@ class Monitor:
     def wait(self, seconds: float) -> bool:
         """Wait for a change since the last `snapshots`."""
         return self._changed.wait(seconds)
+
+    def wait_for_first_look(self, seconds: float) -> None:
+        """Wait until every target has been looked at once, however much there is still to read."""
+        deadline = time.monotonic() + seconds
+        while not (self._searched and self._feeds.keys() <= self._snapshots.keys()):
+            self._changed.clear()
+            if not self._changed.wait(0.02) and time.monotonic() >= deadline:
+                return
 
     def rank_by(self, metric: str) -> None:
         self.options = replace(self.options, metric=metric)

@@ -1,0 +1,128 @@
+"""Runs a command in a pseudo-terminal, and reads its screen as a person would see it."""
+
+import fcntl
+import os
+import pty
+import select
+import struct
+import subprocess
+import sys
+import termios
+import time
+from pathlib import Path
+
+import pyte
+
+TRAINWATCH = str(Path(sys.executable).with_name("trainwatch"))
+KEYS = {
+    "enter": "\r",
+    "tab": "\t",
+    "esc": "\x1b",
+    "space": " ",
+    "up": "\x1b[A",
+    "down": "\x1b[B",
+    "right": "\x1b[C",
+    "left": "\x1b[D",
+    "ctrl+c": "\x03",
+}
+_USUAL_ENVIRONMENT = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
+
+
+class _Screen(pyte.Screen):
+    def select_graphic_rendition(self, *attributes, **_private):
+        super().select_graphic_rendition(*attributes)
+
+
+class Terminal:
+    """With `controlling=False`, closing the terminal sends the command no SIGHUP."""
+
+    def __init__(self, *command, size=(80, 24), cwd=None, env=None, stdin=None, controlling=True):
+        self.output = bytearray()
+        self.screen = _Screen(*size)
+        self._stream = pyte.ByteStream(self.screen)
+        self._shown = 0
+        self.master, self.slave = pty.openpty()
+        self._set_size(*size)
+        self.modes_at_start = termios.tcgetattr(self.slave)
+        unwanted = ("NO_COLOR", "LC_ALL", "COLUMNS", "LINES", "COLORFGBG", "TRAINWATCH_THEME")
+        inherited = {name: value for name, value in os.environ.items() if name not in unwanted}
+        environment = inherited | _USUAL_ENVIRONMENT | (env or {})
+        self.process = subprocess.Popen(
+            [os.fspath(part) for part in command],
+            stdin=self.slave if stdin is None else stdin,
+            stdout=self.slave,
+            stderr=self.slave,
+            cwd=cwd,
+            env={name: value for name, value in environment.items() if value is not None},
+            start_new_session=True,
+            preexec_fn=(lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0)) if controlling else None,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.wait_for_exit(10)
+            finally:
+                self.process.kill()
+        self.hang_up()
+
+    @property
+    def text(self):
+        self._stream.feed(bytes(self.output[self._shown :]).replace(b"\x1b[<u", b""))
+        self._shown = len(self.output)
+        return "\n".join(line.rstrip() for line in self.screen.display)
+
+    def read(self, seconds):
+        """Take in what arrives within this time. True if anything did."""
+        if self.master is None:
+            time.sleep(seconds)
+            return False
+        if not select.select([self.master], [], [], seconds)[0]:
+            return False
+        while select.select([self.master], [], [], 0)[0]:
+            self.output += os.read(self.master, 1 << 16)
+        return True
+
+    def idle(self, seconds):
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self.read(left)
+
+    def wait_for(self, wanted, seconds=30):
+        """`wanted` is text, or a test of the screen's text."""
+        found = wanted if callable(wanted) else lambda text: wanted in text
+        deadline = time.monotonic() + seconds
+        while not found(self.text):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"the screen never showed {wanted!r}:\n{self.text}")
+            self.read(0.1)
+
+    def wait_for_exit(self, seconds=30):
+        deadline = time.monotonic() + seconds
+        while self.process.poll() is None:
+            if time.monotonic() > deadline:
+                raise AssertionError(f"the command did not end:\n{self.text}")
+            self.read(0.05)
+        self.read(0)
+        return self.process.returncode
+
+    def press(self, *keys):
+        for key in keys:
+            os.write(self.master, KEYS.get(key, key).encode())
+
+    def resize(self, width, height):
+        self.screen.resize(height, width)
+        self._set_size(width, height)
+
+    def hang_up(self):
+        if self.master is not None:
+            os.close(self.master)
+            os.close(self.slave)
+            self.master = None
+
+    def _set_size(self, width, height):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))

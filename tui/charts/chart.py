@@ -1,0 +1,214 @@
+"""Draws curves with their axes and marks into a block of rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trainwatch.parsers.columns import Floats
+from trainwatch.tui.charts.raster import DOTS_ACROSS, Runs, Stroke, rasterise
+from trainwatch.tui.charts.scales import Scale, ticks
+from trainwatch.tui.charts.traces import Curve, Mark, Trace, trace, y_scale
+from trainwatch.tui.drawing.rows import Block, Row, Span, filled, gap
+
+#: Below this height the x axis is only its labels, without a line.
+_HEIGHT_FOR_AXIS_LINE = 10
+_USUAL_LABEL_WIDTH = 4
+
+_Cells = dict[tuple[int, int], Span]
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    curves: Sequence[Curve]
+    x: Scale
+    x_unit: str = "count"
+    y_unit: str = ""
+    log_y: bool = False
+    #: None picks a weight to suit each curve.
+    smoothing: float | None = None
+    marks: Sequence[Mark] = ()
+
+
+class Drawn(NamedTuple):
+    """A chart that can take a cursor without being drawn again."""
+
+    rows: Block
+    x: Scale
+    y: Scale
+    #: The plotting area's first column, and its size.
+    left: int
+    width: int
+    height: int
+    weight: float
+
+    def with_cursor(self, position: float | None, value: float | None) -> Block:
+        column = None if position is None else self.x.cell_of(position, self.width)
+        if column is None or not self.height:
+            return self.rows
+        dot = (
+            None
+            if value is None or not math.isfinite(value)
+            else _row_of(self.y, value, self.height)
+        )
+        rows = list(self.rows)
+        for row in range(self.height):
+            symbol = ("●", "text bold") if row == dot else ("│", "accent")
+            rows[row] = _overwritten(rows[row], self.left + column, symbol, under=row != dot)
+        return rows
+
+
+def draw(plot: Plot, width: int, height: int) -> Drawn:
+    axis_rows = 2 if height >= _HEIGHT_FOR_AXIS_LINE else 1
+    rows = height - axis_rows
+    if rows < 1 or width < 14:
+        return Drawn(filled([], width, height), plot.x, plot.x, 0, 1, 0, 0)
+    buckets = (width - _USUAL_LABEL_WIDTH - 1) * DOTS_ACROSS
+    traces = [trace(curve, plot.x, buckets, plot.smoothing) for curve in plot.curves]
+    y = y_scale(traces, plot.x, log=plot.log_y)
+    labels = {
+        _row_of(y, v, rows): text for v, text in ticks(y, max(2, min(8, rows // 2)), plot.y_unit)
+    }
+    gutter = min(max(map(len, labels.values()), default=1), width // 3)
+    columns = width - gutter - 1
+    strokes, inks, on_top = _strokes(traces, plot.x, y, columns, rows)
+    beneath: _Cells = {}
+    for mark in plot.marks:
+        if (column := plot.x.cell_of(mark.x, columns)) is None:
+            continue
+        if mark.y is None:
+            beneath |= {(row, column): (mark.symbol, mark.ink) for row in range(rows)}
+        elif math.isfinite(mark.y):
+            on_top[_row_of(y, mark.y, rows), column] = (mark.symbol, mark.ink)
+    block = []
+    for row, runs in enumerate(rasterise(strokes, columns, rows)):
+        axis = [
+            (labels.get(row, "").rjust(gutter)[:gutter], "dim"),
+            ("┤" if row in labels else "│", "frame"),
+        ]
+        block.append(axis + _inked(runs, inks))
+    for cells, under in ((beneath, True), (on_top, False)):
+        for (row, column), symbol in cells.items():
+            block[row] = _overwritten(block[row], gutter + 1 + column, symbol, under=under)
+    block += _x_axis(plot, gutter, columns)[-axis_rows:]
+    weight = max((one.weight for one in traces), default=0)
+    return Drawn(block, plot.x, y, gutter + 1, columns, rows, weight)
+
+
+def _row_of(y: Scale, value: float, rows: int) -> int:
+    """Counted from the top. A value off the scale lands on its edge."""
+    return rows - 1 - min(rows - 1, int(min(1, max(0, y.place_of(value))) * rows))
+
+
+def _inked(runs: Runs, inks: list[str]) -> Row:
+    return [(text, "text" if stroke is None else inks[stroke]) for text, stroke in runs]
+
+
+def _overwritten(row: Row, column: int, symbol: Span, *, under: bool) -> Row:
+    """Every character of a chart is one cell wide. With `under`, only a blank is replaced."""
+    for index, (text, ink) in enumerate(row):
+        if column < len(text):
+            if under and text[column] not in " ┊":
+                return row
+            return [
+                *row[:index],
+                (text[:column], ink),
+                symbol,
+                (text[column + 1 :], ink),
+                *row[index + 1 :],
+            ]
+        column -= len(text)
+    return row
+
+
+def _strokes(
+    traces: list[Trace], x: Scale, y: Scale, columns: int, rows: int
+) -> tuple[list[Stroke], list[str], _Cells]:
+    strokes, inks = [], []
+    cells: _Cells = {}
+
+    def put(across: float, up: float, symbol: str, ink: str) -> None:
+        if 0 <= across <= 1 and not math.isnan(up):
+            row = rows - 1 - min(rows - 1, int(min(1, max(0, up)) * rows))
+            cells[row, min(columns - 1, int(across * columns))] = (symbol, ink)
+
+    for one in traces:
+        curve = one.curve
+        xs, ys = _cut_to_canvas(x.place(one.xs), y.place(one.ys))
+        shown = (xs >= 0) & (xs <= 1) & ~np.isnan(ys)
+        if curve.style == "points" and shown.sum() <= columns // 2:
+            for across, up in zip(xs[shown].tolist(), ys[shown].tolist(), strict=True):
+                put(across, up, "↑" if up > 1 else "•", curve.ink)
+        else:
+            if curve.style == "line":
+                for across, up, peak in _outliers(one, x, y, rows):
+                    strokes.append(
+                        Stroke(np.array([across, across]), np.array([up, peak]).clip(0, 1))
+                    )
+                    inks.append(curve.ink)
+                    put(across, peak, "▲" if peak > up else "▼", curve.ink)
+            strokes.append(Stroke(xs, ys, joined=curve.style != "scatter"))
+            inks.append(curve.ink)
+            off_top = shown & (ys > 1) & (curve.style != "faint")
+            for across in xs[off_top & ~np.append(False, off_top[:-1])].tolist():
+                put(across, 1, "↑", curve.ink)
+        if curve.style != "faint":
+            for across in x.place(one.lost_xs).tolist():
+                put(across, 1, "×", "bad")
+        if curve.letter and shown.any():
+            last = np.flatnonzero(shown)[-1]
+            put(float(xs[last]), float(ys[last]), curve.letter, f"{curve.ink} bold")
+    return strokes, inks, cells
+
+
+def _cut_to_canvas(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
+    """Moves a first or last point that lies beyond the side to where its line crosses it."""
+    xs, ys = np.where(np.abs(xs - xs.clip(0, 1)) < 1e-9, xs.clip(0, 1), xs), ys.copy()
+    with np.errstate(all="ignore"):
+        for outer, inner, side in ((0, 1, 0), (-1, -2, 1)) if len(xs) > 1 else ():
+            if (xs[outer] - side) * (xs[inner] - side) < 0:
+                ys[outer] += (ys[inner] - ys[outer]) * (side - xs[outer]) / (xs[inner] - xs[outer])
+                xs[outer] = side
+    return xs, ys
+
+
+def _outliers(one: Trace, x: Scale, y: Scale, rows: int) -> Iterator[tuple[float, float, float]]:
+    """The points that means and smoothing would hide: place, the line's height, and their own."""
+    xs, line = x.place(one.xs), y.place(one.ys)
+    for extremes, sign in ((one.highs, 1), (one.lows, -1)):
+        peaks = y.place(extremes)
+        with np.errstate(all="ignore"):
+            # Where the curve is steep, a bucket's ends are far from its mean without being odd.
+            slope = np.fmin(
+                np.abs(np.diff(line, prepend=np.inf)), np.abs(np.diff(line, append=np.inf))
+            )
+            reach = np.nan_to_num(sign * (peaks - line), posinf=10, neginf=0).clip(-10, 10)
+            if len(reach) < 8:
+                continue
+            usual = np.quantile(np.abs(reach), 0.9)
+            odd = (reach > np.maximum(3 * usual, 1.5 / rows)) & (
+                reach > 3 * slope / (1 - one.weight)
+            )
+        odd &= (reach >= np.roll(reach, 1)) & (reach > np.roll(reach, -1)) & (xs >= 0) & (xs <= 1)
+        odd[0] = False
+        for index in np.flatnonzero(odd & (line <= 1))[-12:].tolist():
+            bucket = slice(*one.edges[index : index + 2])
+            at = np.argmax(one.curve.series.values[bucket] == extremes[index])
+            position = one.curve.axis.position_of(one.curve.series.steps[bucket][at])
+            yield x.place_of(position), float(line[index]), float(peaks[index])
+
+
+def _x_axis(plot: Plot, gutter: int, columns: int) -> Block:
+    line, labels = ["─"] * columns, " " * gutter
+    for value, text in ticks(plot.x, max(2, columns // 9), plot.x_unit):
+        if (column := plot.x.cell_of(value, columns)) is not None:
+            start = min(gutter + 1 + column - len(text) // 2, gutter + 1 + columns - len(text))
+            if start > len(labels.rstrip()) or not labels.strip():
+                line[column] = "┬"
+                labels = labels.rstrip().ljust(start) + text
+    width = gutter + 1 + columns
+    return [[gap(gutter), ("└" + "".join(line), "frame")], [(labels.ljust(width)[:width], "dim")]]

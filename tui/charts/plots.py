@@ -1,0 +1,110 @@
+"""What goes on a chart: one run with its marks, or several runs overlaid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from trainwatch.core.comparison import AxisMap
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.timings import is_timing, quadratic_fit
+from trainwatch.parsers import names
+from trainwatch.tui.charts.chart import Drawn, Plot, draw
+from trainwatch.tui.charts.lens import Lens, Shown
+from trainwatch.tui.charts.traces import Curve, Mark
+
+_MAX_SUPERSEDED = 8
+_MAX_MARKS = 60
+
+
+def companion(run: Snapshot, series: Series) -> Series | None:
+    """The validation that belongs on a training loss's chart, being on its scale."""
+    if not series.name.startswith("train/"):
+        return None
+    twin = "val/" + series.name.removeprefix("train/")
+    if series.name != names.LOSS:
+        return run.series.get(twin)
+    return run.series.first_of(twin, "val/ce-mean-words")
+
+
+def run_chart(
+    run: Snapshot, name: str, lens: Lens, ink: str, width: int, height: int
+) -> Drawn | None:
+    """None if the run lacks the series or the axis."""
+    series, axis = run.series.get(name), lens.axis_of(run)
+    if series is None or axis is None:
+        return None
+    scores = companion(run, series)
+    curves = [Curve(part, axis, "frame", "faint") for part in run.series.superseded(name)]
+    curves = curves[-_MAX_SUPERSEDED:] if axis.steps is None else []
+    curves += _main_curves(run, series, axis, ink)
+    curves += [Curve(scores, axis, "score", "points")] if scores else []
+    shown = [(run, one, axis) for one in (series, scores) if one]
+    marks = [*_event_marks(run, series, axis), *_best_mark(run, scores or series, axis)]
+    return draw(_plot(curves, shown, lens, marks), width, height)
+
+
+def overlay_chart(
+    runs: tuple[tuple[Snapshot, str, str], ...], name: str, lens: Lens, width: int, height: int
+) -> Drawn:
+    """Each run comes with its ink and letter. The last is drawn on top."""
+    curves, shown, marks = [], [], []
+    for run, ink, letter in runs:
+        series, axis = run.series.get(name), lens.axis_of(run)
+        if series and axis is not None:
+            *others, last = _main_curves(run, series, axis, ink)
+            curves += [*others, replace(last, letter=letter)]
+            shown.append((run, series, axis))
+            marks += [mark._replace(ink=ink) for mark in _best_mark(run, series, axis)]
+    return draw(_plot(curves, shown, lens, marks), width, height)
+
+
+def _plot(curves: list[Curve], shown: Shown, lens: Lens, marks: list[Mark]) -> Plot:
+    in_bytes = any(series.name.endswith("_bytes") for _, series, _ in shown)
+    fractional = any(series.steps[-1] % 1 or series.steps[0] % 1 for _, series, _ in shown)
+    x_unit = "" if fractional and lens.x_unit == "count" else lens.x_unit
+    y_unit = "bytes" if in_bytes else ""
+    return Plot(curves, lens.x_scale(shown), x_unit, y_unit, lens.log_y, lens.smoothing, marks)
+
+
+def _main_curves(run: Snapshot, series: Series, axis: AxisMap, ink: str) -> list[Curve]:
+    if not is_timing(run):
+        return [Curve(series, axis, ink)]
+    curves = [Curve(series, axis, ink, "scatter")]
+    if fit := quadratic_fit(series):
+        nowhere = np.zeros(len(fit[0]))
+        parabola = Series(series.name, *fit, nowhere, nowhere, derived=True, lineage=object())
+        curves.append(Curve(parabola, axis, "text bold", "fit"))
+    return curves
+
+
+def _event_marks(run: Snapshot, series: Series, axis: AxisMap) -> Iterator[Mark]:
+    for event in run.findings.events[-_MAX_MARKS:]:
+        if event.step is None:
+            continue
+        x = axis.position_of(event.step)
+        if event.kind == "restart":
+            yield Mark(x, None, "┊", "dim")
+        elif event.kind == "nan" and series.name == names.LOSS and event.series == names.SKIPPED:
+            yield Mark(x, 1e308, "×", "bad")
+        elif event.series == series.name and event.kind == "spike":
+            yield Mark(x, float(series.values[series.nearest(event.step)]), "▲", "warn")
+        elif event.series == series.name and event.kind in (
+            "divergence",
+            "slowdown",
+            "loss-scale",
+            "memory-growth",
+        ):
+            yield Mark(x, None, "┊", "warn")
+
+
+def _best_mark(run: Snapshot, scores: Series, axis: AxisMap) -> Iterator[Mark]:
+    if (
+        run.best
+        and scores.name.startswith("val/")
+        and (index := scores.index_at(run.best.step)) is not None
+    ):
+        yield Mark(axis.position_of(run.best.step), float(scores.values[index]), "★", "good bold")

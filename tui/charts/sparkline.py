@@ -1,0 +1,39 @@
+"""A series in one row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from trainwatch.core.runs.series import Series
+from trainwatch.tui.charts.reduction import reduce
+from trainwatch.tui.drawing.rows import Row, fit
+
+#: No full block, so that sparklines on neighbouring rows do not touch.
+_LEVELS = "▁▂▃▄▅▆▇"
+_LEAST_SPAN = 0.25
+
+
+def sparkline(series: Series, width: int, ink: str) -> Row:
+    if width < 1:
+        return []
+    means = reduce(series, np.linspace(0, len(series), width + 1).astype(np.int64)).means
+    finite = means[np.isfinite(means)]
+    if not len(finite):
+        return fit([("×" * len(means), "bad")], width)
+    # The first bucket's huge losses must not flatten the rest.
+    rest = finite[1:] if len(finite) > 4 else finite
+    low, high = float(finite.min()), float(rest.max())
+    high = min(float(finite.max()), high + (high - low) / 2) if high > low else float(finite.max())
+    # A steady speed must look steady, so small wobbles are not blown up to full height.
+    if series.name.startswith(("speed/", "memory/")):
+        low = min(low, high - _LEAST_SPAN * abs(high))
+    if not np.isfinite(series.honest_values[-1]):
+        means[-1] = np.nan
+    if high - low <= 1e-9 * abs(high):
+        levels = np.where(np.isfinite(means), 2.0, np.nan)
+    else:
+        levels = (means.clip(low, high) - low) / (high - low) * (len(_LEVELS) - 1)
+    marks = ("×" if level != level else _LEVELS[round(level)] for level in levels.tolist())
+    head, lost, rest_of_it = "".join(marks).partition("×")
+    after = [(mark, "bad" if mark == "×" else ink) for mark in lost + rest_of_it]
+    return fit([(head, ink), *after], width)

@@ -1,0 +1,106 @@
+"""Runs the monitor on the real terminal: what it can show, and leaving it as it was found."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from trainwatch.core.following.monitor import Monitor
+from trainwatch.tui.app import MonitorApp
+from trainwatch.tui.drawing.palette import DARK, LIGHT, PALETTES, TERMINAL, Palette
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+_HUNG_UP = 128 + signal.SIGHUP
+#: How long a signal waits for the screen to close, which it cannot if the terminal is not reading.
+_SECONDS_TO_CLOSE = 3.0
+
+
+def choose_palette(name: str | None) -> Palette:
+    if "NO_COLOR" in os.environ:
+        return TERMINAL
+    if name:
+        return next(palette for palette in PALETTES if palette.name == name)
+    term = os.environ.get("TERM", "")
+    rich_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
+    if not rich_colour and not any(sign in term for sign in ("256", "kitty")):
+        return TERMINAL
+    return LIGHT if os.environ.get("COLORFGBG", "").endswith((";7", ";15")) else DARK
+
+
+def needs_ascii() -> bool:
+    """An unset locale, usual over ssh, says nothing about the terminal; a chosen C locale does."""
+    locale = os.environ.get("LC_ALL") or os.environ.get("LANG")
+    basic = os.environ.get("TERM", "").startswith(("linux", "vt", "dumb"))
+    return basic or locale in ("C", "POSIX") or "utf" not in (sys.stdout.encoding or "").lower()
+
+
+def show(
+    monitor: Monitor,
+    *,
+    theme: str | None,
+    ascii_only: bool,
+    on_alert: str | None = None,
+    notice: str = "",
+    after_hang_up: Callable[[], None] = lambda: None,
+) -> int:
+    """Returns the exit status. If the terminal goes away, `after_hang_up` runs and the process ends."""
+    app = MonitorApp(
+        monitor,
+        palette=choose_palette(theme),
+        ascii_only=ascii_only or needs_ascii(),
+        on_alert=on_alert,
+        notice=notice,
+    )
+    # The reader thread must hand over quickly when a key comes.
+    sys.setswitchinterval(0.001)
+    leaving = threading.Lock()
+
+    def abandon(status: int) -> None:
+        if leaving.acquire(blocking=False):
+            _replace_terminal()
+            monitor.close()
+            after_hang_up()
+            os._exit(status)
+
+    def on_signal(number: int, _: object) -> None:
+        patience = 0 if number == signal.SIGHUP else _SECONDS_TO_CLOSE
+        timer = threading.Timer(patience, abandon, (128 + number,))
+        timer.daemon = True
+        timer.start()
+        if number != signal.SIGHUP:
+            app.stop_soon(128 + number)
+
+    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    threading.Thread(target=_await_hang_up, args=(abandon,), name="hang-up", daemon=True).start()
+    print(_SAVE_TITLE, end="", flush=True)
+    try:
+        app.run()
+    finally:
+        leaving.acquire()  # waits for the end of the process, if it is being abandoned
+        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
+        with suppress(OSError):
+            print(_RESTORE_TITLE, end="", flush=True)
+    return app.return_code or 0
+
+
+def _await_hang_up(abandon: Callable[[int], None]) -> None:
+    """Without a SIGHUP, Textual would read a closed terminal's end of file for ever."""
+    poller = select.poll()
+    poller.register(0, select.POLLHUP)
+    if any(flags & (select.POLLHUP | select.POLLERR) for _, flags in poller.poll()):
+        abandon(_HUNG_UP)
+
+
+def _replace_terminal() -> None:
+    """Gives Textual's threads an input that stays silent and an output that takes anything."""
+    silent, _never_written = os.pipe()
+    os.dup2(silent, 0)
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -1,0 +1,319 @@
+"""A row for each run, with trouble first."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from trainwatch.core import wording
+from trainwatch.core.runs.series import SPEEDS
+from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.summary import peak_memory, tokens_trained
+from trainwatch.parsers import names
+from trainwatch.tui.charts.sparkline import sparkline
+from trainwatch.tui.desk import Desk, Host
+from trainwatch.tui.drawing.rows import (
+    Block,
+    Row,
+    cells,
+    filled,
+    fit,
+    gap,
+    joined,
+    shorten,
+    spread,
+    width_of,
+)
+from trainwatch.tui.panels.charts import chart_panel, current_value
+from trainwatch.tui.panels.events import recent_events
+from trainwatch.tui.panels.state import (
+    STATE_ORDER,
+    badge,
+    percent,
+    progress_bar,
+    remarks,
+    state_word,
+    why_empty,
+)
+from trainwatch.tui.views.base import ListView
+
+_WIDE = 130
+_HEIGHT_FOR_PREVIEW = 9
+_SHORT_UNITS = {
+    "tokens/s": "tk/s",
+    "tokens/s/gpu": "tk/g",
+    "samples/s": "sm/s",
+    "steps/s": "it/s",
+    "s/step": "s/it",
+}
+
+
+def _brief(seconds: float) -> str:
+    for limit, unit, suffix in ((100, 1, "s"), (6000, 60, "m"), (48 * 3600, 3600, "h")):
+        if seconds < limit:
+            return f"{int(seconds / unit)}{suffix}"
+    return f"{min(999, int(seconds / 86400))}d"
+
+
+def _loss(run: Snapshot) -> float | None:
+    headline = run.now_showing.series.headline()
+    return float(headline.honest_values[-1]) if headline else None
+
+
+def _best(run: Snapshot) -> float | None:
+    return run.best and run.best.value * (1 if names.lower_is_better(run.best.metric) else -1)
+
+
+def _negated(value: float | None) -> float | None:
+    return None if value is None else -value
+
+
+def _speed(run: Snapshot) -> float | None:
+    speed = run.now_showing.series.first_of(*SPEEDS)
+    return speed and (speed.last if speed.name == names.STEP_TIME else -speed.last)
+
+
+#: For each sortable column, a number by which the most interesting run comes first.
+_SORTS: dict[str, Callable[[Snapshot, float], float | None]] = {
+    "state": lambda run, now: STATE_ORDER.index(state_word(run, now)),
+    "run": lambda run, now: 0,
+    "done": lambda run, now: _negated(run.now_showing.progress),
+    "loss": lambda run, now: _loss(run),
+    "best": lambda run, now: _best(run),
+    "speed": lambda run, now: _speed(run),
+    "mem": lambda run, now: _negated(peak_memory(run)),
+    "ETA": lambda run, now: run.now_showing.eta(now),
+    "last": lambda run, now: run.silence(now),
+}
+
+
+class _Figures(NamedTuple):
+    """The cells that change only with the snapshot."""
+
+    done: Row
+    loss: Row
+    best: Row
+    speed: Row
+    memory: Row
+
+
+class Runs(ListView):
+    key_groups = ("Runs", "Compare", "Lists")
+    first_row = 1
+
+    def __init__(self, desk: Desk, host: Host) -> None:
+        super().__init__(desk, host)
+        self._sort = "state"
+        self._reversed = False
+        self._listed: list[Snapshot] = []
+
+    def draw(self, width: int, height: int) -> Block:
+        desk = self.desk
+        self._listed = runs = self._sorted()
+        # The highlight stays on its run as the order changes. Until it is moved, it is on the first.
+        self.index = next((i for i, run in enumerate(runs) if run.key == desk.current_key), 0)
+        table_height = max(len(runs), 1) + 2
+        table_height = table_height if height - table_height >= _HEIGHT_FOR_PREVIEW else height
+        heading, *rows = self._table(list(self.window(runs, table_height - 2)), width - 1)
+        table = filled([heading, *self.with_highlight(rows, width)], width, table_height - 1)
+        preview = self._preview(runs[self.index], width, height - table_height) if runs else []
+        return [*table, self._status(width), *preview]
+
+    def _status(self, width: int) -> Row:
+        words = Counter(state_word(run, self.desk.now) for run in self.desk.runs)
+        left = joined([(f"{words[word]} {word}", "dim")] for word in STATE_ORDER if words[word])
+        if self.desk.selected:
+            left = [
+                (f"{len(self.desk.selected)} selected: 8 compares them, 9 shows panes", "accent")
+            ]
+        return spread([gap(2), *left], [*joined((self.filter_note(), self.place())), gap(1)], width)
+
+    def settle(self) -> None:
+        """Make the highlighted run the one in hand."""
+        if self._listed:
+            self.desk.current_key = self._listed[min(self.index, len(self._listed) - 1)].key
+
+    def move(self, distance: int) -> None:
+        super().move(distance)
+        self.settle()
+
+    def do_open(self) -> None:
+        self.host.open_view("run")
+
+    def do_select(self) -> None:
+        self.desk.selected ^= {self.desk.run.key}
+        self.move(1)
+
+    def do_select_all(self) -> None:
+        self.desk.selected = set() if self.desk.selected else {run.key for run in self._listed}
+
+    def do_pin(self) -> None:
+        self.desk.pin()
+
+    def do_sort(self) -> None:
+        sorts = list(_SORTS)
+        self._sort, self._reversed = sorts[(sorts.index(self._sort) + 1) % len(sorts)], False
+
+    def do_reverse(self) -> None:
+        self._reversed = not self._reversed
+
+    def do_next_run(self) -> None:
+        self.move(1)
+
+    def do_previous_run(self) -> None:
+        self.move(-1)
+
+    def _sorted(self) -> list[Snapshot]:
+        now, measure = self.desk.now, _SORTS[self._sort]
+        runs = [
+            r
+            for r in self.desk.runs
+            if not self.query or self.matches(r.name, state_word(r, now), r.reading.format.name)
+        ]
+        runs.sort(key=lambda run: run.name, reverse=self._reversed and self._sort == "run")
+
+        def rank(run: Snapshot) -> float:
+            value = measure(run, now)
+            return (
+                math.inf
+                if value is None or math.isnan(value)
+                else -value
+                if self._reversed
+                else value
+            )
+
+        return sorted(runs, key=rank)
+
+    def _table(self, runs: list[Snapshot], width: int) -> Block:
+        """Figures take what they need; name and sparkline share the rest."""
+        desk, wide = self.desk, width >= _WIDE
+        arrow = "↑" if self._reversed else "↓"
+        titles = ["state", "done", "loss", "", "best", "speed", "mem", "ETA", "last"]
+        table: list[list[Row]] = [
+            [[(t + arrow, "accent")] if t == self._sort else [(t, "dim")] for t in titles]
+        ]
+        for run in runs:
+            done, loss, best, speed, memory = desk.cache(_figures, run, desk.ink(run), wide)
+            eta, silence = run.now_showing.eta(desk.now), run.silence(desk.now)
+            times = (
+                "" if eta is None else wording.duration(eta) if wide else _brief(eta),
+                "" if silence is None else _brief(silence),
+            )
+            state = badge(state_word(run, desk.now))
+            table.append(
+                [
+                    state,
+                    done,
+                    loss,
+                    [],
+                    best,
+                    speed,
+                    memory,
+                    [(times[0], "text")],
+                    [(times[1], "dim")],
+                ]
+            )
+        widths = [
+            max(map(width_of, column)) if any(map(width_of, column[1:])) else 0
+            for column in zip(*table, strict=True)
+        ]
+        spacing = 3 if wide else 1
+        longest = 2 + max((cells(run.name) for run in runs), default=4)
+        for dropped in (None, 6, 8, 5, 7, 4):
+            if dropped is not None:
+                widths[dropped] = 0
+            spare = width - sum(w + spacing for w in widths if w) - spacing
+            if spare >= min(longest, 12) + 5:
+                break
+        name_width = max(6, min(longest, spare - 5))
+        widths[3] = min(48, spare - name_width) if spare > name_width else 0
+        name_width = max(name_width, spare - widths[3]) if widths[3] else name_width
+        rows = []
+        for run, row in zip((None, *runs), table, strict=True):
+            if run and (headline := run.series.headline()):
+                row[3] = desk.cache(sparkline, headline, widths[3], desk.ink(run))
+            name = (
+                self._name(run, name_width)
+                if run
+                else [
+                    (
+                        "  run" + arrow * (self._sort == "run"),
+                        "accent" if self._sort == "run" else "dim",
+                    )
+                ]
+            )
+            figures = (
+                fit(cell, w, right=i not in (0, 3))
+                for i, (cell, w) in enumerate(zip(row, widths, strict=True))
+                if w
+            )
+            rows.append(joined((fit(name, name_width), *figures), " " * spacing))
+        return rows
+
+    def _name(self, run: Snapshot, width: int) -> Row:
+        mark = (
+            "✔"
+            if run.key in self.desk.selected
+            else "Δ"
+            if run.key == self.desk.baseline_key
+            else " "
+        )
+        return [
+            (f"{mark} ", "accent bold"),
+            (shorten(run.name, width - 2), f"{self.desk.ink(run)} bold"),
+        ]
+
+    def _preview(self, run: Snapshot, width: int, height: int) -> Block:
+        if not height:
+            return []
+        notes = remarks(run, self.desk.now, width - 2)[:2]
+        notes += recent_events(run, self.desk.now, max(1, height // 8) - len(notes))
+        headline = run.series.headline()
+        if headline is None:
+            return [[gap(1), *row] for row in notes + why_empty(run, self.desk.now, width - 2)]
+        chart, _ = chart_panel(
+            self.desk, run, headline.name, width, height - len(notes), named=True
+        )
+        return chart + [[gap(1), *row] for row in notes]
+
+
+def _figures(snapshot: Snapshot, ink: str, wide: bool) -> _Figures:
+    run = snapshot.now_showing
+    step, share = "" if run.step is None else wording.step(run.step), run.progress
+    done: Row = (
+        [(percent(share), "text")]
+        if share is not None
+        else [(step and wording.compact(run.step or 0), "dim")]
+    )
+    if wide:
+        bar = (
+            [gap(15)]
+            if share is None
+            else [*progress_bar(share, 10, ink), (percent(share).rjust(5), "text")]
+        )
+        done = [(f"{step} ", "dim"), *bar]
+    headline, speed, peak = run.series.headline(), run.series.first_of(*SPEEDS), peak_memory(run)
+    loss = current_value(headline) if headline else []
+    if run.reading.format.name == "tokencount":
+        tokens = tokens_trained(run)
+        loss = (
+            [(wording.compact(tokens), "text bold"), (" tok", "dim")] if tokens is not None else []
+        )
+    best: Row = [(wording.number(snapshot.best.value), "text")] if snapshot.best else []
+    if wide and snapshot.best:
+        best = [(f"{shorten(snapshot.best.metric.removeprefix('val/'), 14)} ", "dim"), *best]
+    rate: Row = []
+    if speed:
+        unit = wording.unit_of(speed.name)
+        rate = [
+            (wording.compact(speed.last), "text"),
+            (f" {unit:<9}" if wide else f" {_SHORT_UNITS[unit]}", "dim"),
+        ]
+    memory: Row = []
+    if peak:
+        scale, unit = wording.memory_unit(peak)
+        short = f"{peak / scale:.{0 if peak >= 9.95 * scale else 1}f}{unit[0]}"
+        memory = [(wording.memory(peak) if wide else short, "text")]
+    return _Figures(done, loss, best, rate, memory)
