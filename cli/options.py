@@ -108,7 +108,7 @@ def _request(values: dict[str, Any]) -> Request:
 
     names = ("format", "metric", "patterns", "step", "loss")
     options = ReadOptions(**{name: values.pop(name) for name in names})
-    options.validate()
+    options.first_format()  # a mistake in the options is reported once, not for each log
     sources, jobs = list(values.pop("sources")), None
     if values.pop("slurm", False):
         jobs = [s for s in sources if re.fullmatch(r"\d+(_\d+)?", s) and not os.path.isfile(s)]

@@ -82,7 +82,8 @@ class Gap(NamedTuple):
 def gap_to(
     baseline: Snapshot, run: Snapshot, metric: str, axis: str, position: float = math.inf
 ) -> Gap | None:
-    pairs = []
+    """At the last position that both have reached, unless an earlier one is given."""
+    pairs, asked = [], position
     for one in (run, baseline):
         series, mapping = one.series.get(metric), axis_map(one, axis)
         if series is None or mapping is None:
@@ -93,6 +94,7 @@ def gap_to(
         return None
     (series, mapping), (reference, reference_mapping) = pairs
     steps = _steps_up_to(series, mapping.step_at(position))
+    steps = steps[-1:] if position == asked else steps
     positions = mapping.to_axis(steps)
     reference_steps = reference_mapping.steps_at(positions)
     shared = reference_steps >= reference.steps[0] - 1e-9

@@ -80,6 +80,24 @@ class Reader(Protocol):
         """What is not settled yet, given that no more bytes will come."""
 
 
+@dataclass(frozen=True)
+class Hints:
+    """The user's corrections to what the general reader would guess."""
+
+    patterns: tuple[re.Pattern[str], ...] = ()
+    step: str | None = None
+    loss: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns or self.step or self.loss)
+
+    @property
+    def need_digits(self) -> bool:
+        """A pattern that holds a digit of its own cannot be tried on shapes."""
+        bare = (re.sub(r"0-9|\{[\d,]*\}|\(\?P<\w+>", "", p.pattern) for p in self.patterns)
+        return any(re.search(r"[0-9]", pattern) for pattern in bare)
+
+
 class FormatError(Exception):
     """The file is of a known format, but cannot be read for the reason given."""
 
@@ -105,6 +123,11 @@ class Format:
     may_buffer: bool = False
     #: Lines that the signature finds, and that no other format may claim.
     samples: Sequence[str] = ()
+    hints: Hints = Hints()
+    tailor: Callable[[Hints], Format] | None = None
+
+    def with_hints(self, hints: Hints) -> Format:
+        return self.tailor(hints) if hints and self.tailor else self
 
     def claims(self, text: str) -> bool:
         return self.signature is not None and self.signature.search(text) is not None
@@ -131,6 +154,14 @@ class Carried:
         values = np.concatenate(([self.value], changed_to))
         self.value = float(values[-1])
         return lambda offsets: values[np.searchsorted(changed_at, offsets)]
+
+    def through_rows(self, changes: Sequence[tuple[Ints, Floats]]) -> Callable[[Ints], Floats]:
+        """Like `through`, for changes from several kinds of line."""
+        if len(changes) < 2:
+            return self.through(*changes[0]) if changes else self.through([], [])
+        offsets, values = map(np.concatenate, zip(*changes, strict=True))
+        order = np.argsort(offsets, kind="stable")
+        return self.through(offsets[order], values[order])
 
     def through_pairs(self, changes: Iterable[tuple[int, float]]) -> Callable[[Ints], Floats]:
         pairs = sorted(changes, key=lambda pair: pair[0])

@@ -84,6 +84,14 @@ class SaveComplete(Note):
     """The saves announced so far have been written."""
 
 
+@dataclass(frozen=True)
+class Skipped(Note):
+    """Something was left out for passing a limit."""
+
+    what: str
+    count: int = 1
+
+
 EndState = Literal["finished", "stopped", "failed"]
 
 

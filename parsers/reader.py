@@ -10,7 +10,7 @@ import numpy as np
 from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.endings import ENDINGS
 from trainwatch.parsers.format import Assembler, Format, Reader, Reread
-from trainwatch.parsers.formats import FORMATS, UNKNOWN
+from trainwatch.parsers.formats import FORMATS, GENERIC
 from trainwatch.parsers.lines.collector import Collector
 from trainwatch.parsers.lines.layout import Layout, lay_out
 from trainwatch.parsers.lines.scanners import LineScanner, ShapeScanner
@@ -35,13 +35,15 @@ class LogReader:
     """
 
     def __init__(
-        self, format: Format = UNKNOWN, *, detect: bool = True, line_by_line: bool = False
+        self, format: Format = GENERIC, *, detect: bool = True, line_by_line: bool = False
     ) -> None:
         self.format = format
         self._rivals = _formats_before(format) if detect else ()
         self._head = b""
         self._splitter = LineSplitter()
-        self._scanner = (LineScanner if line_by_line else ShapeScanner)(self._describe)
+        self._scanner = (LineScanner if line_by_line or format.hints.need_digits else ShapeScanner)(
+            self._describe
+        )
         self._assembler = format.assembler()
 
     @property
@@ -53,7 +55,7 @@ class LogReader:
             self._head += data[: _HEAD_BYTES - len(self._head)]
             for rival in self._rivals:
                 if rival.opens and rival.opens(self._head):
-                    raise Reread(rival)
+                    raise Reread(rival.with_hints(self.format.hints))
         batch = Batch()
         for stretch in self._splitter.feed(data):
             batch.extend(self._assembler.assemble(self._scanner.scan(stretch)))
@@ -72,7 +74,7 @@ class LogReader:
     def _describe_text(self, raw: bytes, text: str) -> Layout:
         for rival in self._rivals:
             if rival.claims(text):
-                raise Reread(rival)
+                raise Reread(rival.with_hints(self.format.hints))
         return lay_out(raw, text, self.format, ENDINGS)
 
     def _scan_unfinished_line(self) -> Batch:

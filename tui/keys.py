@@ -102,6 +102,8 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         _key("unusual", "u", "Only the unusual: hide metric lines", "unusual"),
         _key("bottom", "f", "Follow the end", "follow"),
         _key("redraws", "r", "Show or collapse progress-bar redraws", "redraws"),
+        _key("left", "left h", "Scroll left"),
+        _key("right", "right l", "Scroll right"),
     ),
 }
 _NAMES = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}

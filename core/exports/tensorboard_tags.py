@@ -38,7 +38,7 @@ class Scalars(NamedTuple):
 def scalars_of(run: Snapshot, origin: float) -> dict[str, Scalars]:
     """A point's wall time is `origin` plus the active time until its step."""
     points = {name: (series.steps, series.values) for name, series in run.series.items()}
-    if run.reading.format is marian.MARIAN:
+    if run.reading.format.name == marian.MARIAN.name:
         points = _as_marian(run, points)
     fractional = any((steps % 1).any() for steps, _ in points.values())
     scalars = {}

@@ -9,11 +9,10 @@ from dataclasses import replace
 from trainwatch.core.runs.recorder import Recorder
 from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.format import Format, Reread
+from trainwatch.parsers.names import LOSS, series_name
 from trainwatch.parsers.reader import reader_for
 
 MAX_RUNS = 1000
-#: A reader asks again only when it has learnt something, so more than this is a fault in it.
-_MAX_REREADS = 40
 
 _Marks = dict[str, Callable[[], Recorder]]
 
@@ -98,7 +97,6 @@ class Ingest:
     def _start_file(self) -> None:
         self._at_file_start: _Marks = {key: run.mark() for key, run in self.runs.items()}
         self._batches_at_file_start = len(self.batches)
-        self._rereads = 0
         known = self.format
         self._open(self._first_format)
         # Until the new file shows its format, the run is still of the old one's.
@@ -112,13 +110,12 @@ class Ingest:
         try:
             return method()
         except Reread as request:
-            self._rereads += 1
-            if self._rereads > _MAX_REREADS:
-                raise RuntimeError("it keeps asking to read the log again") from None
             self.restart_file(request.format)
             raise
 
     def _settle(self, batch: Batch, arrival: float | None) -> None:
+        if loss := self._first_format.hints.loss:
+            batch = _with_loss(batch, series_name(loss))
         if self._keep_batches:
             self.batches.append(batch)
         for key, part in _by_run(batch).items():
@@ -134,6 +131,17 @@ class Ingest:
             self.runs[key].begin_file(self.base)
         self.runs[key].record(batch, arrival)
         self.touched.add(key)
+
+
+def _with_loss(batch: Batch, name: str) -> Batch:
+    """The general reader has already heeded the user's choice; this is for the other formats."""
+    for rows in list(batch.rows.values()):
+        if name in rows.columns and name != LOSS:
+            renamed = {LOSS: "train/printed_loss", name: LOSS}
+            batch.put(
+                replace(rows, columns={renamed.get(n, n): c for n, c in rows.columns.items()})
+            )
+    return batch
 
 
 def _by_run(batch: Batch) -> dict[str, Batch]:

@@ -21,7 +21,7 @@ from trainwatch.core.runs.recorder import Recorder
 from trainwatch.core.runs.snapshot import Reading, Snapshot
 from trainwatch.core.sources.files import Files
 from trainwatch.core.sources.targets import Target
-from trainwatch.parsers.formats import UNKNOWN
+from trainwatch.parsers.formats import GENERIC
 
 _POLL_SECONDS = 0.5
 #: With more files than this, each is polled half as often.
@@ -54,7 +54,7 @@ class _Feed:
             problem = TrainwatchError(
                 f"{self.target.key}: trainwatch failed on this log ({error!r})."
             )
-            reading = Reading(UNKNOWN, self.target.key, problem=problem)
+            reading = Reading(GENERIC, self.target.key, problem=problem)
             self.caught_up = True
             self._monitor.publish(
                 self.target.key, [bare_snapshot(self.target.key, Recorder(), reading)]

@@ -1,12 +1,24 @@
-"""What a user can say about how logs are to be read."""
+"""What a user can say about how logs are to be read, by option or in `trainwatch.toml`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import difflib
+import fnmatch
+import os
+import re
+import sys
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
 
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.parsers.format import Format
-from trainwatch.parsers.formats import FORMATS, UNKNOWN
+from trainwatch.core.sources.files import explain
+from trainwatch.parsers.format import Format, Hints
+from trainwatch.parsers.formats import FORMATS, GENERIC
+
+SETTINGS_FILE = "trainwatch.toml"
+_VERSION = 1
+_FOLDERS_UP = 4
 
 
 @dataclass(frozen=True)
@@ -17,15 +29,99 @@ class ReadOptions:
     step: str | None = None
     loss: str | None = None
 
-    def validate(self) -> None:
-        self.first_format("")
+    def first_format(self) -> Format:
+        """The format that the reading of a file starts with. Raises on any mistake in the options."""
+        format = next((f for f in FORMATS if f.name == (self.format or GENERIC.name)), None)
+        if format is None:
+            known = ", ".join(sorted(format.name for format in FORMATS))
+            raise TrainwatchError(f"no format is called {self.format!r}. Choose from {known}.")
+        return format.with_hints(Hints(tuple(map(_compiled, self.patterns)), self.step, self.loss))
 
-    def first_format(self, path: str) -> Format:
-        """The format that the reading of a file starts with."""
-        if self.format is None:
-            return UNKNOWN
-        for format in FORMATS:
-            if format.name == self.format:
-                return format
-        known = ", ".join(sorted(format.name for format in FORMATS))
-        raise TrainwatchError(f"no format is called {self.format!r}. Choose from {known}.")
+    def for_log(self, path: str | None) -> ReadOptions:
+        """With the gaps filled from the settings file nearest to a local log, else the one here."""
+        folders = [*Path(os.path.abspath(path)).parents][:_FOLDERS_UP] if path else []
+        file = next(
+            (f / SETTINGS_FILE for f in (*folders, Path()) if os.path.isfile(f / SETTINGS_FILE)),
+            None,
+        )
+        if file is None:
+            return self
+        given = {
+            field.name: value for field in fields(self) if (value := getattr(self, field.name))
+        }
+        return replace(_SettingsFile(file).options_for(path), **given)
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise TrainwatchError(f"the pattern {pattern} is no regular expression: {error}.") from None
+    if not compiled.groupindex:
+        raise TrainwatchError(
+            f"the pattern {pattern} names no group. Write, say, (?P<loss>[0-9.]+)."
+        )
+    return compiled
+
+
+class _SettingsFile:
+    def __init__(self, path: Path) -> None:
+        if sys.version_info >= (3, 11):
+            import tomllib
+        else:
+            import tomli as tomllib
+        self._path = path
+        try:
+            raw = path.read_bytes()
+            self._text = raw.decode(
+                "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+            )
+            self._table = tomllib.loads(self._text)
+        except OSError as error:
+            raise explain(error, str(path)) from None
+        except (ValueError, RecursionError) as error:
+            raise TrainwatchError(f"{path}: not valid TOML: {error}.") from None
+
+    def options_for(self, log: str | None) -> ReadOptions:
+        """The top-level settings, overridden by those of each `[[log]]` that matches."""
+        table = dict(self._table)
+        version, sections = table.pop("version", _VERSION), table.pop("log", [])
+        if version != _VERSION:
+            raise self._error("version", f"this trainwatch reads version {_VERSION}. Upgrade it")
+        if not isinstance(sections, list) or not all(
+            isinstance(s, dict) and isinstance(s.get("match"), str) for s in sections
+        ):
+            raise self._error("log", 'write each section as [[log]], with match = "GLOB"')
+        values = self._checked(table)
+        relative = os.path.relpath(log, self._path.parent) if log else ""
+        for section in sections:
+            own = self._checked({key: value for key, value in section.items() if key != "match"})
+            if any(
+                fnmatch.fnmatch(name, section["match"])
+                for name in (relative, os.path.basename(relative))
+            ):
+                values |= own
+        return ReadOptions(**values)
+
+    def _checked(self, table: dict[str, Any]) -> dict[str, Any]:
+        known = ("format", "metric", "pattern", "step", "loss")
+        values = {}
+        for key, value in table.items():
+            if key not in known:
+                guess = difflib.get_close_matches(key, known, 1) or [", ".join(known)]
+                raise self._error(key, f"{key} is no setting. Use {guess[0]}")
+            texts = value if key == "pattern" and isinstance(value, list) else [value]
+            if not all(isinstance(text, str) for text in texts):
+                raise self._error(key, f"{key} must be text in quotes")
+            entry: dict[str, Any] = {"patterns": tuple(texts)} if key == "pattern" else {key: value}
+            try:
+                ReadOptions(**entry).first_format()
+            except TrainwatchError as error:
+                raise self._error(key, str(error).rstrip(".")) from None
+            values |= entry
+        return values
+
+    def _error(self, key: str, what: str) -> TrainwatchError:
+        found = re.search(rf"""^[ \t]*\[*["']?{re.escape(key)}\b""", self._text, re.MULTILINE)
+        line = self._text.count("\n", 0, found.start()) + 1 if found else 1
+        return TrainwatchError(f"{self._path}:{line}: {what}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +13,7 @@ from trainwatch.core.following.appraiser import Appraiser, bare_snapshot
 from trainwatch.core.following.ingest import Ingest
 from trainwatch.core.following.log_text import LogText, Piece
 from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.runs.recorder import Recorder
 from trainwatch.core.runs.snapshot import Reading, Snapshot
 from trainwatch.core.sources.decoding import DecodedSource
 from trainwatch.core.sources.file import FileSource
@@ -21,7 +22,7 @@ from trainwatch.core.sources.source import Replaced
 from trainwatch.core.sources.targets import Location, Target
 from trainwatch.parsers.batch import MAX_SERIES
 from trainwatch.parsers.format import FormatError, Reread
-from trainwatch.parsers.formats import UNKNOWN
+from trainwatch.parsers.formats import GENERIC
 
 #: Small at first, as the format is still unknown and may be read again.
 _FIRST_CHUNK_BYTES = 1 << 16
@@ -53,14 +54,16 @@ class Tracker:
         self._index = 0
         self._stdin = stdin
         self._on_data = on_data
-        self._detect = options.format is None
-        self._first_format = UNKNOWN
         self._broken = False
+        local = self.location.path if self.location and self.location.files.local else None
         try:
-            self._first_format = options.first_format(self.location.path if self.location else "")
+            self.options = options.for_log(local)
+            first_format = self.options.first_format()
         except TrainwatchError as error:
+            self.options, first_format = options, GENERIC
             self.problem, self._broken = error, True
-        self.ingest = Ingest(self._first_format, detect=self._detect, keep_batches=keep_batches)
+        self._detect = self.options.format is None
+        self.ingest = Ingest(first_format, detect=self._detect, keep_batches=keep_batches)
         self._source: DecodedSource | None = None
         self._pieces: list[Piece] = []
         self._caught_up = self._unsettled = self._finished = False
@@ -134,10 +137,10 @@ class Tracker:
             elif reading.loaded is not None:
                 snapshots[label] = replace(bare_snapshot(key, run, reading), glimpse=self._glimpse)
             else:
-                own = replace(reading, skipped=self._skipped(run.store.skipped_values))
+                own = replace(reading, skipped=self._skipped(run))
                 appraiser = self._appraisers[label]
                 snapshots[label] = appraiser.snapshot(
-                    key, run, own, None if several else log, self.metric
+                    key, run, own, None if several else log, self.metric or self.options.metric
                 )
             if label and snapshots[label].name != label:
                 snapshots[label] = replace(snapshots[label], name=label)
@@ -243,9 +246,9 @@ class Tracker:
         reading = Reading(ingest.format, end=len(tail), modified=source.extent.modified)
         return Appraiser().snapshot(self.target.key, run, reading, None, None)
 
-    def _skipped(self, values: int) -> dict[str, int]:
-        skipped = {**self.ingest.skipped, f"values of series beyond {MAX_SERIES:,}": values}
-        return {what: count for what, count in skipped.items() if count}
+    def _skipped(self, run: Recorder) -> dict[str, int]:
+        beyond = Counter({f"values of series beyond {MAX_SERIES:,}": run.store.skipped_values})
+        return dict(Counter(self.ingest.skipped) + Counter(run.skipped) + beyond)
 
     def _reading(self) -> Reading:
         end = self.ingest.base + self.ingest.fed

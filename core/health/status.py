@@ -11,6 +11,7 @@ from trainwatch.core.runs.launch import End
 from trainwatch.core.runs.recorder import Recorder
 from trainwatch.core.runs.series import SeriesSet
 from trainwatch.core.runs.timeline import Timeline
+from trainwatch.parsers.batch import STEP
 
 State = Literal["waiting", "running", "stalled", "finished", "stopped", "failed"]
 
@@ -52,6 +53,12 @@ def patience(run: Recorder, series: SeriesSet, timeline: Timeline) -> float:
     return max(LEAST_PATIENCE_SECONDS, 5 * usual, 2 * longest)
 
 
+def _stride(run: Recorder) -> float:
+    clock = run.store.clock()
+    steps = clock.column(STEP)[-20:] if clock else np.empty(0)
+    return float(np.median(np.diff(steps))) if len(steps) > 1 else 0
+
+
 def judge(run: Recorder, *, log_end: int, silent: bool, input_ended: bool) -> Status:
     """`log_end` is the position after the last byte read."""
     launch = run.launch
@@ -60,6 +67,10 @@ def judge(run: Recorder, *, log_end: int, silent: bool, input_ended: bool) -> St
         return Status("finished", end=end)
     if launch.step is not None and run.total and launch.step + run.steps_uncounted >= run.total:
         return Status("finished")
+    # Not every trainer reports its last step, or says that it has finished.
+    if silent and end is None and launch.step is not None and run.total:
+        if launch.step + _stride(run) > run.total:
+            return Status("finished")
     doubted = launch.doubted
     if end is None and doubted and (silent or doubted.step is None):
         end = doubted if log_end - doubted.place.position <= _PYTHON_BUFFER_BYTES else None

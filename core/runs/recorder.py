@@ -46,6 +46,7 @@ class Recorder:
         self.axis: notes.AxisName = "step"
         self.settings: dict[str, str] = {}
         self.sizes: dict[notes.SizeName, notes.Size] = {}
+        self.skipped: dict[str, int] = {}
         self.memory: dict[int, RankMemory] = {}
         self.saves: list[SaveRecord] = []
         #: Saves from this index on were announced, and are not known to be complete.
@@ -205,6 +206,8 @@ class Recorder:
                 self.launch.resumed_from = step
             case notes.Save():
                 self._record_save(note, place)
+            case notes.Skipped(what, count):
+                self.skipped = {**self.skipped, what: self.skipped.get(what, 0) + count}
             case notes.SaveComplete():
                 self.saves_confirmed = len(self.saves)
             case notes.Ending():

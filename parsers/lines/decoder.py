@@ -95,6 +95,6 @@ def _place_values(digits: list[int], scale: int) -> dict[int, float]:
 def _parse_each(lines: Bytes, slot: Slot) -> list[float]:
     characters = np.ascontiguousarray(lines[:, slot.positions])
     texts: list[bytes] = characters.view(f"S{len(slot.positions)}").ravel().tolist()
-    if slot.unit.shift or b"," in texts[0]:
-        return [parse_number(text, slot.unit.shift) for text in texts]
+    if slot.unit.shift or slot.unit.decimal_comma or b"," in texts[0]:
+        return [parse_number(slot.with_point(text), slot.unit.shift) for text in texts]
     return list(map(float, texts))

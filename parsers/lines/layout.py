@@ -14,6 +14,9 @@ from trainwatch.parsers.record import Field, Record, Unit
 
 #: No metric is printed longer, and the cost of decoding grows with the length.
 _LONGEST_NUMBER = 400
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
+#: A point, a space, and the first bytes of the no-break spaces.
+_GROUPING = b". \xc2\xe2"
 
 
 class Slot(NamedTuple):
@@ -26,8 +29,11 @@ class Slot(NamedTuple):
     def text(self, line: bytes) -> bytes:
         first, last = self.positions[0], self.positions[-1]
         if last - first + 1 == len(self.positions):
-            return line[first : last + 1]
-        return bytes(line[position] for position in self.positions)
+            return self.with_point(line[first : last + 1])
+        return self.with_point(bytes(line[position] for position in self.positions))
+
+    def with_point(self, text: bytes) -> bytes:
+        return text.translate(_COMMA_TO_POINT, _GROUPING) if self.unit.decimal_comma else text
 
     def read(self, line: bytes) -> float:
         if not self.positions:

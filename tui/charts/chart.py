@@ -204,7 +204,7 @@ def _outliers(one: Trace, x: Scale, y: Scale, rows: int) -> Iterator[tuple[float
 
 def _x_axis(plot: Plot, gutter: int, columns: int) -> Block:
     line, labels = ["─"] * columns, " " * gutter
-    for value, text in ticks(plot.x, max(2, columns // 9), plot.x_unit):
+    for value, text in ticks(plot.x, max(2, min(columns // 9, 6 + columns // 40)), plot.x_unit):
         if (column := plot.x.cell_of(value, columns)) is not None:
             start = min(gutter + 1 + column - len(text) // 2, gutter + 1 + columns - len(text))
             if start > len(labels.rstrip()) or not labels.strip():

@@ -75,6 +75,12 @@ def grown(span: float) -> float:
     return next((factor * power for factor in _GROWTH if factor * power >= span), span)
 
 
+def widened(low: float, high: float, share: float) -> tuple[float, float]:
+    """Limits that span at least this share of their own size, about the same middle."""
+    margin = max(0.0, share * abs(high) - (high - low)) / 2
+    return low - margin, high + margin
+
+
 def rounded_out(low: float, high: float, *, log: bool) -> Scale:
     scale = Scale.over(low, high, log=log)
     if log:
@@ -126,7 +132,8 @@ def _labeller(unit: str, step: float, largest: float) -> Callable[[float], str]:
         return _time_label
     scales = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
     size, suffix = next(
-        ((s, x) for s, x in scales if step >= s or (largest >= 3 * s and step >= s / 100)), (1, "")
+        ((s, x) for s, x in scales if step >= s or (largest >= max(s, 3e3) and step >= s / 100)),
+        (1, ""),
     )
     if unit == "bytes":
         size, suffix = wording.memory_unit(largest)

@@ -6,11 +6,11 @@ import numpy as np
 
 from trainwatch.core.runs.series import Series
 from trainwatch.tui.charts.reduction import reduce
+from trainwatch.tui.charts.scales import widened
 from trainwatch.tui.drawing.rows import Row, fit
 
 #: No full block, so that sparklines on neighbouring rows do not touch.
 _LEVELS = "▁▂▃▄▅▆▇"
-_LEAST_SPAN = 0.25
 
 
 def sparkline(series: Series, width: int, ink: str) -> Row:
@@ -26,7 +26,7 @@ def sparkline(series: Series, width: int, ink: str) -> Row:
     high = min(float(finite.max()), high + (high - low) / 2) if high > low else float(finite.max())
     # A steady speed must look steady, so small wobbles are not blown up to full height.
     if series.name.startswith(("speed/", "memory/")):
-        low = min(low, high - _LEAST_SPAN * abs(high))
+        low, high = widened(low, high, 0.4)
     if not np.isfinite(series.honest_values[-1]):
         means[-1] = np.nan
     if high - low <= 1e-9 * abs(high):

@@ -12,7 +12,7 @@ from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
 from trainwatch.parsers.columns import Floats, Ints
 from trainwatch.tui.charts.reduction import reduce, sensible_weight, smoothed
-from trainwatch.tui.charts.scales import Scale, rounded_out
+from trainwatch.tui.charts.scales import Scale, rounded_out, widened
 
 #: This first share of a run is left out of the y limits, if its losses would flatten the rest.
 _STEEP_START = 0.04
@@ -96,4 +96,6 @@ def y_scale(traces: list[Trace], x: Scale, *, log: bool) -> Scale:
         top = float(rest.max()) - low
         top = 3 * usual if top > 12 * usual > 0 else top
         high = min(high, low + 1.5 * top) if top > 0 else high
+    if traces[-1].curve.series.name.startswith("speed/") and low > 0.1 * high:
+        low, high = widened(low, high, 0.1)  # a steady speed must look steady
     return rounded_out(low, high, log=log)

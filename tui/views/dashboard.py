@@ -17,6 +17,7 @@ from trainwatch.tui.views.inspecting import ChartView
 _WIDTH_FOR_SIDE = 70
 _HEIGHT_FOR_SMALL_CHARTS = 30
 _SMALL_CHART_WIDTH = 38
+_LEAST_CHART_HEIGHT = 7
 
 
 def side_width(width: int) -> int:
@@ -66,12 +67,16 @@ class Dashboard(ChartView):
             return []
         if (step := self.desk.cursor_step(run)) is not None:
             return readout_panel(run, step, charted, width, height)
-        return self.desk.cache(_side_panels, run, width, height)
+        panels = self.desk.cache(_side_panels, run, width, height)
+        spare = height - len(panels)
+        if panels and spare and run.scores:
+            return panels + small_chart(self.desk, run, run.scores.name, width, spare)
+        return panels
 
     def _small_charts(self, run: Snapshot, width: int, height: int) -> Block:
         headline, *others = vital_signs(run)
         shown = companion(run, headline)
-        names = [series.name for series in others if series is not shown and len(series) > 1]
+        names = [one.name for one in others if one is not shown and one.values[0] != one.last]
         names = names[: width // _SMALL_CHART_WIDTH]
         widths = shares(width, len(names) or 1)
         return beside(
@@ -104,5 +109,8 @@ def _side_panels(run: Snapshot, width: int, height: int) -> Block:
         table = memory_table(run, width - 4, memory_rows - 2)
         panels += box(table, width, memory_rows, [("memory", "text bold")], corner=unit)
     if rest >= 4:
-        panels += box(facts(run, width - 4), width, rest, [("run", "text bold")])
+        rows = facts(run, width - 4)
+        # Room to spare is left for a chart of the score.
+        own = len(rows) + 2 if run.scores and rest - len(rows) - 2 >= _LEAST_CHART_HEIGHT else rest
+        panels += box(rows, width, own, [("run", "text bold")])
     return panels

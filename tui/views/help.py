@@ -55,7 +55,7 @@ class Help(View):
         }
         rows: Block = []
         for title, entries in (*sections.items(), ("Marks on charts", _MARKS)):
-            table = [[[(keys.ljust(15), ink)], [(text, "text")]] for keys, ink, text in entries]
+            table = [[[(keys.ljust(16), ink)], [(text, "text")]] for keys, ink, text in entries]
             rows += [[(title, "text bold")], *columns(table, spacing=1), []]
         return rows[:-1]
 

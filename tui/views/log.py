@@ -17,6 +17,7 @@ from trainwatch.tui.drawing.rows import Block, Row, box, fit, highlighted, joine
 from trainwatch.tui.views.base import View
 
 _MAX_WRAPPED_ROWS = 6
+_SIDEWAYS = 30
 _ALARMING = re.compile(r"Traceback|Error\b|\bERROR\b|\bKilled\b|CANCELLED|\bnan\b(?! iterations)")
 _WARNING = re.compile(r"\bWARN|Warning\b|OVERFLOW")
 
@@ -52,6 +53,7 @@ class Log(View):
         self._answer = _Answer(self._wish, Page([], 0))
         self._words = ""
         self._height = 1
+        self._column = 0
         #: The screen row of the line in hand, and the known number of one line.
         self._row = 0
         self._numbered: tuple[int, int] | None = None
@@ -97,6 +99,13 @@ class Log(View):
 
     def do_up(self) -> None:
         self._move(-1)
+
+    def do_left(self) -> None:
+        self._column = max(0, self._column - _SIDEWAYS)
+
+    def do_right(self) -> None:
+        longest = max((len(line.text) for line in self._answer.page.lines), default=0)
+        self._column += _SIDEWAYS if self._column + 2 * _SIDEWAYS < longest else 0
 
     def do_page_down(self) -> None:
         self._move(self._height - 1)
@@ -236,9 +245,15 @@ class Log(View):
             page.lines[page.focus + 1 :][: room - row],
         )
         before, after = (
-            [fit(self._inked(one.text[: 2 * width], one), width) for one in part] for part in others
+            [fit(self._inked(self._in_view(one.text, width), one), width) for one in part]
+            for part in others
         )
         return before + own + after
+
+    def _in_view(self, text: str, width: int) -> str:
+        """A line that does not fit gives up its padding first."""
+        text = " ".join(text.split()) if len(text) > width else text
+        return text[self._column :][: 2 * width]
 
     def _inked(self, text: str, line: LogLine) -> Row:
         ink = (

@@ -228,8 +228,7 @@ class Runs(ListView):
             if spare >= min(longest, 12) + 5:
                 break
         name_width = max(6, min(longest, spare - 5))
-        widths[3] = min(48, spare - name_width) if spare > name_width else 0
-        name_width = max(name_width, spare - widths[3]) if widths[3] else name_width
+        widths[3] = max(0, spare - name_width)
         rows = []
         for run, row in zip((None, *runs), table, strict=True):
             if run and (headline := run.series.headline()):

@@ -1,0 +1,82 @@
+"""The report of `trainwatch explain`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
+
+from trainwatch.core import wording
+from trainwatch.core.explanation import MAX_LINES, Explanation, LineKind
+
+_WIDTH = 100
+_MAX_SHOWN = 12
+_FREQUENT = 3
+_AXES = {
+    "step": "steps, counted on across epochs where the log's own counter begins anew",
+    "epoch": "epochs, as the log states no step",
+    "record": "records, as the log states neither step nor epoch",
+}
+
+
+def report(explanation: Explanation) -> Iterator[str]:
+    run, kinds = explanation.run, explanation.kinds
+    yield run.reading.address
+    yield from _paragraph(f"format: {run.reading.format.name}, because {explanation.why}", 2)
+    if run.step is not None:
+        total = f", of {run.total_steps:,}" if run.total_steps else ""
+        yield f"  x axis: {_AXES.get(run.record.axis, run.record.axis)}; now at {wording.step(run.step)}{total}"
+    points = (f"{name} ({len(run.series[name]):,})" for name in run.series.by_importance())
+    yield from _paragraph(f"series (points): {', '.join(points) or 'none'}", 8)
+    yield from (f"  skipped: {count:,} {what}" for what, count in run.reading.skipped.items())
+    if explanation.lines_seen == MAX_LINES:
+        yield f"  The counts below are of the first {MAX_LINES:,} lines."
+    if taken := _merged([kind for kind in kinds if kind.series or kind.notes]):
+        yield from ("", "Lines that were read")
+        for kind in taken[:_MAX_SHOWN]:
+            yield _example(kind)
+            yield from _paragraph("→ " + ", ".join([*kind.series, *kind.notes]), 3, indent=11)
+    unread = [
+        k for k in kinds if k.has_numbers and k.count >= _FREQUENT and not (k.series or k.notes)
+    ]
+    if unread:
+        yield from ("", "Frequent lines with numbers that gave no point")
+        yield from map(_example, sorted(unread, key=lambda kind: -kind.count)[:_MAX_SHOWN])
+    yield ""
+    yield "If that is wrong, name the labels with --step and --loss, or give a --pattern, such as"
+    yield r"  --pattern 'it (?P<step>\d+) .* J=(?P<loss>\S+)'     (the same can go in trainwatch.toml)"
+
+
+def _merged(kinds: list[LineKind]) -> list[LineKind]:
+    """Kinds of line that gave the same things are shown as one, and metrics come first."""
+    groups: dict[tuple[str, ...], list[LineKind]] = defaultdict(list)
+    for kind in sorted(kinds, key=lambda kind: -kind.count):
+        groups[(*kind.series, *kind.notes)].append(kind)
+    merged = [
+        LineKind(
+            group[0].example,
+            sum(kind.count for kind in group),
+            True,
+            group[0].series,
+            group[0].notes,
+        )
+        for group in groups.values()
+    ]
+    return sorted(merged, key=lambda kind: (not kind.series, -kind.count))
+
+
+def _example(kind: LineKind) -> str:
+    text = " ".join(kind.example.split())
+    return f"{kind.count:>8,}×  {text if len(text) <= _WIDTH - 11 else text[: _WIDTH - 12] + '…'}"
+
+
+def _paragraph(text: str, lines: int, indent: int = 2) -> list[str]:
+    return textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * (indent + 2),
+        max_lines=lines,
+        placeholder=" …",
+        break_on_hyphens=False,
+    )

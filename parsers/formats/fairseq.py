@@ -1,0 +1,35 @@
+"""fairseq, in its simple and JSON styles."""
+
+from __future__ import annotations
+
+import re
+
+from trainwatch.parsers import names
+from trainwatch.parsers.endings import ends
+from trainwatch.parsers.format import Format, Rule
+from trainwatch.parsers.general.dialect import IGNORED, Dialect
+from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.notes import Launch, Resume, Save
+from trainwatch.parsers.numbers import COUNT
+
+_POSITION = rf"checkpoint (\S+) \(epoch \d+ @ ({COUNT}) updates"
+
+FAIRSEQ = general(
+    Format(
+        name="fairseq",
+        signature=re.compile(r"""wpb["= ]+:? ?"?\d.{0,80}num_updates["= ]"""),
+        rules=(
+            Rule(rf"[Ss]aved {_POSITION}", lambda m: Save(m[1], int(m[2]))),
+            Rule(rf"[Ll]oaded {_POSITION}", lambda m: (Launch(), Resume(int(m[2])))),
+            Rule(r"done training in \d", ends("finished")),
+        ),
+        announces_finish=True,
+        samples=(
+            "epoch 002:  100 / 900 loss=5.1, ppl=34, wps=9000, wpb=3586.8, bsz=145, num_updates=1000, lr=0.0001",
+            '{"epoch": 2, "loss": "5.1", "wps": "9000", "wpb": "3586", "bsz": "145", "num_updates": "1000"}',
+        ),
+    ),
+    # `update` is a fractional epoch.
+    Dialect(aliases={"update": IGNORED, "ups": names.STEPS_PER_S}),
+    saves=False,
+)

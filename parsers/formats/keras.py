@@ -1,0 +1,43 @@
+"""Keras 1 to 3, with or without its progress bar."""
+
+from __future__ import annotations
+
+import re
+
+from trainwatch.parsers import names
+from trainwatch.parsers.endings import ends
+from trainwatch.parsers.format import Format, Rule
+from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.notes import Note, Save
+
+
+def _saved(match: re.Match[str]) -> Note:
+    """The message comes before the epoch's own line, which is the one that tells its step."""
+    scored_by = (
+        names.series_name(match[1], "val" if match[1].startswith("val_") else "train")
+        if match[1]
+        else names.LOSS
+    )
+    return Save(match[2], best_of=scored_by)
+
+
+KERAS = general(
+    Format(
+        name="keras",
+        signature=re.compile(
+            r"s/(?:step|sample|epoch) - \w+: |\d/\d+ \[[=>.]{10,}\] - .{0,40} - \w+: |\ds - loss: "
+        ),
+        rules=(
+            Rule(
+                r"Epoch \d+: (?:(\w+) improved from \S+ to \S+, )?saving model to (.+?)\s*$", _saved
+            ),
+            Rule(r"Invalid loss, terminating training", ends("failed", "exception")),
+        ),
+        samples=(
+            "500/500 [==============================] - 9s 18ms/step - loss: 0.31",
+            "20/20 - 1s - 31ms/step - accuracy: 0.5469 - loss: 1.0491",
+            "9s - loss: 0.3100 - val_loss: 0.4000",
+        ),
+    ),
+    saves=False,
+)

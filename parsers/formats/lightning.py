@@ -1,0 +1,76 @@
+"""PyTorch Lightning's progress bar and checkpoint messages, and NeMo, which builds on it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from trainwatch.parsers import names
+from trainwatch.parsers.endings import ends
+from trainwatch.parsers.format import Format, Rule
+from trainwatch.parsers.general.dialect import IGNORED, Dialect
+from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.tokens import Token
+from trainwatch.parsers.notes import Launch, Save, Total
+from trainwatch.parsers.numbers import COUNT, NUMBER
+
+_REACHED = re.compile(rf"Epoch \d+, global step (\d+): '?([\w/]+)'? reached ({NUMBER})", re.ASCII)
+_WITHOUT_EPOCH = re.compile(r"Training: .{0,60}\d/\? \[")
+
+
+def _tokens(text: str) -> Iterable[Token] | None:
+    if _WITHOUT_EPOCH.match(text):
+        return ()  # after a resume in mid-epoch, the bar does not say where it is
+    # With the rich bar redirected to a file, these messages are all there is.
+    if match := _REACHED.match(text):
+        return Token("global step", None, match.span(1)), Token(
+            match[2], match.span(2), match.span(3)
+        )
+    return None
+
+
+_DIALECT = Dialect(
+    aliases={
+        "train_loss_step": "train_loss",
+        "val_loss_epoch": "val_loss",
+        "val_loss_step": IGNORED,
+        "train_step_timing_s": names.STEP_TIME,
+    },
+    tokens=_tokens,
+)
+_RULES = (
+    Rule(r"GPU available: ", Launch()),
+    Rule(
+        rf"global step ({COUNT}): .{{0,200}} saving model to '?(.+?\.ckpt)",
+        lambda m: Save(m[2], int(m[1])),
+    ),
+    Rule(r"`Trainer\.fit` stopped: ", ends("finished")),
+    Rule(r"Detected KeyboardInterrupt", ends("stopped", "interrupted")),
+)
+
+NEMO = general(
+    Format(
+        name="nemo",
+        signature=re.compile(r"reduced_train_loss ?[:=] ?[\dn]"),
+        # NeMo 2 counts from 0, so `/99` means 100 steps.
+        rules=(
+            *_RULES,
+            Rule(rf"Training epoch \d+, iteration \d/({COUNT})", lambda m: Total(int(m[1]) + 1)),
+        ),
+        samples=(
+            "Training epoch 0, iteration 4/99 | lr: 0.0001 | global_step: 4 | reduced_train_loss: 7.1",
+        ),
+    ),
+    _DIALECT,
+    saves=False,
+)
+LIGHTNING = general(
+    Format(
+        name="lightning",
+        signature=re.compile(r"v_num[=:] ?\w|GPU available: (?:True|False)|, global step \d+: '"),
+        rules=_RULES,
+        samples=("Epoch 2:  40%|██  | 80/200 [00:10<00:15, 8.0it/s, v_num=3, train_loss=0.412]",),
+    ),
+    _DIALECT,
+    saves=False,
+)

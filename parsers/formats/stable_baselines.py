@@ -1,0 +1,78 @@
+"""Stable-Baselines3: each record is a boxed table, with its step somewhere in the middle."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from trainwatch.parsers import names
+from trainwatch.parsers.batch import STEP, Batch, Kind, Rows, merge_rows
+from trainwatch.parsers.format import Assembler, Format, Rule
+from trainwatch.parsers.notes import Note, Noted
+from trainwatch.parsers.numbers import NUMBER, parse_number
+
+_TABLE = Kind("table", counts=True)
+_ALIASES = {
+    "time/total_timesteps": STEP,
+    "time/fps": names.STEPS_PER_S,
+    "train/learning_rate": names.LR,
+    "eval/mean_reward": "val/mean_reward",
+}
+_MAX_ROWS = 500
+
+
+@dataclass(frozen=True)
+class _Row(Note):
+    """A value, a section's name (without a value), or the box's edge (without either)."""
+
+    label: str = ""
+    value: float | None = None
+
+
+class _TableAssembler(Assembler):
+    def __init__(self) -> None:
+        self._section = ""
+        self._values: dict[str, float] = {}
+
+    def assemble(self, batch: Batch) -> Batch:
+        tables = list(
+            self._tables([noted for noted in batch.notes if isinstance(noted.note, _Row)])
+        )
+        batch.notes = [noted for noted in batch.notes if not isinstance(noted.note, _Row)]
+        if tables:
+            batch.put(merge_rows(tables))
+        return batch
+
+    def _tables(self, rows: list[Noted]) -> Iterator[Rows]:
+        for offset, line, row, _ in rows:
+            assert isinstance(row, _Row)
+            if row.value is not None and len(self._values) < _MAX_ROWS:
+                name = self._section + row.label if self._section else names.series_name(row.label)
+                self._values[_ALIASES.get(name, name)] = row.value
+            elif row.label:
+                self._section = row.label
+            else:
+                if STEP in self._values:
+                    columns = {name: np.array([value]) for name, value in self._values.items()}
+                    yield Rows(_TABLE, np.array([offset]), np.array([line]), columns)
+                self._section, self._values = "", {}
+
+
+STABLE_BASELINES = Format(
+    name="stable-baselines",
+    signature=re.compile(r"\| +total_timesteps +\| \d"),
+    rules=(
+        Rule(
+            rf"\| +([\w./-]{{1,60}}) +\| ({NUMBER}) +\|",
+            lambda m: _Row(m[1], parse_number(m[2].encode())),
+        ),
+        Rule(r"\| (\w{1,60}/) +\| +\|", lambda m: _Row(m[1])),
+        Rule(r"-{20,200}\s*$", _Row(), cue="-" * 20),
+    ),
+    assembler=_TableAssembler,
+    may_buffer=True,
+    samples=("|    total_timesteps | 2048     |",),
+)

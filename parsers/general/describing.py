@@ -1,0 +1,130 @@
+"""The general reader's first stage: what one line holds, judged by that line alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from trainwatch.parsers.bars import TQDM_BAR, bar_fields
+from trainwatch.parsers.batch import Kind
+from trainwatch.parsers.general import vocabulary
+from trainwatch.parsers.general.dialect import Dialect
+from trainwatch.parsers.general.masking import is_program_text, masked
+from trainwatch.parsers.general.meaning import COUNT, COUNT_TOTAL, interpret
+from trainwatch.parsers.general.tables import row_in
+from trainwatch.parsers.general.tokens import Token, dict_tokens, is_whole, text_tokens
+from trainwatch.parsers.numbers import NUMBER
+from trainwatch.parsers.record import Field, Record, groups
+
+RESTATED = "restated"
+#: Running text longer than this is a dump of something, not a line of metrics.
+_LONGEST_TEXT = 5000
+_LONGEST_HEADING = 8
+_OTHER_BAR = re.compile(r"\d{1,3}% [─━╸]+ (\d+)/(\d+).*")
+_BAR_WITHOUT_TOTAL = re.compile(r"(?<![\w.])(\d+)(?:it|batch|step) \[\d+:[\d:]+, +[\d.?]+\w+/\w+")
+_DICT = re.compile(r"""\{ ?["'][^"']{1,100}["'] ?: ?""")
+_ANY_NUMBER = re.compile(r"[0-9]|nan|inf", re.IGNORECASE)
+_IS_NUMBER = re.compile(NUMBER, re.ASCII)
+
+
+@dataclass(frozen=True)
+class Heading(Kind):
+    """A line such as `Validation results:`, which says what the next lines are."""
+
+    split: str = ""
+
+
+def describe(text: str, dialect: Dialect) -> Iterator[Record]:
+    wanted = [
+        token for pattern in dialect.hints.patterns for token in _pattern_tokens(pattern, text)
+    ]
+    if wanted:
+        record = interpret(wanted, dialect, wanted=True)
+    elif (own := dialect.tokens(text)) is not None:
+        record = interpret(list(own), dialect)
+    else:
+        record = _record_in(text, dialect)
+    if record:
+        yield record
+
+
+def _pattern_tokens(pattern: re.Pattern[str], text: str) -> list[Token]:
+    match = pattern.search(text)
+    if match is None:
+        return []
+    spans = {
+        name: match.span(name)
+        for name, value in match.groupdict().items()
+        if value and _IS_NUMBER.fullmatch(value)
+    }
+    totals = {"step": spans.pop("total", None), "epoch": spans.pop("epochs", None)}
+    return [
+        Token(
+            name, None, span, total=totals.get(name), whole=name == "step" or is_whole(match[name])
+        )
+        for name, span in spans.items()
+    ]
+
+
+def _record_in(text: str, dialect: Dialect) -> Record | None:
+    opening = _DICT.search(text, 0, 400)
+    if opening is None and len(text) > _LONGEST_TEXT:
+        return row_in(text, [])
+    head, bar = _without_bar(text[: opening.start()] if opening else text)
+    if is_program_text(head):
+        return None
+    head = masked(head)
+    if not opening and not _ANY_NUMBER.search(head):
+        return _heading(head)
+    if not opening and (
+        row := row_in(head.replace("|", " ") if "|" not in text or bar else head, bar)
+    ):
+        return row
+    tokens = list(text_tokens(head))
+    split = vocabulary.split_in(vocabulary.words_of(head[-40:])) if opening and not tokens else ""
+    tokens += dict_tokens(text, opening.start()) if opening else ()
+    record = interpret(tokens, dialect, bar=bar, split=split)
+    spans = (
+        [field.span for field in record.fields if field.span and "/" in field.name]
+        if record
+        else []
+    )
+    if record and spans and not opening and _restates(head[: min(spans)[0]]):
+        return None
+    return (
+        record
+        if spans or not (heading := _heading(head)) or (record and heading.kind.name != RESTATED)
+        else heading
+    )
+
+
+def _without_bar(text: str) -> tuple[str, list[Field]]:
+    if "%" in text and (bar := TQDM_BAR.search(text)):
+        fields = bar_fields(bar, COUNT, COUNT_TOTAL)
+    elif bar := _OTHER_BAR.search(text) or _BAR_WITHOUT_TOTAL.search(text):
+        fields = groups(bar, *(COUNT, COUNT_TOTAL)[: bar.re.groups])
+    else:
+        return text, []
+    return f"{text[: bar.start()]}|{' ' * (len(bar[0]) - 1)}{text[bar.end() :]}", fields
+
+
+def _restates(opening: str) -> bool:
+    """`New best validation loss: 1.9` repeats a value; `loss 2.0, best 1.9` does not."""
+    words = vocabulary.words_of(opening)
+    return not vocabulary.RESTATING.isdisjoint(words) or "最佳" in opening or "最优" in opening
+
+
+def _heading(text: str) -> Record | None:
+    words = [word for word in vocabulary.words_of(text) if not word.isdigit()]
+    if not words or len(words) > _LONGEST_HEADING:
+        return None
+    if text.rstrip().endswith(":") and _restates(text):
+        return Record(Heading(RESTATED, split=RESTATED), (Field("heading", None),))
+    split = vocabulary.split_in(words)
+    over = not {"done", "finished", "complete", "completed", "end"}.isdisjoint(words)
+    return (
+        Record(Heading("heading", split="train" if over else split), (Field("heading", None),))
+        if split
+        else None
+    )

@@ -1,0 +1,251 @@
+"""Gives a line's numbers their meaning: which count, which are metrics, and of which split."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from trainwatch.parsers import names
+from trainwatch.parsers.batch import TIME, Kind
+from trainwatch.parsers.general import vocabulary
+from trainwatch.parsers.general.dialect import IGNORED, Dialect
+from trainwatch.parsers.general.tokens import Token, label_words
+from trainwatch.parsers.general.vocabulary import SPLITS, Count
+from trainwatch.parsers.record import AS_PRINTED, KILO, MILLI, Field, Record, Unit
+
+COUNT, COUNT_TOTAL, EPOCH, EPOCH_TOTAL = "count", "count total", "epoch", "epoch total"
+#: Before a series' name: the running average printed beside its value.
+AVERAGE = "average of "
+
+_MAX_FIELDS = 400
+_TIME_UNITS = {"ms": MILLI, "us": Unit(shift=-6), "s": AS_PRINTED, "sec": AS_PRINTED}
+_MEMORY_UNITS = {"K": Unit(factor=1024), "M": Unit(factor=names.MIB), "G": Unit(factor=names.GIB)}
+_RATES = {
+    names.TOKENS_PER_S: r"(?:tok|toks|tokens?|words?)_(?:per_)?(?:s|sec|second)|wps",
+    names.SAMPLES_PER_S: r"(?:samples?|imgs?|im|images?|examples?|ex|seqs?)_(?:per_)?(?:s|sec|second)|ips",
+    names.STEPS_PER_S: r"(?:speed_)?(?:it|iters?|steps?|batch(?:es)?)_(?:per_)?(?:s|sec|second)",
+    names.STEP_TIME: r"(?:ms|us|s|sec|time)_(?:per_)?(?:it|iter|step|batch)|(?:step|iter|batch)_time(?:_s|_ms)?|dt",
+    names.GRAD_NORM: r"(?:total_)?grad(?:ient)?_?norm|gnorm|grad",
+    names.TOKENS: r"(?:total|consumed|trained|num)_tokens|tokens_seen",
+    names.SAMPLES: r"consumed_samples|samples_seen",
+}
+_RATE = re.compile("|".join(f"({pattern})" for pattern in _RATES.values()))
+_MEMORY = re.compile(
+    r"(?:(max|peak)_)?(?:gpu_|cuda_)?(?:mem|memory|vram)(?:_used|_usage)?(?:_([kmg])i?b)?"
+)
+_NOT_VALUES = re.compile(
+    r"eta|rank|pid|v_num|fold|seed|percentage|(?:.*_)?timestamp|gpu|worker|line|class|"
+)
+_TOTALS = frozenset({"total_steps", "max_steps", "total_iters", "max_iters", "num_steps"})
+_AVERAGING = frozenset({"avg", "average", "mean"})
+
+
+@dataclass(frozen=True)
+class Family(Kind):
+    """Lines that say the same sort of thing, though they may differ in some fields."""
+
+    count: Count = Count.NONE
+    has_epoch: bool = False
+    #: The split of its values; empty if the line does not name one.
+    split: str = ""
+    #: The user's pattern has read it.
+    wanted: bool = False
+
+
+class _Line:
+    def __init__(self, dialect: Dialect, split: str) -> None:
+        self.dialect = dialect
+        self.fields: dict[str, Field] = {}
+        self.counters: list[tuple[Count, Token]] = []
+        self.epoch: Token | None = None
+        self.splits: set[str] = set()
+        self.first_label = self.loss_label = ""
+        self.running_split = split
+        self._last_metric = ["loss"]
+        self._named_for_training: set[str] = set()
+
+    def take(self, token: Token, following: Token | None) -> None:
+        words = label_words(token)
+        key = "_".join(words)
+        self.running_split = vocabulary.split_in(_plain_words(token.lead)) or self.running_split
+        alias = self.dialect.aliases.get(key)
+        if key and key == "_".join(vocabulary.words_of(self.dialect.hints.step or "")):
+            self.counters.insert(0, (Count.GLOBAL, token))
+            return
+        if alias is not None and "/" not in alias:
+            token, words = token._replace(label=alias, tied=True), vocabulary.words_of(alias)
+        if " " in token.label.strip() or all(word in SPLITS for word in words):
+            # `Val Loss: 1, Acc: 2` goes on in its split, while `val_loss=1, acc=2` does not.
+            spoken = vocabulary.split_in(_plain_words(token.label))
+            self.running_split = spoken or self.running_split
+        if alias != IGNORED and not self._take_counter(token, words, following):
+            self._take_value(token, words, key, alias if alias and "/" in alias else None)
+
+    def _take_counter(self, token: Token, words: list[str], following: Token | None) -> bool:
+        count = vocabulary.counter_in(words)
+        only_split = all(word in SPLITS or word == "set" for word in words)
+        if vocabulary.ends_in_epoch(words) and not token.unit:
+            self.epoch = self.epoch or token
+        elif "_".join(words) in _TOTALS and token.whole:
+            self.counters.append((Count.NONE, token))
+        elif count and (token.whole or count == Count.GLOBAL) and token.unit in ("", "k", "K"):
+            self.counters.append((count, token))
+        elif not token.whole or token.unit or self.fields or vocabulary.is_metric("_".join(words)):
+            return False
+        elif (
+            only_split
+            and following
+            and following.whole
+            and not following.label
+            and not self.epoch
+            and (token.bracketed or following.total)
+        ):
+            self.epoch = token  # `[3, 200]`, `[3/10][200/500]` and `Train: 3 [200/500]`
+        elif token.total or (
+            only_split and (token.bracketed or self.epoch or not token.lead.strip("| "))
+        ):
+            alone = not (token.total or self.epoch)
+            self.counters.append((Count.ITERATION if alone else Count.BATCH, token))
+        else:
+            return False
+        return True
+
+    def _take_value(self, token: Token, words: list[str], key: str, series: str | None) -> None:
+        own_split = vocabulary.split_in(words)
+        split = own_split or token.split or self.running_split
+        rest = [word for word in words if word not in SPLITS and word not in ("set", "current")]
+        if own_split and not rest and not token.whole:
+            rest = self._last_metric  # `loss train: 1.6, val: 1.7`
+        elif rest and all(word in _AVERAGING for word in rest) and self.fields:
+            rest = [*rest, *self._last_metric]
+        name, unit = (
+            (series, self.dialect.unit_of(key)) if series else self._name(token, rest, split)
+        )
+        if name == names.STEP_TIME:
+            unit = _TIME_UNITS.get(token.unit, unit)
+        if name is None or token.total or len(self.fields) >= _MAX_FIELDS:
+            return
+        if (
+            not name.startswith(("val/", "test/"))
+            and "/" in name
+            and split in ("val", "test")
+            and _is_of_the_run(name)
+        ):
+            if self.splits <= {"val", "test"} or name.startswith("speed/"):
+                return  # a validation's own speed, or the rate restated
+        elif not _is_of_the_run(name):
+            self.splits.add(split)
+            self._last_metric = rest or self._last_metric
+        if name in self.fields and (own_split != "train" or name in self._named_for_training):
+            return
+        self._named_for_training |= {name} if own_split == "train" else set()
+        self.fields[name] = Field(name, token.value, unit, token.label_span)
+        if token.average:
+            self.fields[AVERAGE + name] = Field(AVERAGE + name, token.average, unit)
+        self.first_label = self.first_label or key
+        self.loss_label = self.loss_label or (key if names.is_loss_like(name) else "")
+
+    def _name(self, token: Token, words: list[str], split: str) -> tuple[str | None, Unit]:
+        key = "_".join(words)
+        if key and key == "_".join(
+            w for w in vocabulary.words_of(self.dialect.hints.loss or "") if w not in SPLITS
+        ):
+            return f"{split or 'train'}/loss", AS_PRINTED
+        rate = _RATE.fullmatch(token.unit.lower().replace("/", "_")) or _RATE.fullmatch(key)
+        if rate and rate.lastindex:
+            spelled = re.search(r"(?:^|_)(ms|us)(?:_|$)", rate[0])
+            unit = (
+                _TIME_UNITS[spelled[1]]
+                if spelled
+                else KILO
+                if token.unit in ("k", "K")
+                else AS_PRINTED
+            )
+            return list(_RATES)[rate.lastindex - 1], unit
+        if memory := _MEMORY.fullmatch(key):
+            size = _MEMORY_UNITS.get((memory[2] or token.unit[:1] or "M" * token.whole).upper())
+            if size:
+                return names.MEMORY_PEAK if memory[1] else names.MEMORY_ALLOCATED, size
+        if key.endswith("timestamp") and token.value[1] - token.value[0] >= 10:
+            return TIME, MILLI if token.whole and token.value[1] - token.value[
+                0
+            ] == 13 else AS_PRINTED
+        known = vocabulary.is_metric(key) or vocabulary.is_learning_rate(key)
+        if _NOT_VALUES.fullmatch(key) or (token.whole and not token.tied and not known):
+            return None, AS_PRINTED
+        if key in ("lr", "learning_rate") or (
+            vocabulary.is_learning_rate(key) and names.LR not in self.fields
+        ):
+            self.fields.pop(names.LR, None)
+            return names.LR, AS_PRINTED
+        if self.dialect.hints.loss and key == "loss" and split in ("", "train"):
+            return "train/printed_loss", AS_PRINTED
+        if (
+            re.fullmatch(r"\S*\w/\w\S*", token.label)
+            and key != "loss"
+            and "(" not in token.label.partition("/")[0]
+        ):
+            return token.label, AS_PRINTED
+        return f"{split or 'train'}/{key}", KILO if token.unit in ("k", "K") else AS_PRINTED
+
+
+def _plain_words(text: str) -> list[str]:
+    """Words that stand alone, unlike those in `train_loss` or `pkg.test.util`."""
+    return vocabulary.words_of(
+        re.sub(r"\w+(?:[_./]\w+)+", " ", text[-200:]).replace("train_inner", "train")
+    )
+
+
+def _is_of_the_run(name: str) -> bool:
+    """Such a value belongs to no split."""
+    return name.startswith(("speed/", "memory/")) or name in (
+        names.LR,
+        names.GRAD_NORM,
+        names.TOKENS,
+        TIME,
+    )
+
+
+def interpret(
+    tokens: Sequence[Token],
+    dialect: Dialect,
+    *,
+    bar: Sequence[Field] = (),
+    split: str = "",
+    wanted: bool = False,
+) -> Record | None:
+    """`bar` holds the fields of a progress bar on the line."""
+    line = _Line(dialect, split)
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        line.take(token, following)
+    fields = list(line.fields.values())
+    count, counter = max(line.counters, key=lambda pair: pair[0], default=(Count.NONE, None))
+    if counter and not count and fields:
+        count = Count.STEP  # with no other counter, `total_steps` is the steps so far
+    if counter and count:
+        total = counter.total or next(
+            (t.value for c, t in line.counters if not c and t is not counter), None
+        )
+        fields.append(Field(COUNT, counter.value, KILO if counter.unit else AS_PRINTED))
+        fields += [Field(COUNT_TOTAL, total)] if total else []
+        fields += [field for field in bar if field.name not in (COUNT, COUNT_TOTAL)]
+    elif bar:
+        count = Count.BAR
+        fields += bar
+    if line.epoch:
+        fields.append(Field(EPOCH, line.epoch.value))
+        fields += [Field(EPOCH_TOTAL, line.epoch.total)] if line.epoch.total else []
+    if not line.fields and not line.epoch and count <= Count.BATCH:
+        return None
+    splits = line.splits or {line.running_split}
+    counters = "".join(str(int(count)) for count, _ in line.counters)
+    family = Family(
+        f"{line.loss_label or line.first_label}:{counters}",
+        count=count,
+        has_epoch=line.epoch is not None,
+        split="" if "" in splits else "train" if "train" in splits else min(splits),
+        wanted=wanted,
+        redrawn=bool(bar),
+    )
+    return Record(family, tuple(fields))

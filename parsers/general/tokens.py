@@ -1,0 +1,165 @@
+"""Finds the numbers in a line, and the words that go with each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trainwatch.parsers.general import vocabulary
+from trainwatch.parsers.numbers import INTEGER, NUMBER
+from trainwatch.parsers.record import Span
+
+MAX_JSON_DEPTH = 64
+
+_UNITS = r"[A-Za-z]{1,12}/(?:s|sec|second|it|iter|step|batch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?|minutes|[kKMG]"
+_NUMBER = re.compile(
+    # Not inside a word (top1, Acc@5, top-1), unless that word is a counter or the loss.
+    r"(?:(?<![A-Za-z0-9_.@])(?<![A-Za-z0-9]-)|(?<=[0-9]-)|(?<=[a-z]\.\.)"
+    r"|(?:(?<=[Ee]poch)|(?<=[Ss]tep)|(?<=[Ii]ter)|(?<=[Bb]atch)|(?<=[Ee]poch-))(?=[0-9])"
+    r"|(?<=[Ll]oss)(?=[0-9]+\.[0-9]))"
+    rf"(?P<value>{NUMBER})"
+    rf"(?:[\])]? ?(?:/|of|out of) ?[\[(]? *(?P<total>{INTEGER})(?![0-9.]*[.][0-9]))?"
+    rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))|(?P<noun>epoch|batch|step|th epoch)"
+    r"|(?![A-Za-z_0-9]))"
+    rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
+    re.ASCII,
+)
+_WRAPPERS = re.compile(
+    r"(?:(?:tf\.)?[Tt]ensor|np\.float\d*|[Aa]rray|Variable containing:)\(?\[*\s*$"
+)
+_SEPARATORS = ":=：＝"
+_BEFORE_A_NUMBER = _SEPARATORS + " \t[(#'\"-–>→.*为是"
+_LABEL = re.compile(r"(?:[^\W](?:[\w@.'/+%-]| (?! )|\([^()]{0,20}\))*)$")
+_ITEM = re.compile(
+    r"""(?P<quote>["'])(?P<key>[^"'\\]{1,100})(?P=quote) ?: ?"""
+    rf"""(?:(?:np\.float\d*\(|tensor\(|["']|\[(?=[-\d]))?(?P<value>{NUMBER})(?:/(?P<total>\d+))?"""
+    r"""["')\]]?(?= ?(?:[,}]|$))|["'](?P<word>\w{1,12})["']|(?P<open>\{))"""
+    r"""|"(?:[^"\\]|\\.){0,100000}"|(?P<close>\})|(?P<list>\[ ?\{)""",
+    re.ASCII,
+)
+_FILLERS = frozenset(
+    {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
+)
+_NUMBERED = frozenset({"top", "layer", "class", "head", "task", "level", "scale", "stage"})
+_LONGEST_LABEL = 80
+
+
+class Token(NamedTuple):
+    label: str
+    label_span: Span | None
+    value: Span
+    #: The text between the previous number and the label.
+    lead: str = ""
+    total: Span | None = None
+    average: Span | None = None
+    unit: str = ""
+    #: A colon or an equals sign ties it to its label.
+    tied: bool = True
+    whole: bool = False
+    bracketed: bool = False
+    #: The split that the structure around it names.
+    split: str = ""
+
+
+def is_whole(number: str) -> bool:
+    return number.replace(",", "").isdigit()
+
+
+def text_tokens(text: str) -> Iterator[Token]:
+    start = 0
+    for match in _NUMBER.finditer(text):
+        token = _token(text, start, match)
+        word = token.label.rpartition(" ")[2].lower()
+        if token.whole and not token.tied and word in _NUMBERED:
+            continue  # `Top 1 accuracy` is one label
+        start = match.end()
+        yield token
+
+
+def _token(text: str, start: int, match: re.Match[str]) -> Token:
+    gap = text[start : match.start()]
+    core = (
+        _WRAPPERS.sub("", gap[-_LONGEST_LABEL * 2 :]) if "(" in gap else gap[-_LONGEST_LABEL * 2 :]
+    )
+    start = match.start() - len(gap[-_LONGEST_LABEL * 2 :])
+    before = core.rstrip(_BEFORE_A_NUMBER)
+    between = core[len(before) :]
+    found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
+    label = found[0] if found else ""
+    label_end = start + len(before.rstrip("]"))
+    if match["noun"] or text.startswith(("轮", " 轮", "个epoch"), match.end("value")):
+        label = "epoch" if "epoch" in (match["noun"] or "epoch") else match["noun"]
+        found = None
+    value, total, average = (
+        match.span(g) if match[g] else None for g in ("value", "total", "average")
+    )
+    assert value
+    whole = is_whole(match["value"])
+    if total and average and match["percent"] and vocabulary.is_metric(label):
+        value, total, average, whole = average, None, None, False  # `9668/10000 (97%)`
+    return Token(
+        label,
+        (label_end - len(label), label_end) if found else None,
+        value,
+        text[match.start() - len(gap) : label_end - len(label) if found else match.start()],
+        total,
+        None if match["percent"] else average,
+        match["unit"] or "",
+        tied=any(sign in between for sign in _SEPARATORS + "为是"),
+        whole=whole,
+        bracketed="[" in between or "(" in between,
+    )
+
+
+def label_words(token: Token) -> list[str]:
+    """A label in running text is its last few words, without fillers."""
+    parts = [vocabulary.words_of(part) for part in token.label.split()]
+    parts = [part for part in parts if part and (len(part) > 1 or part[0] not in _FILLERS)] or parts
+    if len(parts) > 4:
+        metrics = (i for i, part in enumerate(parts) if vocabulary.is_metric("_".join(part)))
+        parts = parts[max(0, min(max(metrics, default=len(parts)) - 1, len(parts) - 3)) :]
+    return [word for part in parts for word in part]
+
+
+def dict_tokens(text: str, start: int) -> Iterator[Token]:
+    """The numbers of a JSON object or a Python dict. Lists of objects restate, and end the reading."""
+    parents: list[str] = []
+    split = ""
+    tokens = []
+    for item in _ITEM.finditer(text, start):
+        if item["list"] or len(parents) > MAX_JSON_DEPTH:
+            break
+        if item["open"]:
+            parents.append(item["key"])
+        elif item["close"]:
+            del parents[-1:]
+        elif item["word"] and item["key"] in (
+            "mode",
+            "split",
+            "phase",
+            "stage",
+            "type",
+            "event",
+            "set",
+        ):
+            split = vocabulary.split_in(vocabulary.words_of(item["word"])) or split
+        elif item["value"]:
+            total = item.span("total") if item["total"] else None
+            nested = vocabulary.split_in(vocabulary.words_of(" ".join(parents)))
+            label = item["key"]
+            if parents and label.lower() in vocabulary.SPLITS:
+                label = f"{label} {parents[-1]}"
+            label = label.partition("/")[0] if total else label  # "step/max_steps": "10/438"
+            whole = is_whole(item["value"])
+            tokens.append(
+                Token(
+                    label,
+                    item.span("key"),
+                    item.span("value"),
+                    total=total,
+                    whole=whole,
+                    split=nested,
+                )
+            )
+    return (token._replace(split=token.split or split) for token in tokens)

@@ -1,0 +1,150 @@
+"""The words that people use for counters, splits and metrics."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+
+from trainwatch.parsers import names
+
+
+class Count(IntEnum):
+    """What a line counts by. Of two counters on a line, the higher one is the step."""
+
+    NONE = 0
+    BAR = 1
+    BATCH = 2
+    ITERATION = 3
+    STEP = 4
+    GLOBAL = 5
+
+
+_TRANSLATIONS = {
+    "loss": r"损失(?:函数)?值?|損失|손실|p[ée]rdida|perda|perdita|perte|verlust|kay[ıi]p|kayb[ıi]|потер[ия]ь?|лосс",
+    "accuracy": r"准确[率度]|正确率|精度|正解率|정확도|точность|doğruluk|acur[áa]cia|genauigkeit|exactitud",
+    "train": r"训练集?|訓練|学習(?!率)|훈련|학습(?!률)|entrenamiento|treino|treinamento|entra[îi]nement|e[ğg]itim|обучени[ея]",
+    "val": r"验证集?|驗證|検証|검증|validaci[óo]n|valida[çc][ãa]o|validierung|doğrulama|валидаци[яи]",
+    "test": r"测试集?|測試|テスト|테스트|prueba|\bteste\b|тест",
+    "epoch": r"轮次|轮数|周期|エポック|에포크|에폭|[ée]poca|[ée]poque|epoche|epoka|эпоха",
+    "step": r"步数|步骤|迭代(?:次数)?|训练次数|ステップ|스텝|\bpaso\b|шаг|итерация|iteraci[óo]n",
+    "batch": r"批次|バッチ|배치|\blote\b|батч",
+    "lr": r"学习率|学習率|학습률",
+}
+_FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLATIONS.items())))
+_WORD = re.compile(r"[^\W_]+(?:[@.\-]\d+[^\W_]*)*")
+_CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
+_GLUED_SPLIT = re.compile(r"^(train|valid|val|test|eval|dev)(loss|acc|accuracy|err|error|ppl|set)$")
+
+SPLITS = {
+    **dict.fromkeys(("train", "training", "trn", "tr", "trainset"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "validating", "vali", "dev"), "val"),
+    **dict.fromkeys(("eval", "evaluation", "evaluate", "evaluating", "vld", "heldout"), "val"),
+    **dict.fromkeys(("test", "testing", "tst", "te"), "test"),
+}
+_COUNTS = {
+    **dict.fromkeys(
+        ("global step", "global steps", "globalstep", "gstep", "global iter"), Count.GLOBAL
+    ),
+    **dict.fromkeys(
+        ("num updates", "current steps", "total timesteps", "timesteps total"), Count.GLOBAL
+    ),
+    **dict.fromkeys(("step", "steps", "update", "updates", "timestep", "timesteps"), Count.STEP),
+    **dict.fromkeys(
+        ("iter", "iters", "iteration", "iterations", "itr", "it", "ite"), Count.ITERATION
+    ),
+    **dict.fromkeys(("episode", "round", "generation"), Count.ITERATION),
+    **dict.fromkeys(
+        ("batch", "batches", "minibatch", "batch idx", "batch id", "batch index"), Count.BATCH
+    ),
+}
+_EPOCH_WORDS = frozenset({"epoch", "ep", "epo", "epoches", "epochs", "e"})
+#: After these, a counter's word is part of another label: `max steps`, `time per batch`.
+_NOT_COUNTING = frozenset(
+    {"max", "per", "best", "num", "n", "warmup", "last", "start", "of", "every", "save", "log"}
+    | {
+        "accumulation",
+        "decay",
+        "total",
+        "remaining",
+        "this",
+        "sec",
+        "ms",
+        "s",
+        "time",
+        "min",
+        "seed",
+    }
+)
+_SURE_METRIC = re.compile(
+    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f1|m?iou|dice|psnr|ssim|wer|cer"
+    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?[15]|reward|prec@\d|ndcg|mrr|cost|entropy)(?![a-z])"
+)
+_LIKELY_METRIC = re.compile(
+    r"(?<![a-z])(?:err|error|score|precision|recall|return|l[12]|kl|ce|ap|obj)(?![a-z])"
+)
+_RATE = re.compile(
+    r"(?:^|[_/.])(?:lr\d*|learning_?rate|lrate)(?:$|[_/.-](?!(?:scale|decay|mult|step|factor)))"
+)
+RESTATING = frozenset(
+    {"best", "improved", "improvement", "decreased", "increased", "saving", "saved", "loaded"}
+    | {
+        "lowest",
+        "highest",
+        "previous",
+        "restored",
+        "resumed",
+        "resuming",
+        "stopping",
+        "最佳",
+        "最优",
+    }
+)
+
+
+def words_of(label: str) -> list[str]:
+    """Lower-case words, with other languages' words for the common things put into English."""
+    text = _CAMEL.sub(" ", label).lower().replace("'s", "")
+    if not text.isascii() or "per" in text or "verl" in text:
+        text = _FOREIGN.sub(lambda match: f" {match.lastgroup} ", text)
+    words = []
+    for word in _WORD.findall(text):
+        glued = _GLUED_SPLIT.match(word)
+        words += glued.groups() if glued else [word]
+    return words
+
+
+def split_in(words: list[str]) -> str:
+    """The last split that the words name, or none."""
+    return next((SPLITS[word] for word in reversed(words) if word in SPLITS), "")
+
+
+def counter_in(words: list[str]) -> Count:
+    """The counter that the words end in, if they do."""
+    words = [word for word in words if word not in SPLITS and word not in ("no", "number", "at")]
+    if (count := _COUNTS.get(" ".join(words[-2:]))) and len(words) > 1:
+        return count
+    if not words or (len(words) > 1 and (words[-2] in _NOT_COUNTING or is_sure_metric(words[-2]))):
+        return Count.NONE
+    return _COUNTS.get(words[-1], Count.NONE)
+
+
+def ends_in_epoch(words: list[str]) -> bool:
+    words = [word for word in words if word not in SPLITS and word not in ("no", "number", "num")]
+    if not words or words[-1] not in _EPOCH_WORDS:
+        return False
+    if words[-1] in ("e", "epochs"):
+        return len(words) == 1
+    return len(words) == 1 or words[-2] not in _NOT_COUNTING - {"start", "of"}
+
+
+def is_sure_metric(name: str) -> bool:
+    """A name that is seldom seen outside training."""
+    return names.is_loss_like(name) or bool(_SURE_METRIC.search(name.lower()))
+
+
+def is_metric(name: str) -> bool:
+    return is_sure_metric(name) or bool(_LIKELY_METRIC.search(name.lower()))
+
+
+def is_learning_rate(name: str) -> bool:
+    return bool(_RATE.search(name.lower()))
