@@ -72,7 +72,9 @@ def read_all(
     *sources: str | os.PathLike[str], format: str | None = None, metric: str | None = None
 ) -> list[Run]:
     """Every run in the sources, which are named as on the command line."""
-    outcome = read_once(Watchlist(list(map(os.fspath, sources))), ReadOptions(format, metric))
+    outcome = read_once(
+        Watchlist([os.fspath(source) for source in sources]), ReadOptions(format, metric)
+    )
     if outcome.problems:
         raise outcome.problems[0]
     return [Run(snapshot) for snapshot in outcome.runs]

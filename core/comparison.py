@@ -52,7 +52,7 @@ def axis_map(run: Snapshot, axis: str) -> AxisMap | None:
         return AxisMap()
     if axis == _SINCE_START:
         headline = run.series.headline()
-        return headline and AxisMap(shift=float(headline.steps[0]))
+        return AxisMap(shift=float(headline.steps[0])) if headline else None
     if axis in TIME_AXES:
         timeline = run.timeline
         steps, positions = (

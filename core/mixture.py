@@ -123,8 +123,9 @@ class _Config:
                 raise self.error(
                     node, f"{name} must start with the number of repeats, as 2_ROUND does"
                 )
-            items = node.value if isinstance(node, yaml.SequenceNode) else [None]
-            if not all(isinstance(item, yaml.ScalarNode) and item.value for item in items):
+            items = node.value
+            is_list = isinstance(node, yaml.SequenceNode)
+            if not (is_list and all(isinstance(i, yaml.ScalarNode) and i.value for i in items)):
                 raise self.error(node, f"{name} must be a list of paths")
             paths = sorted({os.path.normpath(printable(item.value)) for item in items})
             listed += [(path, Fraction(repeats[1])) for path in paths]

@@ -27,6 +27,8 @@ MEMORY_PEAK_RESERVED = "memory/peak_reserved_bytes"
 MIB = 2.0**20
 GIB = 2.0**30
 
+TOTAL_LOSSES = ("total_loss", "loss_total", "tot_loss", "loss_all", "all_loss", "loss_sum")
+
 _SPLIT_WORDS = frozenset(
     {"train", "training", "val", "valid", "validation", "eval", "evaluation", "test"}
 )
@@ -71,7 +73,7 @@ def is_loss_like(name: str) -> bool:
 
 def main_loss(names: Collection[str], split: str = "train") -> str | None:
     """Which of one line's series is its loss: the total, else the only one named like a loss."""
-    for name in (f"{split}/loss", f"{split}/total_loss"):
+    for name in (f"{split}/{label}" for label in ("loss", *TOTAL_LOSSES)):
         if name in names:
             return name
     candidates = [name for name in names if name.startswith(f"{split}/") and is_loss_like(name)]

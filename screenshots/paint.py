@@ -1,4 +1,4 @@
-"""Paints a terminal's cells with Pillow. Braille, blocks and borders are shapes, so they join up."""
+"""Paints a terminal's cells with Pillow. Braille and borders are shapes, so they join up."""
 
 from functools import cache
 

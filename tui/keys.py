@@ -1,4 +1,4 @@
-"""The one table of keys. Dispatch, footer, help, command palette and the manual all come from it."""
+"""The one table of keys. Dispatch, footer, help and command palette all come from it."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ def show(
     notice: str = "",
     after_hang_up: Callable[[], None] = lambda: None,
 ) -> int:
-    """Returns the exit status. If the terminal goes away, `after_hang_up` runs and the process ends."""
+    """Gives the exit status. If the terminal goes away, runs `after_hang_up` and exits."""
     app = MonitorApp(
         monitor,
         palette=choose_palette(theme),

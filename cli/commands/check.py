@@ -45,7 +45,8 @@ def check(request: Request, follow: bool, timeout: float | None, on_alert: str |
             if not final:
                 say(
                     [
-                        f"{time.strftime('%H:%M:%S')} {alert.run.name}: {alert.event.kind}: {alert.event.text}"
+                        f"{time.strftime('%H:%M:%S')} {alert.run.name}: {alert.event.kind}: "
+                        f"{alert.event.text}"
                     ]
                 )
                 sys.stdout.flush()

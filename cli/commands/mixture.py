@@ -81,5 +81,6 @@ def _report(plan: Mixture, data_path: str) -> list[str]:
         *table([heading, *rows, [f"total ({wording.compact(total)})", "", "", f"{total:,}", ""]]),
         "",
         f"DATA_PATH={quoted}",
-        f"TRAIN_ITERS={int(plan.train_iters)}  # exactly {exact}, at {plan.global_batch_size} × {plan.seq_length}",
+        f"TRAIN_ITERS={int(plan.train_iters)}  # exactly {exact}, at {plan.global_batch_size} × "
+        f"{plan.seq_length}",
     ]

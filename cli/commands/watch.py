@@ -76,7 +76,7 @@ def take_keyboard() -> int:
 
 
 def _pass_through(descriptor: int) -> None:
-    """Like `cat`, so that the trainer is neither blocked by a full pipe nor killed by a closed one."""
+    """Like `cat`, so the trainer is neither blocked by a full pipe nor killed by a closed one."""
     while data := os.read(descriptor, 1 << 16):
         with suppress(OSError):
             while data:

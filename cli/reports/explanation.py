@@ -25,7 +25,10 @@ def report(explanation: Explanation) -> Iterator[str]:
     yield from _paragraph(f"format: {run.reading.format.name}, because {explanation.why}", 2)
     if run.step is not None:
         total = f", of {run.total_steps:,}" if run.total_steps else ""
-        yield f"  x axis: {_AXES.get(run.record.axis, run.record.axis)}; now at {wording.step(run.step)}{total}"
+        yield (
+            f"  x axis: {_AXES.get(run.record.axis, run.record.axis)}; now at "
+            f"{wording.step(run.step)}{total}"
+        )
     points = (f"{name} ({len(run.series[name]):,})" for name in run.series.by_importance())
     yield from _paragraph(f"series (points): {', '.join(points) or 'none'}", 8)
     yield from (f"  skipped: {count:,} {what}" for what, count in run.reading.skipped.items())
@@ -44,7 +47,8 @@ def report(explanation: Explanation) -> Iterator[str]:
         yield from map(_example, sorted(unread, key=lambda kind: -kind.count)[:_MAX_SHOWN])
     yield ""
     yield "If that is wrong, name the labels with --step and --loss, or give a --pattern, such as"
-    yield r"  --pattern 'it (?P<step>\d+) .* J=(?P<loss>\S+)'     (the same can go in trainwatch.toml)"
+    yield r"  --pattern 'it (?P<step>\d+) .* J=(?P<loss>\S+)'"
+    yield "The same can go in trainwatch.toml."
 
 
 def _merged(kinds: list[LineKind]) -> list[LineKind]:

@@ -86,7 +86,8 @@ def megatron(peak_rate: float, floor: float, *, eventful: bool, seed: int) -> It
             4 * seconds,
             f" [{{time}}] iteration {step:8d}/{total:8d} | consumed samples: {step * 96:12d} |"
             f" elapsed time per iteration (ms): {1000 * seconds:.1f} |"
-            f" learning rate: {_cosine_rate(peak_rate, step, total):.6E} | global batch size:    96 |"
+            f" learning rate: {_cosine_rate(peak_rate, step, total):.6E} | global batch size:    "
+            "96 |"
             f" lm loss: {curve.loss(step) + 2.1 * spike:.6E} | loss scale: 1.0 |"
             f" grad norm: {curve.jittered(0.25 + 6 / math.sqrt(step), 0.06) + 9 * spike:.3f} |"
             " number of skipped iterations:   0 | number of nan iterations:   0 |\n",
@@ -124,7 +125,8 @@ def mlx() -> Iterator[Beat]:
         rate = curve.jittered(4.1, 0.03)
         yield Beat(
             10 / rate,
-            f"Iter {step}: Train loss {curve.loss(step):.3f}, Learning Rate 1.000e-05, It/sec {rate:.3f},"
+            f"Iter {step}: Train loss {curve.loss(step):.3f}, Learning Rate 1.000e-05, It/sec "
+            f"{rate:.3f},"
             f" Tokens/sec {rate * 410:.3f}, Trained Tokens {step * 410}, Peak mem 9.412 GB\n",
         )
         if step % 200 == 0:
@@ -139,7 +141,8 @@ def marian() -> Iterator[Beat]:
     curve = Learning(8.9, 1.5, 900, 0.004, 4)
     yield Beat(
         0,
-        "[{time}] [marian] Marian v1.12.0\n[{time}] [config] after: 40000u\n[{time}] [config] devices:\n"
+        "[{time}] [marian] Marian v1.12.0\n[{time}] [config] after: 40000u\n[{time}] [config] "
+        "devices:\n"
         "[{time}] [config]   - 0\n[{time}] [config]   - 1\n[{time}] Training started\n",
     )
     for step in range(100, 40_001, 100):
@@ -147,7 +150,8 @@ def marian() -> Iterator[Beat]:
         yield Beat(
             1.2e6 / speed,
             f"[{{time}}] {counters} : Sen. {step % 9_000 * 410:,} : Cost {curve.loss(step):.8f} :"
-            f" Time {1.2e6 / speed:.2f}s : {speed:.2f} words/s : gNorm {curve.jittered(0.8, 0.04):.4f} :"
+            f" Time {1.2e6 / speed:.2f}s : {speed:.2f} words/s : gNorm "
+            f"{curve.jittered(0.8, 0.04):.4f} :"
             f" L.r. {3e-4 * min(step / 4_000, (4_000 / step) ** 0.5):.4e}\n",
         )
         if step % 4_000 == 0:
@@ -155,8 +159,10 @@ def marian() -> Iterator[Beat]:
             yield Beat(
                 20,
                 f"[{{time}}] Saving model weights and runtime parameters to {model}\n"
-                f"[{{time}}] [valid] {counters} : chrf : {66 - 4.6 * curve.smooth(step):.4f} : new best\n"
-                f"[{{time}}] [valid] {counters} : ce-mean-words : {curve.smooth(step) - 0.3:.5f} : new best\n",
+                f"[{{time}}] [valid] {counters} : chrf : {66 - 4.6 * curve.smooth(step):.4f} : new "
+                "best\n"
+                f"[{{time}}] [valid] {counters} : ce-mean-words : {curve.smooth(step) - 0.3:.5f} : "
+                "new best\n",
                 (model,),
             )
     yield Beat(1, "[{time}] Training finished\n")
@@ -172,14 +178,20 @@ def deepspeed() -> Iterator[Beat]:
         seconds, peak = curve.jittered(0.8, 0.02), 48 + 31 * step / 1_460
         yield Beat(
             2 * seconds,
-            f"[{{time}}] [INFO] [Rank 0] step={step}, skipped=0, lr=[{_cosine_rate(6e-4, step, 5_000)}], mom=[(0.9, 0.95)]\n"
-            f"steps: {step} loss: {curve.loss(step):.4f} iter time (s): {seconds:.3f} samples/sec: {64 / seconds:.3f}\n"
-            + f"MA {peak - 9:.2f} GB  Max_MA {peak:.2f} GB  CA {peak + 0.1:.2f} GB  Max_CA {peak:.0f} GB\n"
+            f"[{{time}}] [INFO] [Rank 0] step={step}, skipped=0, "
+            f"lr=[{_cosine_rate(6e-4, step, 5_000)}], mom=[(0.9, 0.95)]\n"
+            f"steps: {step} loss: {curve.loss(step):.4f} iter time (s): {seconds:.3f} samples/sec: "
+            f"{64 / seconds:.3f}\n"
+            + (
+                f"MA {peak - 9:.2f} GB  Max_MA {peak:.2f} GB  CA {peak + 0.1:.2f} GB  Max_CA "
+                f"{peak:.0f} GB\n"
+            )
             * (step % 20 == 0),
         )
     yield Beat(
         1,
-        'Traceback (most recent call last):\n  File "pretrain.py", line 214, in <module>\n    loss = engine.train_batch()\n'
+        'Traceback (most recent call last):\n  File "pretrain.py", line 214, in <module>\n    loss '
+        "= engine.train_batch()\n"
         "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.50 GiB.\n",
     )
 
@@ -190,7 +202,10 @@ def huggingface() -> Iterator[Beat]:
 
     def bar(step: int) -> str:
         done = step * 10 // total
-        return f"\r{100 * step // total:3d}%|{'█' * done:<10}| {step}/{total} [00:00<00:00,  {curve.jittered(2.5, 0.02):.2f}it/s]"
+        return (
+            f"\r{100 * step // total:3d}%|{'█' * done:<10}| {step}/{total} [00:00<00:00,  "
+            f"{curve.jittered(2.5, 0.02):.2f}it/s]"
+        )
 
     yield Beat(0, bar(0))
     for step in range(5, total + 1, 5):
@@ -199,6 +214,7 @@ def huggingface() -> Iterator[Beat]:
             if step < 1_700
             else ("0", "nan")
         )
-        record = f"{{'loss': '{loss}', 'grad_norm': '{norm}', 'learning_rate': '{2e-4 * (1 - step / total):.4g}', 'epoch': '{step / 2_000:.4g}'}}"
+        rate, epoch = f"{2e-4 * (1 - step / total):.4g}", f"{step / 2_000:.4g}"
+        record = {"loss": loss, "grad_norm": norm, "learning_rate": rate, "epoch": epoch}
         files = (f"output/checkpoint-{step}/model.safetensors",) if step % 500 == 0 else ()
         yield Beat(2, f"{bar(step)}\r{' ' * 50}\r{record}\n{bar(step)}", files)

@@ -82,7 +82,7 @@ class _RunFolder:
 
     def _purge(self, from_step: int) -> None:
         for tag, points in self._written.items():
-            self._written[tag] = Scalars(*(column[points.steps < from_step] for column in points))
+            self._written[tag] = points.where(points.steps < from_step)
 
     def _write(self, event: Any) -> None:
         if self._writer is None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from trainwatch.core.following.averaged_scores import PREFIX as AVERAGED_PREFIX
 from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.parsers import names
-from trainwatch.parsers.columns import Floats, Ints
+from trainwatch.parsers.columns import Flags, Floats, Ints
 from trainwatch.parsers.formats import marian
 
 WALL_CLOCK = "train/wall-clock"
@@ -34,6 +34,9 @@ class Scalars(NamedTuple):
     values: NDArray[np.float32]
     wall_times: Floats
 
+    def where(self, kept: Flags) -> Scalars:
+        return Scalars(self.steps[kept], self.values[kept], self.wall_times[kept])
+
 
 def scalars_of(run: Snapshot, origin: float) -> dict[str, Scalars]:
     """A point's wall time is `origin` plus the active time until its step."""
@@ -47,8 +50,7 @@ def scalars_of(run: Snapshot, origin: float) -> dict[str, Scalars]:
         last_of_step = np.append(whole[1:] != whole[:-1], True)
         times = values if tag == WALL_CLOCK else origin + active_time(run, steps)
         with np.errstate(over="ignore"):
-            columns = whole, values.astype(np.float32), times
-        scalars[tag] = Scalars(*(column[last_of_step] for column in columns))
+            scalars[tag] = Scalars(whole, values.astype(np.float32), times).where(last_of_step)
     return scalars
 
 

@@ -1,4 +1,4 @@
-"""A screenful of a log around one line, with redraws collapsed and metric lines hidden on request."""
+"""A screenful of a log around one line, without redraws or metric lines if so wished."""
 
 from __future__ import annotations
 

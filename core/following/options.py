@@ -30,7 +30,7 @@ class ReadOptions:
     loss: str | None = None
 
     def first_format(self) -> Format:
-        """The format that the reading of a file starts with. Raises on any mistake in the options."""
+        """The format that the reading of a file starts with. Raises on a mistaken option."""
         format = next((f for f in FORMATS if f.name == (self.format or GENERIC.name)), None)
         if format is None:
             known = ", ".join(sorted(format.name for format in FORMATS))
@@ -105,7 +105,7 @@ class _SettingsFile:
 
     def _checked(self, table: dict[str, Any]) -> dict[str, Any]:
         known = ("format", "metric", "pattern", "step", "loss")
-        values = {}
+        values: dict[str, Any] = {}
         for key, value in table.items():
             if key not in known:
                 guess = difflib.get_close_matches(key, known, 1) or [", ".join(known)]

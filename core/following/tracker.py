@@ -44,6 +44,7 @@ class Tracker:
         keep_batches: bool = False,
         stdin: int = 0,
         on_data: Callable[[], None] = lambda: None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.target = target
         self.metric = options.metric
@@ -54,6 +55,7 @@ class Tracker:
         self._index = 0
         self._stdin = stdin
         self._on_data = on_data
+        self._clock = clock
         self._broken = False
         local = self.location.path if self.location and self.location.files.local else None
         try:
@@ -161,7 +163,7 @@ class Tracker:
             self._source = DecodedSource(pipe)
         else:
             self._source = DecodedSource(
-                FileSource(location.files, location.path, patient=self._live)
+                FileSource(location.files, location.path, patient=self._live, clock=self._clock)
             )
         self._pieces.append(Piece(self.ingest.base, self._source))
         return self._source

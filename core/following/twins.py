@@ -40,7 +40,9 @@ class Twins:
 
 def _neighbours(runs: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Snapshot]]:
     """Only unlike records are paired: two like logs with equal numbers are two seeded runs."""
-    by_folder: dict[str, dict[object, list[Snapshot]]] = defaultdict(lambda: defaultdict(list))
+    by_folder: dict[str, dict[tuple[str, bool], list[Snapshot]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     for run in runs:
         sort = (run.reading.format.name, run.record.step is None)
         by_folder[posixpath.dirname(run.reading.address)][sort].append(run)

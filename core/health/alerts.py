@@ -74,13 +74,13 @@ class AlertWatch:
                 continue
             first = run.key not in self._known
             known = self._known.get(run.key, set())
-            current = {}
+            current: dict[tuple[str, int], Event] = {}
             for event in run.notable_events(now):
                 key = ("nan" if event.kind == "divergence" else event.kind, run.record.launches)
-                in_doubt = event.kind == "error" and not (final or has_ended(run, now))
-                if event.level == Level.TROUBLE or event.kind == "time-limit":
-                    if not in_doubt or key in known or (first and not self._history):
-                        current.setdefault(key, event)
+                alarming = event.level == Level.TROUBLE or event.kind == "time-limit"
+                certain = event.kind != "error" or final or has_ended(run, now)
+                if alarming and (certain or key in known or (first and not self._history)):
+                    current.setdefault(key, event)
             if self._history or not first:
                 alerts += [
                     Alert(run, e, run.status(now)) for k, e in current.items() if k not in known

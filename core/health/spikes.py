@@ -17,6 +17,10 @@ from trainwatch.parsers.columns import Floats, Ints
 _HISTORY = 96
 _MIN_HISTORY = 12
 _LEVEL_POINTS = 7
+_DRIFT_LAG = 4
+_DRIFT_SHARE = 0.8
+_LONG_HISTORY = 500
+_ROUTINE_JUMPS = 4
 #: A rise that lasts longer than this is a new level, on which new spikes can stand.
 _LONGEST_SPIKE = 64
 _BATCH = 1 << 16
@@ -27,11 +31,11 @@ class Sensitivity(NamedTuple):
     deviations: float
     #: The least rise, as a share of the level: a smooth curve's noise can be near nothing.
     least_rise: float
-    #: How many times higher than the window's second-highest excursion a spike must be.
+    #: How many times higher than the jumps that keep coming a spike must be.
     beyond_usual: float
 
 
-LOSS = Sensitivity("loss", deviations=6.0, least_rise=0.002, beyond_usual=1.6)
+LOSS = Sensitivity("loss", deviations=5.5, least_rise=0.002, beyond_usual=1.5)
 # Gradient norms have heavy tails in the healthiest runs.
 GRAD_NORM = Sensitivity("gradient norm", deviations=15.0, least_rise=3.0, beyond_usual=4.0)
 
@@ -69,30 +73,51 @@ def _candidates(values: Floats, start: int, stop: int) -> Ints:
     return np.flatnonzero(jumps).astype(np.int64) + start
 
 
+def _slope(windows: Floats) -> Floats:
+    """The gentler of two measures of descent, so that an earlier spike's decay is not taken for it."""
+
+    def median_before(lag: int) -> Floats:
+        return np.sort(windows[:, -lag - 5 :][:, :5], axis=1)[:, 2]
+
+    reach = min(24, windows.shape[1] - 5)
+    slopes = [(median_before(0) - median_before(lag)) / lag for lag in (reach // 2, reach)]
+    return np.minimum(np.maximum(*slopes), 0)
+
+
+def _deviation(windows: Floats, lag: int) -> Floats:
+    """From second differences, which are blind to a trend, so that a steep start is no noise."""
+    bends = windows[:, 2 * lag :] - 2 * windows[:, lag:-lag] + windows[:, : -2 * lag]
+    squares = np.sort(bends**2, axis=1)
+    # An earlier spike makes three large ones. Leaving them out takes a little of the true noise too.
+    kept = squares[:, : -3 if squares.shape[1] >= 20 else None]
+    return np.where(np.isfinite(squares[:, -1]), 1.08 * np.sqrt(kept.mean(axis=1) / 6), np.inf)
+
+
+def _is_routine(values: Floats, at: int, level: float, jump: float) -> bool:
+    """Jumps nearly this high keep coming, as with heavy tails or a mean that each epoch resets."""
+    earlier = values[max(0, at - _LONG_HISTORY) : at]
+    # Noise shrinks with the loss, so a jump from a higher level must be higher too.
+    heights = jump * np.maximum(1, np.abs(earlier[:-1] / level))
+    return bool(np.count_nonzero(np.diff(earlier) > heights) >= _ROUTINE_JUMPS)
+
+
 def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity) -> list[Onset]:
     if not len(indices):
         return []
     windows = values[indices[:, None] + np.arange(-history, 0)]
-    changes = np.diff(windows, axis=1)
-    recent = changes[:, -24:]
-    slope = np.minimum((recent.sum(axis=1) - recent.max(axis=1) - recent.min(axis=1)) / 22, 0)
+    slope = _slope(windows)
     carried = windows[:, -_LEVEL_POINTS:] + slope[:, None] * np.arange(_LEVEL_POINTS, 0, -1)
     level = np.sort(carried, axis=1)[:, _LEVEL_POINTS // 2]
     rise = values[indices] - level
-    # Second differences are blind to a trend, so a steep start is no noise. The largest are left
-    # out, as an earlier spike makes three of them.
-    bends = np.sort(np.abs(np.diff(changes, axis=1)), axis=1)
-    kept = bends[:, : -3 if history >= 24 else None]
-    deviation = 1.08 * np.sqrt(np.mean(kept**2, axis=1) / 6)
+    deviation = _deviation(windows, 1)
     # A short history tells less about the noise.
-    needed = sensitivity.deviations * (1 + 4 / history) * deviation
-    usual = kept[:, -1] / 2
-    spiking = (
-        (rise > needed)
-        & (rise > sensitivity.least_rise * np.abs(level))
-        & (rise > sensitivity.beyond_usual * usual)
-        & np.isfinite(bends[:, -1])
-    )
+    needed = sensitivity.deviations * (1 + 3 / history)
+    spiking = (rise > needed * deviation) & (rise > sensitivity.least_rise * np.abs(level))
+    if history >= 3 * _DRIFT_LAG + 24:
+        # Means over a window drift, by more than their point-to-point noise shows.
+        spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * _deviation(windows[spiking, -64:], _DRIFT_LAG)
+    for row in np.flatnonzero(spiking).tolist():
+        spiking[row] = not _is_routine(values, indices[row], level[row], rise[row] / sensitivity.beyond_usual)
     normal = level + np.maximum(3 * deviation, 0.05 * rise)
     columns = (column[spiking].tolist() for column in (indices, level, normal))
     return [Onset(*fields) for fields in zip(*columns, strict=True)]

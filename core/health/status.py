@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,9 +69,9 @@ def judge(run: Recorder, *, log_end: int, silent: bool, input_ended: bool) -> St
     if launch.step is not None and run.total and launch.step + run.steps_uncounted >= run.total:
         return Status("finished")
     # Not every trainer reports its last step, or says that it has finished.
-    if silent and end is None and launch.step is not None and run.total:
-        if launch.step + _stride(run) > run.total:
-            return Status("finished")
+    left = run.total - launch.step if run.total and launch.step is not None else math.inf
+    if silent and end is None and left < _stride(run):
+        return Status("finished")
     doubted = launch.doubted
     if end is None and doubted and (silent or doubted.step is None):
         end = doubted if log_end - doubted.place.position <= _PYTHON_BUFFER_BYTES else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from trainwatch.core import wording
@@ -54,7 +56,8 @@ class SlowdownFinder:
         usual = (sums[stops] - sums[starts]) / (stops - starts)
         windows = np.lib.stride_tricks.sliding_window_view(rates, _LASTING_BLOCKS)
         slow = windows.max(axis=1) < _SLOW * usual[: len(windows)]
-        events, resume = [], 2
+        events: list[Event] = []
+        resume = 2
         for block in np.flatnonzero(slow).tolist():
             if block < resume or len(events) >= MAX_EVENTS_OF_A_KIND:
                 continue
@@ -83,9 +86,7 @@ def memory_growth(memory: Series, launch_start: int) -> Event | None:
     stride = max(1, part // 50)
     edges = [len(memory) - part * count for count in range(5, -1, -1)]
     with np.errstate(all="ignore"):
-        levels = [
-            np.median(memory.values[a:b:stride]) for a, b in zip(edges, edges[1:], strict=False)
-        ]
+        levels = [np.median(memory.values[a:b:stride]) for a, b in pairwise(edges)]
         rises = np.diff(levels) / levels[0]
     if not (rises.min() > 0.015 and rises[-1] > 0.5 * rises.mean() and 0.1 < rises.sum() < np.inf):
         return None

@@ -29,7 +29,7 @@ def _word(path: str, *, wildcards: bool = False) -> str:
 
 
 class _RemoteHandle:
-    """Reads by name. The follower's fingerprint notices if the name has moved on to another file."""
+    """Reads by name. The follower's fingerprint notices if that is now another file."""
 
     def __init__(self, files: RemoteFiles, path: str) -> None:
         self._files, self._path = files, path
@@ -88,8 +88,9 @@ class RemoteFiles:
         return self.shell.run(f"[ -d {_word(path)} ]")[0] == 0
 
     def glob(self, pattern: str) -> list[str]:
+        word = _word(pattern, wildcards=True)
         _, output = self.shell.run(
-            f"""for f in {_word(pattern, wildcards=True)}; do [ -e "$f" ] && printf '%s\\000' "$f"; done"""
+            f"""for f in {word}; do [ -e "$f" ] && printf '%s\\000' "$f"; done"""
         )
         return [os.fsdecode(path).removeprefix("./") for path in output.split(b"\0") if path]
 

@@ -87,7 +87,10 @@ class Job:
         if saves:
             interval = float(np.median(np.diff(saves))) if len(saves) > 1 else saves[0]
             if interval > 0 and reach < (due := saves[-1] + interval):
-                return f"will not reach its next checkpoint ({wording.step(due)}) before the time limit"
+                return (
+                    f"will not reach its next checkpoint ({wording.step(due)}) before the time "
+                    "limit"
+                )
         if run.total_steps is None:
             return None
         return f"will not finish: the time limit comes near step {wording.step(round(reach))}"
@@ -123,8 +126,8 @@ class Slurm:
         for job in answer:
             # Slurm remembers ended jobs for minutes. Those that ended before we came are not news.
             if self._job_ids or not first or job.state not in _ENDINGS:
-                known = self._jobs.get(job.id)
-                self._jobs[job.id] = replace(job, output=job.output or (known and known.output))
+                known = self._jobs.get(job.id, job)
+                self._jobs[job.id] = replace(job, output=job.output or known.output)
 
     def _ask(self) -> str:
         which = (

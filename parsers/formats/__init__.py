@@ -21,6 +21,8 @@ from trainwatch.parsers.structured.tensorboard import TENSORBOARD
 from trainwatch.parsers.structured.timelog import TIMELOG
 from trainwatch.parsers.structured.trainer_state import TRAINER_STATE
 
+__all__ = ["FORMATS", "GENERIC"]
+
 #: A log is of the first format here that claims it. So a trainer comes before the libraries whose
 #: lines also appear in its log, and the general reader comes last.
 FORMATS = (

@@ -25,8 +25,10 @@ FAIRSEQ = general(
         ),
         announces_finish=True,
         samples=(
-            "epoch 002:  100 / 900 loss=5.1, ppl=34, wps=9000, wpb=3586.8, bsz=145, num_updates=1000, lr=0.0001",
-            '{"epoch": 2, "loss": "5.1", "wps": "9000", "wpb": "3586", "bsz": "145", "num_updates": "1000"}',
+            "epoch 002:  100 / 900 loss=5.1, ppl=34, wps=9000, wpb=3586.8, bsz=145, "
+            "num_updates=1000, lr=0.0001",
+            '{"epoch": 2, "loss": "5.1", "wps": "9000", "wpb": "3586", "bsz": "145", '
+            '"num_updates": "1000"}',
         ),
     ),
     # `update` is a fractional epoch.

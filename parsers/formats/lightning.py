@@ -58,7 +58,8 @@ NEMO = general(
             Rule(rf"Training epoch \d+, iteration \d/({COUNT})", lambda m: Total(int(m[1]) + 1)),
         ),
         samples=(
-            "Training epoch 0, iteration 4/99 | lr: 0.0001 | global_step: 4 | reduced_train_loss: 7.1",
+            "Training epoch 0, iteration 4/99 | lr: 0.0001 | global_step: 4 | reduced_train_loss: "
+            "7.1",
         ),
     ),
     _DIALECT,

@@ -28,8 +28,10 @@ NANOGPT = general(
     Format(
         name="nanogpt",
         signature=re.compile(
-            r"iter \d+: loss \S+( \w+)?, time [\d.]+ms|step +\d+/\d+ \| (?:train )?loss +\S+ ?(?:\(\S+z\))?\| norm "
-            r"|s:\d+ trl:\d|step:\d+/\d+ \w+_loss:\S+ train_time:\d|%\) \| loss: \S+ \|.{0,30} lrm: "
+            r"iter \d+: loss \S+( \w+)?, time [\d.]+ms"
+            r"|step +\d+/\d+ \| (?:train )?loss +\S+ ?(?:\(\S+z\))?\| norm "
+            r"|s:\d+ trl:\d|step:\d+/\d+ \w+_loss:\S+ train_time:\d"
+            r"|%\) \| loss: \S+ \|.{0,30} lrm: "
         ),
         rules=(
             Rule(r"Resuming (?:training from|optimization from step) [^{]", Launch()),
@@ -43,10 +45,12 @@ NANOGPT = general(
         may_buffer=True,
         samples=(
             "iter 10: loss 2.5000, time 50.00ms, mfu 6.00%",
-            "step    5/100 | loss 7.100000 (+0.10z)| norm 1.2000 (-0.30z)| lr 1.00e-04 | 300.00 ms | 150000 tok/s",
+            "step    5/100 | loss 7.100000 (+0.10z)| norm 1.2000 (-0.30z)| lr 1.00e-04 | 300.00 ms "
+            "| 150000 tok/s",
             "s:4 trl:7.1000 lr:0.000100 norm:1.20",
             "step:5/100 train_loss:4.1000 train_time:900ms step_avg:nanms",
-            "step 00005/01000 (0.50%) | loss: 4.100000 | lrm: 1.00 | dt: 500.00ms | tok/sec: 1,000,000",
+            "step 00005/01000 (0.50%) | loss: 4.100000 | lrm: 1.00 | dt: 500.00ms | tok/sec: "
+            "1,000,000",
         ),
     ),
     Dialect(

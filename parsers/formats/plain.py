@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general import tables
@@ -22,7 +23,7 @@ def _opens_a_table(head: bytes) -> bool:
         text for line in re.split(rb"[\r\n]", head)[:-1] if (text := clean(line)).strip(" ,;\t")
     ]
     lines = lines[: _LINES_ABOVE_A_HEADER + 1]
-    for above, below in zip(lines, lines[1:], strict=False):
+    for above, below in pairwise(lines):
         row = tables.row_in(below, [])
         if row and isinstance(row.kind, tables.TableRow) and row.kind.delimiter in ",;\t":
             return any(tables.fits(header, row.kind) for header in tables.headers_in(above))

@@ -29,7 +29,8 @@ TORCHTITAN = general(
         ),
         announces_finish=True,
         samples=(
-            "step: 10  loss: 7.1000  grad_norm: 1.2000  memory: 30.00GiB(38.00%)  tps: 5,000  mfu: 20.00%",
+            "step: 10  loss: 7.1000  grad_norm: 1.2000  memory: 30.00GiB(38.00%)  tps: 5,000  mfu: "
+            "20.00%",
         ),
     ),
     Dialect(

@@ -19,7 +19,8 @@ MMENGINE = general(
     Format(
         name="mmengine",
         signature=re.compile(
-            r"(?:Epoch|Iter)(?:\(train\))? +\[[\d /]+\].{0,200}\blr: .{0,200}eta: .{0,60}data_time: "
+            r"(?:Epoch|Iter)(?:\(train\))? +\[[\d /]+\]"
+            r".{0,200}\blr: .{0,200}eta: .{0,60}data_time: "
         ),
         rules=(
             Rule(r"System environment:|Environment info:", Launch()),
@@ -29,7 +30,8 @@ MMENGINE = general(
             ),
         ),
         samples=(
-            "Epoch(train)  [3][ 50/200]  lr: 1.0e-03  eta: 0:10:00  time: 0.2  data_time: 0.01  loss: 0.9",
+            "Epoch(train)  [3][ 50/200]  lr: 1.0e-03  eta: 0:10:00  time: 0.2  data_time: 0.01  "
+            "loss: 0.9",
             "Iter [100/3000]\tlr: 1.0e-03, eta: 0:10:00, time: 0.2, data_time: 0.01, loss: 0.9",
         ),
     ),
@@ -48,7 +50,8 @@ DETECTRON2 = general(
             Rule(r"Exception during training", ends("failed", "exception", vague=True)),
         ),
         samples=(
-            "d2.utils.events INFO:  eta: 1:00:00  iter: 19  total_loss: 1.5  loss_cls: 0.7  lr: 0.001",
+            "d2.utils.events INFO:  eta: 1:00:00  iter: 19  total_loss: 1.5  loss_cls: 0.7  lr: "
+            "0.001",
         ),
     ),
     _DIALECT,
@@ -59,7 +62,8 @@ TIMM = general(
         signature=re.compile(r"Train: \d+ \[ *\d+/\d+ \( *\d+%\)\] +Loss: "),
         rules=(Rule(rf"Scheduled epochs: ({COUNT})", lambda m: Epochs(int(m[1]))),),
         samples=(
-            "Train: 3 [  50/1251 (  4%)]  Loss: 4.5 (4.6)  Time: 0.5s, 2000/s  (0.5s, 1990/s)  LR: 1.0e-03",
+            "Train: 3 [  50/1251 (  4%)]  Loss: 4.5 (4.6)  Time: 0.5s, 2000/s  (0.5s, 1990/s)  LR: "
+            "1.0e-03",
         ),
     ),
     _DIALECT,

@@ -151,7 +151,7 @@ class GeneralAssembler(Assembler):
         if guest_counts == known.guest_counts and known.plan.reads_alike(plan, new):
             self._attempt = wanted
         elif nothing_read:
-            self._attempt, self._stepper = wanted, plan.clock and Stepper(plan.clock)
+            self._attempt, self._stepper = wanted, Stepper(plan.clock) if plan.clock else None
         elif known.bytes_reread <= _FREE_REREAD_BYTES + _REREAD_BUDGET * self._reached:
             raise Reread(
                 self._again(wanted._replace(bytes_reread=known.bytes_reread + self._reached + 4096))

@@ -9,19 +9,20 @@ from dataclasses import replace
 import numpy as np
 
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import Batch, Rows, is_series
-from trainwatch.parsers.columns import Floats, finite_only
+from trainwatch.parsers.batch import Batch, Kind, Rows, is_series
+from trainwatch.parsers.columns import Flags, Floats, finite_only
 from trainwatch.parsers.format import Carried
 from trainwatch.parsers.general import tables
 from trainwatch.parsers.general.describing import RESTATED, Heading
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.meaning import EPOCH, EPOCH_TOTAL, Family
+from trainwatch.parsers.general.meaning import COUNT, EPOCH, EPOCH_TOTAL, Family
 from trainwatch.parsers.general.vocabulary import Count
 
 _HEADINGS = ("train", "val", "test", RESTATED)
 #: A heading speaks for this many lines at the most.
 _HEADING_REACH = 14
 _MAX_HEADERS = 16
+_MAX_FAMILIES = 1000
 _SPLIT_FREE = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
 
 
@@ -42,13 +43,14 @@ class Context:
         self._headers: tuple[tables.Header, ...] = ()
         self._heading = Carried(0)
         self._heading_line = Carried(-_HEADING_REACH)
+        self._places: dict[Kind, complex] = {}
         self._epoch = Carried()
         self._epochs = Carried()
 
     def copy(self) -> Context:
         twin = copy.copy(self)
         vars(twin).update(
-            {name: copy.copy(v) for name, v in vars(self).items() if isinstance(v, Carried)}
+            {name: copy.copy(v) for name, v in vars(self).items() if isinstance(v, Carried | dict)}
         )
         return twin
 
@@ -89,6 +91,7 @@ class Context:
         changes = [
             (rows, _HEADINGS.index(getattr(rows.kind, "split", "train"))) for rows in headings
         ]
+        repeats = {rows.kind: self._repeats(rows) for rows in all_rows if _counts(rows)}
         if not changes and not self._heading.value:
             yield from all_rows
             return
@@ -105,12 +108,24 @@ class Context:
             distance = rows.lines - line_at(rows.offsets)
             codes = np.where(distance <= _HEADING_REACH, heading_at(rows.offsets), 0)
             codes[(codes == _HEADINGS.index(RESTATED)) & (distance > 1)] = 0
-            if family.split or family.has_epoch or family.count > Count.BATCH or family.wanted:
-                codes[codes != _HEADINGS.index(RESTATED)] = 0
+            by_heading = codes != _HEADINGS.index(RESTATED)
+            if family.split or family.wanted:
+                codes[by_heading] = 0
+            elif family in repeats:
+                # A line that counts is training, unless it stands where the last one stood.
+                codes[by_heading & ~(repeats[family] & (distance <= 2))] = 0
             yield rows.take(codes == 0)
             for split in ("val", "test"):
                 if (under := codes == _HEADINGS.index(split)).any():
                     yield in_split(rows.take(under), split)
+
+    def _repeats(self, rows: Rows) -> Flags:
+        """Which rows have the epoch and count of the row before."""
+        places = np.nan_to_num(rows.get(EPOCH)) + 1j * np.nan_to_num(rows.get(COUNT))
+        before = np.concatenate(([self._places.get(rows.kind, np.nan)], places[:-1]))
+        if len(self._places) < _MAX_FAMILIES or rows.kind in self._places:
+            self._places[rows.kind] = complex(places[-1])
+        return np.asarray(places == before)
 
     def _with_epochs(
         self, all_rows: list[Rows], stated_epochs: list[tuple[int, float]]
@@ -141,4 +156,9 @@ def _ends_a_heading(rows: Rows) -> bool:
     has_values = any(map(is_series, rows.columns))
     if family.split in ("val", "test"):
         return has_values
-    return bool(family.split or family.has_epoch or family.count > Count.BATCH)
+    return bool(family.split) or _counts(rows)
+
+
+def _counts(rows: Rows) -> bool:
+    family = rows.kind
+    return isinstance(family, Family) and (family.has_epoch or family.count > Count.BATCH)

@@ -17,20 +17,23 @@ _PREFIX = re.compile(
 )
 _NOISE = re.compile(
     r"(?<![\w.])(?:"
-    r"\d{2,4}[-/]\d\d?[-/]\d{2,4}(?:[ T_,-]{1,2}\d\d?[:-]\d\d(?:[:-]\d\d)?(?:[.,]\d{3,9}|\.\d+)?(?:Z| ?[AP]M)?)?"
-    r"|(?:\d\d[/-]\d\d[ T]|(?:\w{3},? )?[A-Z][a-z]{2} +\d\d? |\d+ days?, )?\d{1,3}:\d\d(?::\d\d)+(?:[.,]\d{3,9}|\.\d+)?(?: [AP]M| \d{4}\b)?"
+    r"\d{2,4}[-/]\d\d?[-/]\d{2,4}(?:[ T_,-]{1,2}\d\d?[:-]\d\d(?:[:-]\d\d)?(?:[.,]\d{3,9}"
+    r"|\.\d+)?(?:Z| ?[AP]M)?)?"
+    r"|(?:\d\d[/-]\d\d[ T]|(?:\w{3},? )?[A-Z][a-z]{2} +\d\d? "
+    r"|\d+ days?, )?\d{1,3}:\d\d(?::\d\d)+(?:[.,]\d{3,9}|\.\d+)?(?: [AP]M| \d{4}\b)?"
     r"|\d+:\d\d(?![\d.])|\d+[dhm] ?\d+[hms](?: ?\d+[ms])*\b"  # durations
     r"|\d+(?:\.\d+){2,}"  # versions and addresses
     r"|\w{1,60}\.py\b[:\[\] ]{0,2}(?:line:? ?)?\d*"
     r"|device='[\w:]+'|grad_fn=<\w+>|dtype=[\w.]+|shape=\(\)|cuda:\d+"
-    r"|(?:INFO|DEBUG)\b"
+    r"|(?:INFO|DEBUG)\b|[\w.]{1,60}:[\w<>]{1,60}:\d+ - "
     r"|(?:\w+://|[A-Za-z]:\\|\.{0,2}/(?=[\w.-]{1,80}/[A-Za-z]))\S+"  # addresses and paths
     r")",
     re.ASCII,
 )
 _NOT_OUTPUT = re.compile(
     r"Namespace\(|wandb:|File \"|\bprint\d?\(|\{[\w.\[\]()]*:[\d.]*[fe]\}|%\.?\d*f\b"
-    r"|^\s*(?:def|for|if|return|import|from) \w.*[:=(]|^\s*[+$] |^\s*\(\w+\): \w+\(| --[a-z]+[_-][a-z]"
+    r"|^\s*(?:def|for|if|return|import|from) \w.*[:=(]|^\s*[+$] |^\s*\(\w+\): \w+\("
+    r"| --[a-z]+[_-][a-z]"
 )
 
 

@@ -23,9 +23,14 @@ _TIME_UNITS = {"ms": MILLI, "us": Unit(shift=-6), "s": AS_PRINTED, "sec": AS_PRI
 _MEMORY_UNITS = {"K": Unit(factor=1024), "M": Unit(factor=names.MIB), "G": Unit(factor=names.GIB)}
 _RATES = {
     names.TOKENS_PER_S: r"(?:tok|toks|tokens?|words?)_(?:per_)?(?:s|sec|second)|wps",
-    names.SAMPLES_PER_S: r"(?:samples?|imgs?|im|images?|examples?|ex|seqs?)_(?:per_)?(?:s|sec|second)|ips",
+    names.SAMPLES_PER_S: (
+        r"(?:samples?|imgs?|im|images?|examples?|ex|seqs?)_(?:per_)?(?:s|sec|second)|ips"
+    ),
     names.STEPS_PER_S: r"(?:speed_)?(?:it|iters?|steps?|batch(?:es)?)_(?:per_)?(?:s|sec|second)",
-    names.STEP_TIME: r"(?:ms|us|s|sec|time)_(?:per_)?(?:it|iter|step|batch)|(?:step|iter|batch)_time(?:_s|_ms)?|dt",
+    names.STEP_TIME: (
+        r"(?:ms|us|s|sec|time)_(?:per_)?(?:it|iter|step|batch)|(?:step|iter|batch)_time(?:_s|_ms)?"
+        r"|dt"
+    ),
     names.GRAD_NORM: r"(?:total_)?grad(?:ient)?_?norm|gnorm|grad",
     names.TOKENS: r"(?:total|consumed|trained|num)_tokens|tokens_seen",
     names.SAMPLES: r"consumed_samples|samples_seen",
@@ -60,7 +65,10 @@ class _Line:
         self.counters: list[tuple[Count, Token]] = []
         self.epoch: Token | None = None
         self.splits: set[str] = set()
-        self.first_label = self.loss_label = ""
+        self.first_label = ""
+        #: The first loss's label, among training values and among held-out ones.
+        self.loss_labels: dict[bool, str] = {}
+        self.leading_counters = ""
         self.running_split = split
         self._last_metric = ["loss"]
         self._named_for_training: set[str] = set()
@@ -79,6 +87,8 @@ class _Line:
             # `Val Loss: 1, Acc: 2` goes on in its split, while `val_loss=1, acc=2` does not.
             spoken = vocabulary.split_in(_plain_words(token.label))
             self.running_split = spoken or self.running_split
+        if not self.fields:
+            self.leading_counters = "".join(str(int(count)) for count, _ in self.counters)
         if alias != IGNORED and not self._take_counter(token, words, following):
             self._take_value(token, words, key, alias if alias and "/" in alias else None)
 
@@ -144,7 +154,8 @@ class _Line:
         if token.average:
             self.fields[AVERAGE + name] = Field(AVERAGE + name, token.average, unit)
         self.first_label = self.first_label or key
-        self.loss_label = self.loss_label or (key if names.is_loss_like(name) else "")
+        if names.is_loss_like(name):
+            self.loss_labels.setdefault(split in ("val", "test"), key)
 
     def _name(self, token: Token, words: list[str], split: str) -> tuple[str | None, Unit]:
         key = "_".join(words)
@@ -221,7 +232,7 @@ def interpret(
         line.take(token, following)
     fields = list(line.fields.values())
     count, counter = max(line.counters, key=lambda pair: pair[0], default=(Count.NONE, None))
-    if counter and not count and fields:
+    if counter and not count and (fields or line.epoch):
         count = Count.STEP  # with no other counter, `total_steps` is the steps so far
     if counter and count:
         total = counter.total or next(
@@ -239,9 +250,9 @@ def interpret(
     if not line.fields and not line.epoch and count <= Count.BATCH:
         return None
     splits = line.splits or {line.running_split}
-    counters = "".join(str(int(count)) for count, _ in line.counters)
+    label = line.loss_labels.get(False) or line.loss_labels.get(True) or line.first_label
     family = Family(
-        f"{line.loss_label or line.first_label}:{counters}",
+        f"{label}:{line.leading_counters}",
         count=count,
         has_epoch=line.epoch is not None,
         split="" if "" in splits else "train" if "train" in splits else min(splits),

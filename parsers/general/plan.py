@@ -1,4 +1,4 @@
-"""Decides, from the survey, which lines are metrics, which is the loss, and what counts the steps."""
+"""Decides from the survey which lines are metrics, which is the loss, and what the step is."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Plan:
 
 
 def make_plan(families: Families, *, host_start: int | None = None) -> Plan:
-    """`host_start` is where a known trainer, which does the counting itself, first made progress."""
+    """`host_start` is where a known trainer, which counts for itself, first made progress."""
     anchors = {family: seen for family, seen in families.items() if _is_anchor(family, seen)}
     if not anchors and host_start is None:
         return Plan()
@@ -162,7 +162,8 @@ def _main_family(anchors: Families) -> Family:
     best = max(map(standing, anchors))
     candidates = [family for family in anchors if standing(family) == best]
     most = max(anchors[family].changes for family in candidates)
-    frequent = [family for family in candidates if anchors[family].changes >= 0.8 * most]
+    # A line without a counter may be printed while validating too, which doubles its number.
+    frequent = [f for f in candidates if anchors[f].changes >= (0.4 if f.count else 0.8) * most]
     return min(
         frequent, key=lambda f: (-_plainness(anchors[f], "train"), not f.count, anchors[f].first)
     )
@@ -176,7 +177,7 @@ def _plainness(seen: Behaviour, split: str) -> int:
         else 3
         if loss == f"{split}/loss"
         else 2
-        if loss.endswith("/total_loss")
+        if loss.endswith(names.TOTAL_LOSSES)
         else 1
     )
 

@@ -26,22 +26,31 @@ class MaybeSetting(Note):
     setting: Setting
 
 
-_TOTAL_NAMES = r"max[_ ](?:steps?|iters?|iterations|updates?|train_steps)|num_iterations|(?:num_)?train(?:ing)?_steps"
+_TOTAL_NAMES = (
+    r"max[_ ](?:steps?|iters?|iterations|updates?|train_steps)|num_iterations"
+    r"|(?:num_)?train(?:ing)?_steps"
+)
 _EPOCHS_NAMES = r"(?:(?:num|n|max|total|num_train|number of)[_ ])?epochs|(?:num|n|max)_epoch"
 _STATED = (
     rf"""(?<![\w-])(?i:(?:({_TOTAL_NAMES})|{_EPOCHS_NAMES}))["']? *[:=|] *({INTEGER})(?![\d./])"""
 )
 _FINISH = (
     r"(?i)\b(?:training (?:is |has been |has |process )?(?:completed?|finished|done|ended)"
-    r"|(?:finished|done|end of|completed) training|early stopping(?: triggered| at|[.!]*\s*$))|训练(?:完成|结束)"
+    r"|(?:finished|done|end of|completed) training|early stopping(?: triggered| at|[.!]*\s*$))"
+    r"|训练(?:完成|结束)"
 )
-_WEIGHTS = r"""(?<![\w./\\~=-])((?:[A-Za-z]:)?[\w./\\~=+-]{1,300}\.(?:pth\.tar|pt|pth|ckpt|safetensors|keras|h5|hdf5|npz|pdparams))(?![\w/])"""
+_WEIGHTS = (
+    r"(?<![\w./\\~=-])((?:[A-Za-z]:)?[\w./\\~=+-]{1,300}"
+    r"\.(?:pth\.tar|pt|pth|ckpt|safetensors|keras|h5|hdf5|npz|pdparams))(?![\w/])"
+)
 _ITEM = re.compile(
-    r"""["']?([A-Za-z_][\w.-]{0,60})["']?(?:=|: )('[^']{0,200}'|"[^"]{0,200}"|\[[^\]]{0,200}\]|[^,(){}\s]{1,200})"""
+    r"""["']?([A-Za-z_][\w.-]{0,60})["']?(?:=|: )"""
+    r"""('[^']{0,200}'|"[^"]{0,200}"|\[[^\]]{0,200}\]|[^,(){}\s]{1,200})"""
 )
 _SETTING_LINE = re.compile(
     r"[\s|:>-]*(?:\[\w*\] *)?([A-Za-z_][\w.-]{0,60}(?: \w+){0,2}) *[:=] +(\S.{0,300})"
 )
+_CALL = re.compile(r"\w\(")
 _LONGEST_HEADER = 100_000
 
 
@@ -70,7 +79,7 @@ def _saved(match: re.Match[str]) -> Save | None:
 
 def _one_setting(text: str) -> re.Match[str] | None:
     match = _SETTING_LINE.fullmatch(masked(text[:80]) + text[80:]) if len(text) < 500 else None
-    if match is None or ": " in match[2] or "=" in match[2]:
+    if match is None or ": " in match[2] or "=" in match[2] or _CALL.search(match[2]):
         return None
     words = vocabulary.words_of(match[1])
     numeric = match[2][0].isdigit() or match[2].lower() in ("nan", "inf")

@@ -76,4 +76,5 @@ class Stepper:
         started_over = np.diff(epochs, prepend=self._epoch) < 0
         bases -= carried_forward(bases, started_over, 0)
         self._base = float(bases[-1])
-        return bases + counts
+        steps: Floats = bases + counts
+        return steps

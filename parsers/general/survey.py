@@ -52,9 +52,9 @@ class Behaviour:
     def after(self, rows: Rows) -> Behaviour:
         series = dict(self.series)
         for name, column in rows.columns.items():
-            if is_series(name) and not name.startswith(AVERAGE) and len(series) < MAX_SERIES:
-                if given := int(np.count_nonzero(present(column))):
-                    series[name] = series.get(name, 0) + given
+            counted = is_series(name) and not name.startswith(AVERAGE) and len(series) < MAX_SERIES
+            if counted and (given := int(np.count_nonzero(present(column)))):
+                series[name] = series.get(name, 0) + given
         counts, epochs, totals = rows.get(COUNT), rows.get(EPOCH), rows.get(COUNT_TOTAL)
         with np.errstate(all="ignore"):
             lead = _fingerprint(rows, series)
@@ -97,7 +97,8 @@ def _fingerprint(rows: Rows, series: dict[str, int]) -> Floats:
     for name in series.keys() & rows.columns.keys():
         np.fmax(highest, rows.columns[name], out=highest)
         np.fmin(lowest, rows.columns[name], out=lowest)
-    return highest + 3 * lowest
+    highest += 3 * lowest
+    return highest
 
 
 class Survey:

@@ -175,6 +175,8 @@ def named(rows: Rows, header: Header, dialect: Dialect) -> Rows | None:
         for index, label in enumerate(header.labels)
         if label
     ]
+    # Columns can move when a header is written again, which must not make it another kind of line.
+    tokens.sort(key=lambda token: not token.whole)
     bar = [Field(name, None) for name in rows.columns if not name.startswith(("cell ", "total "))]
     bar = [field for field in bar if kind.redrawn or field.name != "time"]
     scores = any(re.match(r"m?AP", label) for label in header.labels) and "Class" in header.labels

@@ -12,7 +12,10 @@ from trainwatch.parsers.record import Span
 
 MAX_JSON_DEPTH = 64
 
-_UNITS = r"[A-Za-z]{1,12}/(?:s|sec|second|it|iter|step|batch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?|minutes|[kKMG]"
+_UNITS = (
+    r"[A-Za-z]{1,12}/(?:s|sec|second|it|iter|step|batch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?"
+    r"|minutes|[kKMG]"
+)
 _NUMBER = re.compile(
     # Not inside a word (top1, Acc@5, top-1), unless that word is a counter or the loss.
     r"(?:(?<![A-Za-z0-9_.@])(?<![A-Za-z0-9]-)|(?<=[0-9]-)|(?<=[a-z]\.\.)"
@@ -20,7 +23,8 @@ _NUMBER = re.compile(
     r"|(?<=[Ll]oss)(?=[0-9]+\.[0-9]))"
     rf"(?P<value>{NUMBER})"
     rf"(?:[\])]? ?(?:/|of|out of) ?[\[(]? *(?P<total>{INTEGER})(?![0-9.]*[.][0-9]))?"
-    rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))|(?P<noun>epoch|batch|step|th epoch)"
+    rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))|(?P<noun>epoch|batch|step"
+    r"|th epoch)"
     r"|(?![A-Za-z_0-9]))"
     rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
     re.ASCII,
@@ -123,7 +127,7 @@ def label_words(token: Token) -> list[str]:
 
 
 def dict_tokens(text: str, start: int) -> Iterator[Token]:
-    """The numbers of a JSON object or a Python dict. Lists of objects restate, and end the reading."""
+    """The numbers of a JSON object or a Python dict, up to any list of objects, which restates."""
     parents: list[str] = []
     split = ""
     tokens = []

@@ -20,9 +20,15 @@ class Count(IntEnum):
 
 
 _TRANSLATIONS = {
-    "loss": r"损失(?:函数)?值?|損失|손실|p[ée]rdida|perda|perdita|perte|verlust|kay[ıi]p|kayb[ıi]|потер[ия]ь?|лосс",
+    "loss": (
+        r"损失(?:函数)?值?|損失|손실|p[ée]rdida|perda|perdita|perte|verlust|kay[ıi]p|kayb[ıi]|потер[ия]ь?"
+        r"|лосс"
+    ),
     "accuracy": r"准确[率度]|正确率|精度|正解率|정확도|точность|doğruluk|acur[áa]cia|genauigkeit|exactitud",
-    "train": r"训练集?|訓練|学習(?!率)|훈련|학습(?!률)|entrenamiento|treino|treinamento|entra[îi]nement|e[ğg]itim|обучени[ея]",
+    "train": (
+        r"训练集?|訓練|学習(?!率)|훈련|학습(?!률)|entrenamiento|treino|treinamento|entra[îi]nement|e[ğg]itim"
+        r"|обучени[ея]"
+    ),
     "val": r"验证集?|驗證|検証|검증|validaci[óo]n|valida[çc][ãa]o|validierung|doğrulama|валидаци[яи]",
     "test": r"测试集?|測試|テスト|테스트|prueba|\bteste\b|тест",
     "epoch": r"轮次|轮数|周期|エポック|에포크|에폭|[ée]poca|[ée]poque|epoche|epoka|эпоха",
@@ -31,6 +37,8 @@ _TRANSLATIONS = {
     "lr": r"学习率|学習率|학습률",
 }
 _FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLATIONS.items())))
+#: Most labels are English, and are spared the long pattern.
+_PLAIN_FOREIGN = re.compile("per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay")
 _WORD = re.compile(r"[^\W_]+(?:[@.\-]\d+[^\W_]*)*")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 _GLUED_SPLIT = re.compile(r"^(train|valid|val|test|eval|dev)(loss|acc|accuracy|err|error|ppl|set)$")
@@ -76,7 +84,8 @@ _NOT_COUNTING = frozenset(
     }
 )
 _SURE_METRIC = re.compile(
-    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f1|m?iou|dice|psnr|ssim|wer|cer"
+    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f1|m?iou|dice|psnr"
+    r"|ssim|wer|cer"
     r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?[15]|reward|prec@\d|ndcg|mrr|cost|entropy)(?![a-z])"
 )
 _LIKELY_METRIC = re.compile(
@@ -104,9 +113,9 @@ RESTATING = frozenset(
 def words_of(label: str) -> list[str]:
     """Lower-case words, with other languages' words for the common things put into English."""
     text = _CAMEL.sub(" ", label).lower().replace("'s", "")
-    if not text.isascii() or "per" in text or "verl" in text:
+    if not text.isascii() or _PLAIN_FOREIGN.search(text):
         text = _FOREIGN.sub(lambda match: f" {match.lastgroup} ", text)
-    words = []
+    words: list[str] = []
     for word in _WORD.findall(text):
         glued = _GLUED_SPLIT.match(word)
         words += glued.groups() if glued else [word]

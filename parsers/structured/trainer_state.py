@@ -127,6 +127,7 @@ TRAINER_STATE = Format(
     reader=_StateReader,
     rewritten=True,
     samples=(
-        '{\n  "epoch": 1.0,\n  "global_step": 10,\n  "log_history": [{"loss": 2.5, "step": 10}]\n}\n',
+        '{\n  "epoch": 1.0,\n  "global_step": 10,\n  "log_history": [{"loss": 2.5, "step": '
+        "10}]\n}\n",
     ),
 )

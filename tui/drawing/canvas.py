@@ -14,7 +14,7 @@ from trainwatch.tui.drawing.rows import Block, Row, width_of
 
 
 class Canvas(Widget, can_focus=True):
-    """Textual repaints a refreshed region whether or not it differs, so the comparing is done here."""
+    """Textual repaints a refreshed region even if it is unchanged, so this compares first."""
 
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; }"

@@ -41,7 +41,10 @@ def _shapes(rows: Block, palette: Palette) -> Iterator[str]:
             colour, background = _colours(palette, ink)
             if "selected" in ink:
                 width = cells(text) * _CELL_WIDTH
-                yield f'<rect x="{x}" y="{y}" width="{width}" height="{_CELL_HEIGHT}" fill="{background}"/>'
+                yield (
+                    f'<rect x="{x}" y="{y}" width="{width}" height="{_CELL_HEIGHT}" '
+                    f'fill="{background}"/>'
+                )
             weight = ' font-weight="bold"' if "bold" in ink else ""
             for character in printable(text):
                 if 0 <= (dots := ord(character) - 0x2800) < 256:
@@ -50,5 +53,8 @@ def _shapes(rows: Block, palette: Palette) -> Iterator[str]:
                             centre = f'cx="{x + 2.25 + 4.5 * column}" cy="{y + 2.25 + 4.5 * line}"'
                             yield f'<circle {centre} r="1.5" fill="{colour}"/>'
                 elif character != " " and character.isprintable():
-                    yield f'<text x="{x}" y="{y + 14}" fill="{colour}"{weight}>{escape(character)}</text>'
+                    yield (
+                        f'<text x="{x}" y="{y + 14}" '
+                        f'fill="{colour}"{weight}>{escape(character)}</text>'
+                    )
                 x += cells(character) * _CELL_WIDTH

@@ -32,7 +32,8 @@ def fit(row: Row, width: int, *, right: bool = False) -> Row:
         return [gap(spare), *row] if right else [*row, gap(spare)]
     if row and not row[-1][0].strip():  # padding goes without an ellipsis
         return fit(row[:-1], width, right=right)
-    fitted, room = [], width - 1
+    fitted: Row = []
+    room = width - 1
     for text, ink in row:
         if cells(text) > room:
             return [*fitted, (set_cell_size(text, room) + "…", ink)] if width > 0 else []

@@ -89,7 +89,7 @@ def _inset(rows: Block, width: int) -> Block:
 
 
 def _side_panels(run: Snapshot, width: int, height: int) -> Block:
-    """Best checkpoint, memory, and facts if there is room. With only facts, the chart has it all."""
+    """Best checkpoint, memory, and facts if there is room. Facts alone are not worth the room."""
     best, wanted = best_checkpoint(run, width - 4), memory_height(run)
     if not best and not wanted:
         return []

@@ -158,8 +158,8 @@ class ChartView(View):
         if series and step is None:
             self._to_position(self._scales()[0].high)
         elif series and step is not None:
-            side = "left" if distance < 0 else "right"
-            index = int(series.steps.searchsorted(step, side)) + min(distance, 0)
+            after = int(series.steps.searchsorted(step, "left" if distance < 0 else "right"))
+            index = after + min(distance, 0)
             self.go_to(float(series.steps[max(0, min(index, len(series) - 1))]))
 
     def _stride(self, direction: int) -> None:

@@ -188,7 +188,8 @@ class Log(View):
             self._row = -1 if wish.search else self._row
             if not answer.found:
                 self.host.tell(
-                    f"No {'earlier' if wish.search and wish.search[1] else 'later'} line has {self._words}."
+                    f"No {'earlier' if wish.search and wish.search[1] else 'later'} line has "
+                    f"{self._words}."
                 )
 
     def _ask(self, text: LogText | None) -> None:

@@ -39,6 +39,11 @@ from trainwatch.tui.panels.state import (
 )
 from trainwatch.tui.views.base import ListView
 
+_TITLES = ("run", "state", "done", "loss", "", "best", "speed", "mem", "ETA", "last")
+_NAME, _SPARKLINE = _TITLES.index("run"), _TITLES.index("")
+_LEFT = (_NAME, _TITLES.index("state"), _SPARKLINE)
+_FIRST_TO_GO = ("mem", "last", "speed", "ETA", "best")
+_SHORTEST_SPARKLINE = 5
 _WIDE = 130
 _HEIGHT_FOR_PREVIEW = 9
 _SHORT_UNITS = {
@@ -63,7 +68,9 @@ def _loss(run: Snapshot) -> float | None:
 
 
 def _best(run: Snapshot) -> float | None:
-    return run.best and run.best.value * (1 if names.lower_is_better(run.best.metric) else -1)
+    if run.best is None:
+        return None
+    return run.best.value if names.lower_is_better(run.best.metric) else -run.best.value
 
 
 def _negated(value: float | None) -> float | None:
@@ -72,7 +79,9 @@ def _negated(value: float | None) -> float | None:
 
 def _speed(run: Snapshot) -> float | None:
     speed = run.now_showing.series.first_of(*SPEEDS)
-    return speed and (speed.last if speed.name == names.STEP_TIME else -speed.last)
+    if speed is None:
+        return None
+    return speed.last if speed.name == names.STEP_TIME else -speed.last
 
 
 #: For each sortable column, a number by which the most interesting run comes first.
@@ -112,7 +121,8 @@ class Runs(ListView):
     def draw(self, width: int, height: int) -> Block:
         desk = self.desk
         self._listed = runs = self._sorted()
-        # The highlight stays on its run as the order changes. Until it is moved, it is on the first.
+        # The highlight stays on its run as the order changes. Until it is moved, it is on the
+        # first.
         self.index = next((i for i, run in enumerate(runs) if run.key == desk.current_key), 0)
         table_height = max(len(runs), 1) + 2
         table_height = table_height if height - table_height >= _HEIGHT_FOR_PREVIEW else height
@@ -187,69 +197,34 @@ class Runs(ListView):
         return sorted(runs, key=rank)
 
     def _table(self, runs: list[Snapshot], width: int) -> Block:
-        """Figures take what they need; name and sparkline share the rest."""
         desk, wide = self.desk, width >= _WIDE
-        arrow = "↑" if self._reversed else "↓"
-        titles = ["state", "done", "loss", "", "best", "speed", "mem", "ETA", "last"]
-        table: list[list[Row]] = [
-            [[(t + arrow, "accent")] if t == self._sort else [(t, "dim")] for t in titles]
-        ]
+        table = [[self._title(title) for title in _TITLES]]
         for run in runs:
             done, loss, best, speed, memory = desk.cache(_figures, run, desk.ink(run), wide)
             eta, silence = run.now_showing.eta(desk.now), run.silence(desk.now)
-            times = (
-                "" if eta is None else wording.duration(eta) if wide else _brief(eta),
-                "" if silence is None else _brief(silence),
-            )
+            left = "" if eta is None else wording.duration(eta) if wide else _brief(eta)
+            last = "" if silence is None else _brief(silence)
             state = badge(state_word(run, desk.now))
-            table.append(
-                [
-                    state,
-                    done,
-                    loss,
-                    [],
-                    best,
-                    speed,
-                    memory,
-                    [(times[0], "text")],
-                    [(times[1], "dim")],
-                ]
-            )
-        widths = [
-            max(map(width_of, column)) if any(map(width_of, column[1:])) else 0
-            for column in zip(*table, strict=True)
-        ]
+            times: list[Row] = [[(left, "text")], [(last, "dim")]]
+            table.append([[], state, done, loss, [], best, speed, memory, *times])
         spacing = 3 if wide else 1
-        longest = 2 + max((cells(run.name) for run in runs), default=4)
-        for dropped in (None, 6, 8, 5, 7, 4):
-            if dropped is not None:
-                widths[dropped] = 0
-            spare = width - sum(w + spacing for w in widths if w) - spacing
-            if spare >= min(longest, 12) + 5:
-                break
-        name_width = max(6, min(longest, spare - 5))
-        widths[3] = max(0, spare - name_width)
-        rows = []
-        for run, row in zip((None, *runs), table, strict=True):
-            if run and (headline := run.series.headline()):
-                row[3] = desk.cache(sparkline, headline, widths[3], desk.ink(run))
-            name = (
-                self._name(run, name_width)
-                if run
-                else [
-                    (
-                        "  run" + arrow * (self._sort == "run"),
-                        "accent" if self._sort == "run" else "dim",
-                    )
-                ]
-            )
-            figures = (
-                fit(cell, w, right=i not in (0, 3))
-                for i, (cell, w) in enumerate(zip(row, widths, strict=True))
-                if w
-            )
-            rows.append(joined((fit(name, name_width), *figures), " " * spacing))
-        return rows
+        longest_name = 2 + max((cells(run.name) for run in runs), default=4)
+        widths = _column_widths(table, longest_name, width, spacing)
+        table[0][_NAME] = [gap(2), *table[0][_NAME]]
+        for run, row in zip(runs, table[1:], strict=True):
+            row[_NAME] = self._name(run, widths[_NAME])
+            if headline := run.series.headline():
+                row[_SPARKLINE] = desk.cache(sparkline, headline, widths[_SPARKLINE], desk.ink(run))
+        shown = [(index, room) for index, room in enumerate(widths) if room]
+        return [
+            joined((fit(row[i], room, right=i not in _LEFT) for i, room in shown), " " * spacing)
+            for row in table
+        ]
+
+    def _title(self, title: str) -> Row:
+        if title != self._sort:
+            return [(title, "dim")]
+        return [(title + ("↑" if self._reversed else "↓"), "accent")]
 
     def _name(self, run: Snapshot, width: int) -> Row:
         mark = (
@@ -276,6 +251,26 @@ class Runs(ListView):
             self.desk, run, headline.name, width, height - len(notes), named=True
         )
         return chart + [[gap(1), *row] for row in notes]
+
+
+def _column_widths(
+    table: list[list[Row]], longest_name: int, width: int, spacing: int
+) -> list[int]:
+    """Figures take what they need, and empty columns nothing. Name and sparkline share the rest."""
+    widths = [
+        max(map(width_of, column)) if any(map(width_of, column[1:])) else 0
+        for column in zip(*table, strict=True)
+    ]
+
+    def spare() -> int:
+        return width - sum(room + spacing for room in widths if room) - spacing
+
+    for title in _FIRST_TO_GO:
+        if spare() < min(longest_name, 12) + _SHORTEST_SPARKLINE:
+            widths[_TITLES.index(title)] = 0
+    name = max(6, min(longest_name, spare() - _SHORTEST_SPARKLINE))
+    widths[_NAME], widths[_SPARKLINE] = name, max(0, spare() - name)
+    return widths
 
 
 def _figures(snapshot: Snapshot, ink: str, wide: bool) -> _Figures:

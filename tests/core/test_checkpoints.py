@@ -1,0 +1,106 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import logs
+from support.logs import megatron_line, runs_in, write
+from trainwatch.core.checkpoints.advice import advise, last_before_divergence
+
+SCORES = {20: 1.5, 40: 1.2, 60: 1.3, 80: 1.4}
+
+
+def mlx_run(saves, on_disk=None, after="", folder="run"):
+    write(Path(folder, "train.log"), logs.mlx_log(80, scores=SCORES, saves=saves) + after)
+    for step in saves if on_disk is None else on_disk:
+        write(Path(folder, f"adapters/{step:07d}_adapters.safetensors"), "weights")
+    return runs_in(f"{folder}/train.log")[0]
+
+
+def offered(run):
+    available = run.best.available
+    return run.best.status, available and (available.checkpoint.step, available.exact)
+
+
+def test_the_best_step_on_disk():
+    run = mlx_run((20, 40, 60, 80))
+    assert (run.best.checkpoint.path, run.best.validations_since) == (
+        "run/adapters/0000040_adapters.safetensors",
+        2,
+    )
+    assert advise(run).caveats == [
+        "MLX validates before it updates, so the file is one update past its score"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("saves", "on_disk", "expected"),
+    [
+        ((20, 40, 60, 80), (60, 80), ("deleted", (60, True))),
+        ((20, 60), None, ("never-saved", (60, True))),
+        ((50, 80), None, ("never-saved", (50, False))),
+        ((20, 40), (), ("unknown", None)),
+    ],
+)
+def test_when_the_best_is_not_there(saves, on_disk, expected):
+    assert offered(mlx_run(saves, on_disk)) == expected
+
+
+def test_a_file_from_an_earlier_launch_does_not_take_the_new_score():
+    run = mlx_run((20, 40), after=logs.mlx_log(40, scores=SCORES, saves=(20,)))
+    assert offered(run) == ("never-saved", (20, True))
+    assert [c.step for c in run.checkpoints if c.presence == "abandoned"] == [40]
+
+
+def test_a_moved_run_folder():
+    text = logs.mlx_log(80, scores=SCORES, saves=(40,)).replace(
+        "adapters/", "/old/home/run/adapters/"
+    )
+    write(Path("moved/train.log"), text)
+    write(Path("moved/adapters/0000040_adapters.safetensors"), "weights")
+    assert (
+        runs_in("moved/train.log")[0].best.checkpoint.path
+        == "moved/adapters/0000040_adapters.safetensors"
+    )
+
+
+def test_a_best_file_holds_only_the_latest_best(log):
+    shutil.copy(logs.CAPTURED / "marian.log", log)
+    write(Path("model/model.npz.best-bleu.npz"), "weights")
+    run = runs_in("train.log", metric="bleu")[0]
+    assert (run.best.metric, run.best.step, run.best.checkpoint.path) == (
+        "val/bleu",
+        240,
+        "model/model.npz.best-bleu.npz",
+    )
+    assert [c.presence for c in run.checkpoints if "bleu" in c.path] == ["overwritten"] * 3 + [
+        "saved"
+    ]
+
+
+def test_a_save_in_progress_is_not_offered(log):
+    saving = "saving checkpoint at iteration {0} to ckpt\n".format
+    write(log, megatron_line(10) + saving(10) + megatron_line(20) + saving(20))
+    for step in (10, 20):
+        write(Path(f"ckpt/iter_{step:07d}/model.pt"), "weights")
+    assert advise(runs_in("train.log")[0]).checkpoint.path == "ckpt/iter_0000010"
+    logs.append(log, "  successfully saved checkpoint from iteration 20 to ckpt\n")
+    assert advise(runs_in("train.log")[0]).checkpoint.size == 7
+    assert advise(runs_in("train.log")[0]).checkpoint.step == 20
+
+
+def test_silent_saves_are_found_by_name_and_rotation_is_inferred(log):
+    shutil.copy(logs.CAPTURED / "huggingface-buffered.log", log)
+    for step in (100, 200):
+        write(Path(f"out/checkpoint-{step}/model.safetensors"), "weights")
+    assert runs_in("train.log")[0].best.checkpoint.path == "out/checkpoint-200"
+    write(Path("other/checkpoint-200/model.safetensors"), "weights")
+    assert runs_in("train.log")[0].best.status == "unknown"  # rather none than another run's
+    write(Path("other/train.log"), "")
+    assert runs_in("train.log")[0].best.status == "saved"
+
+
+def test_the_last_checkpoint_before_a_divergence():
+    saved = "Iter 90: Saved adapter weights to adapters/0000090_adapters.safetensors.\n"
+    run = mlx_run((60,), on_disk=(60, 90), after=logs.mlx_line(90, float("nan")) + saved)
+    assert last_before_divergence(run).step == advise(run).checkpoint.step == 60

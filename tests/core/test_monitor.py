@@ -1,0 +1,125 @@
+"""Following in the background: many sources, none of which may hold up another."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+import watchfiles
+
+from support import logs
+from support.logs import append, eventually, mlx_line, mlx_log, write
+from trainwatch.core.following import monitor as monitor_module
+from trainwatch.core.following.monitor import Monitor
+from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.sources.files import LocalFiles
+
+
+def watching(*sources, join=False):
+    return Monitor(Watchlist([str(source) for source in sources], join=join), ReadOptions())
+
+
+def steps(monitor):
+    return {run.name: run.step for run in monitor.snapshots()}
+
+
+def test_notifications_alone_bring_new_lines(log, monkeypatch):
+    monkeypatch.setattr(monitor_module, "_POLL_SECONDS", 3600)
+    write(log, mlx_log(10))
+    with watching(log) as monitor:
+        eventually(lambda: monitor.caught_up)
+        eventually(lambda: append(log, mlx_line(20)) or monitor.snapshots()[0].step == 20)
+
+
+def test_polling_alone_does_too_so_nothing_is_lost_before_or_without_a_watch(log, monkeypatch):
+    def exhausted(*_, **__):
+        raise OSError(24, "Too many open files")
+
+    monkeypatch.setattr(watchfiles, "watch", exhausted)
+    write(log, mlx_log(10))
+    with watching(log) as monitor:
+        eventually(lambda: monitor.caught_up)
+        append(log, mlx_line(20))
+        eventually(lambda: monitor.snapshots()[0].step == 20)
+
+
+def test_a_read_that_hangs_holds_up_neither_other_runs_nor_closing(monkeypatch):
+    released, real_open = threading.Event(), LocalFiles.open
+
+    def open_on_a_dead_mount(self, path):
+        if "dead" in path:
+            released.wait()
+        return real_open(self, path)
+
+    monkeypatch.setattr(LocalFiles, "open", open_on_a_dead_mount)
+    dead, live = (write(Path(name), mlx_log(10)) for name in ("dead.log", "live.log"))
+    try:
+        with watching(dead, live) as monitor:
+            append(live, mlx_line(20))
+            eventually(lambda: steps(monitor).get("live") == 20)
+    finally:
+        released.set()
+
+
+def test_new_logs_in_a_folder_are_picked_up_and_a_bad_one_harms_no_other():
+    write(Path("runs/a/train.log"), mlx_log(10))
+    with watching("runs", write(Path("weights.log"), os.urandom(5000))) as monitor:
+        eventually(lambda: steps(monitor) == {"a": 10, "weights": None})
+        write(Path("runs/b/train.log"), mlx_log(20))
+        eventually(lambda: steps(monitor) == {"a": 10, "b": 20, "weights": None})
+        assert "binary file" in str(monitor.snapshots()[-1].reading.problem)
+
+
+def test_a_list_is_read_again_while_running():
+    write(Path("a/model/train.log"), mlx_log(10))
+    jobs = write(Path("jobs.txt"), "# tonight\na\nb.log\n")
+    with watching("@jobs.txt") as monitor:
+        eventually(lambda: list(steps(monitor).values()) == [10, None])
+        write(Path("b.log"), mlx_log(20))
+        write(jobs, "b.log\n")
+        eventually(lambda: steps(monitor) == {"b": 20})
+
+
+def test_joined_logs_gain_a_file_while_running():
+    write(Path("slurm-999.out"), logs.megatron_line(10) + logs.megatron_line(20))
+    with watching("slurm-*.out", join=True) as monitor:
+        eventually(lambda: list(steps(monitor).values()) == [20])
+        write(Path("slurm-1000.out"), logs.megatron_line(20, 4.0) + logs.megatron_line(30, 3.0))
+        eventually(lambda: list(steps(monitor).values()) == [30])
+        assert logs.points(monitor.snapshots()[0]) == [(10, 5), (20, 4), (30, 3)]
+
+
+def test_a_named_pipe(log):
+    os.mkfifo(log)
+    with watching(log) as monitor:
+        with open(log, "w") as pipe:
+            print(mlx_log(10), file=pipe, flush=True)
+            eventually(lambda: list(steps(monitor).values()) == [10])
+        eventually(lambda: monitor.snapshots()[0].status(time.time()).state == "stopped")
+
+
+@pytest.mark.parametrize("redirection", ["> train.log", "| tee train.log > /dev/null"])
+def test_a_writer_is_measured_and_its_death_is_told(log, redirection):
+    script = f"import time; ballast = b'x' * 50_000_000; print({mlx_log(10)!r}, flush=True); time.sleep(600)"
+    write(Path("train.py"), script)
+    job = subprocess.Popen(
+        f"{sys.executable} train.py {redirection}", shell=True, start_new_session=True
+    )
+    try:
+        with watching(log) as monitor:
+            eventually(
+                lambda: any(
+                    run.writer and run.writer.resident > 50e6 for run in monitor.snapshots()
+                )
+            )
+            time.sleep(1.5)  # one sighting alone is not trusted
+            os.killpg(job.pid, signal.SIGKILL)
+            eventually(lambda: monitor.snapshots()[0].status(time.time()).cause == "killed")
+    finally:
+        job.kill()
+        job.wait()

@@ -1,0 +1,202 @@
+"""The general reader, and the trainers that build on it. Each log here is made up for its trait."""
+
+import json
+
+import pytest
+
+from support import logs
+from support.logs import last_values, points, run_of
+
+LOSSES = [(10, 2.5), (20, 1.5), (30, 1.25)]
+
+
+def three(template):
+    return "".join(template.format(step=step, loss=loss) + "\n" for step, loss in LOSSES)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "step: {step}, loss: {loss}",
+        "iter={step} loss={loss} lr=1e-4",
+        "Step {step} | total loss {loss} | aux loss 0.5",
+        "step {step} loss_cls:0.5 loss_total:{loss}",
+        "Progress at (epoch 1, total_steps {step})\nloss: {loss}",
+        "step {step} loss {loss}\naux_loss 0.{step}\naux_loss 1.{step}",
+        "[{step}] training loss is {loss}",
+        "it {step}/900  loss: {loss} (9.99)  time: 0.2",
+        "global_step {step} loss tensor({loss}, device='cuda:0', grad_fn=<AddBackward0>)",
+        "步数 {step} 训练损失：{loss}",
+        "🔥 Paso {step} - pérdida: {loss}",
+        "[step={step}/900]\n    train/CrossEntropyLoss={loss}\n    optim/lr=0.1",
+        '{{"step": {step}, "train": {{"loss": {loss}}}, "note": "loss: 7"}}',
+        "step:{step} - train/loss:{loss} - train/lr(1e-3):0.01",
+        "Step {step} | loss:{loss} lr:0.0001",
+        " 1%|▏  | {step}/900 [00:10<00:15, 8.0it/s, loss={loss}]",
+        "2024-05-06 07:08:09,123 - train.py[line:88] - INFO: step {step} loss {loss} eta 1:02:03",
+        "iter {step}: loss {loss}, time 50.00ms, mfu -100.00%",
+        "[titan] step: {step}  loss: {loss}  memory: 3.0GiB(38.0%)  tps: 5,000",
+        "d2.utils.events INFO:  eta: 1 day, 2:00:00  iter: {step}  total_loss: {loss}  loss_cls: 0.7",
+        "Iter(train) [ {step}/3000]  lr: 1.0e-03  eta: 0:10:00  time: 0.2  data_time: 0.1  loss: {loss}",
+        "epoch 002:  7 / 900 loss={loss}, wps=9000, wpb=3586.8, num_updates={step}",
+        "Training epoch 0, iteration 4/99 | global_step: {step} | reduced_train_loss: {loss}",
+    ],
+)
+def test_ways_to_print_a_step_and_a_loss(template):
+    assert points(run_of(three(template))) == LOSSES
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Epoch [{e}/3], Step [{n}/20], Loss: {loss}",
+        "[{e}/3][{n}/20] Loss: {loss}",
+        "Train: {e} [ {n}/20 ( 4%)]  Loss: {loss} (9.9)",
+        "Epoch {e}/3: 50%|██  | {n}/20 [00:01<00:01, 9.0it/s, loss={loss}]",
+    ],
+)
+def test_a_counter_that_begins_anew_each_epoch_counts_on(line):
+    text = "".join(line.format(e=e, n=n, loss=e + n / 100) + "\n" for e in (1, 2) for n in (10, 20))
+    run = run_of(text)
+    assert (points(run), run.record.restarts) == ([(10, 1.1), (20, 1.2), (30, 2.1), (40, 2.2)], ())
+
+
+def test_the_end_of_the_first_epoch_is_not_the_end_of_the_run():
+    run = run_of("Epoch 1/5\nBatch 10/20, Loss: 2.0\nBatch 20/20, Loss: 1.0\n")
+    assert (run.step, run.total_steps) == (20, 100)
+
+
+def test_epochs_alone_and_records_alone():
+    by_epoch = run_of(
+        "".join(
+            f"Epoch {e}/9 Train Loss: {e}.5 Acc: 0.1 | Val Loss: {e}.6 Acc: 0.{e}\n" for e in (1, 2)
+        )
+    )
+    assert (by_epoch.record.axis, by_epoch.total_steps) == ("epoch", 9)
+    assert points(by_epoch, "val/acc") == [(1, 0.1), (2, 0.2)]
+    by_record = run_of("loss 3.5\nloss 2.5\nloss 1.5\n")
+    assert (by_record.record.axis, points(by_record)[-1]) == ("record", (3, 1.5))
+
+
+def test_a_validation_pass_is_one_point_its_closing_average():
+    one_pass = "Test: [0/2] Loss: 5.0 (5.0)\nTest: [1/2] Loss: 1.0 (3.{0})\n"
+    text = "".join(f"step {step} loss {loss}\n" + one_pass.format(step) for step, loss in LOSSES)
+    assert points(run_of(text), "val/loss") == [(10, 3.1), (20, 3.2), (30, 3.3)]
+
+
+def test_a_heading_gives_the_lines_under_it_their_split():
+    run = run_of(three("step {step} loss {loss}\nEvaluation results:\n  Loss: 7.{step}"))
+    assert (points(run), points(run, "val/loss")) == (LOSSES, [(10, 7.1), (20, 7.2), (30, 7.3)])
+
+
+def test_a_heading_tells_validation_from_a_training_line_that_looks_the_same():
+    run = run_of(three("epoch: {step}, loss is: {loss}\ntesting now\nepoch: {step}, loss is: 7.{step}"))
+    assert (points(run), points(run, "val/loss")[-1]) == (LOSSES, (30, 7.3))
+
+
+def test_words_glued_to_a_line_do_not_make_it_another_kind():
+    assert len(run_of(three("iter {step} || Loss: {loss}") + "iter 40 || Loss: 1.0 || Saving, iter: 40\n").series["train/loss"]) == 4
+
+
+def test_test_results_are_validation_only_where_there_is_none():
+    text = three("step {step} loss {loss}") + "test loss 0.9\n"
+    assert points(run_of(text), "val/loss") == [(30, 0.9)]
+    run = run_of(text + "valid loss 0.8\n")
+    assert (points(run, "val/loss"), points(run, "test/loss")) == ([(30, 0.8)], [(30, 0.9)])
+
+
+def test_settings_source_and_restated_values_give_no_points():
+    text = (
+        "Namespace(lr=0.1, loss_weight=0.5, epochs=3)\nval_loss = 0.0\n"
+        "print(f'step {step} loss {loss:.4f}')\nmax_steps: 500\n"
+        + three("step {step} loss {loss}\nNew best loss: 0.{step}")
+        + "Epoch avg loss: 9.0\nwandb: train_loss 0.3\n"
+    )
+    run = run_of(text)
+    assert (points(run), run.total_steps, run.record.settings["lr"]) == (LOSSES, 500, "0.1")
+    assert "val/loss" not in run.series
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '10.0.0.{0} - - [02/Jan/2025:03:04:0{0} +0000] "GET /a?page={0} HTTP/1.1" 200 512{0} rt=0.0{0}',
+        '{{"time": "2025-01-02T03:04:0{0}Z", "status": 200, "latency": 0.{0}, "bytes": 1{0}}}',
+        "64 bytes from 10.0.0.1: icmp_seq={0} ttl=64 time=0.{0} ms",
+        "[{0}/90] Building C object lib{0}.c.o",
+        "Step {0}/9 : RUN pip install numpy==1.{0}",
+    ],
+)
+def test_other_programs_logs_have_no_metrics(line):
+    assert not run_of("".join(line.format(n) + "\n" for n in range(1, 9))).series
+
+
+def test_a_table_under_a_header_row():
+    run = run_of("  step   train loss   val loss\n" + three("    {step}     {loss}     9.{step}"))
+    assert (points(run), points(run, "val/loss")[0]) == (LOSSES, (10, 9.1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "step,loss\n10,2.5\n20,1.5\n30,1.25",
+        "\ufeffMy run\r\n\r\nstep ; loss\r\n10 ; 2,5\r\n20 ; 1,5\r\n30 ; 1,250\r\n",
+        'step\tloss\tnote\n10\t2.5\t"a, b"\n20\t1.5\t\n\t\t\n30\t1.25\tc\n',
+        '"step","loss"\n"10","2.5"\n"20","1.5"\n"30","1.25"\n',
+        "step,loss,val_loss\n10,2.5,\n10,,3.0\nval_loss,loss,step\n,1.5,20\n,1.25,30\n",
+    ],
+)
+def test_delimited_files(text):
+    run = run_of(text)
+    assert (run.reading.format.name, points(run)) == ("csv", LOSSES)
+
+
+def test_pipeline_placeholders_are_no_losses():
+    line = "[rank{}]:step: {{step}}  loss: {}  memory: 3.0GiB(38.0%)"
+    assert (
+        points(run_of(three(line.format(1, "{loss}") + "\n" + line.format(0, "-4.0000")))) == LOSSES
+    )
+
+
+def test_keras_and_lightning_as_captured():
+    keras, lightning = (
+        run_of((logs.CAPTURED / f"{n}.log").read_bytes()) for n in ("keras", "lightning")
+    )
+    assert (keras.total_steps, points(keras, "val/loss")[-1]) == (160, (160, 0.6495))
+    assert lightning.series["val/loss"].steps.tolist() == [30, 60, 90, 120, 150, 180]
+
+
+def test_stable_baselines_tables_take_the_step_from_their_middle():
+    box = (
+        "-" * 30
+        + "\n| rollout/ |   |\n|    ep_rew_mean | {loss} |\n| time/ |   |\n|    total_timesteps | {step} |\n"
+        + "-" * 30
+    )
+    assert points(run_of(three(box)), "rollout/ep_rew_mean") == LOSSES
+
+
+def test_trainer_state():
+    history = [{"loss": loss, "step": step} for step, loss in LOSSES] + [
+        {"eval_loss": 1.4, "step": 30}
+    ]
+    history.append({"train_runtime": 9.0, "train_loss": 1.8, "step": 30})
+    run = run_of(
+        json.dumps(
+            {"epoch": 1.0, "global_step": 30, "log_history": history, "max_steps": 90}, indent=2
+        )
+    )
+    assert (points(run), last_values(run)["val/loss"], run.total_steps) == (LOSSES, 1.4, 90)
+
+
+def test_the_user_can_name_the_step_and_the_loss():
+    text = three("tick {step} J {loss} loss 9.{step}")
+    assert points(run_of(text, step="tick", loss="J")) == LOSSES
+
+
+def test_the_user_can_give_a_pattern_even_one_with_digits():
+    text = three("v2 <{step}|{loss}>\nv3 <{step}|9.9>")
+    assert points(run_of(text, patterns=(r"v2 <(?P<step>\d+)\|(?P<loss>[0-9.]+)>",))) == LOSSES
+
+
+def test_the_user_can_choose_a_known_trainers_loss():
+    assert points(run_of(logs.megatron_line(10), loss="grad norm")) == [(10, 1.2)]

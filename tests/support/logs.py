@@ -1,0 +1,137 @@
+"""Small logs for tests, and short ways to read them."""
+
+import math
+import random
+import subprocess
+import time
+from itertools import islice
+from pathlib import Path
+
+from support.terminal import TRAINWATCH
+from trainwatch.core.demo.scripts import stamped
+from trainwatch.core.following.appraiser import Appraiser
+from trainwatch.core.following.ingest import Ingest
+from trainwatch.core.following.once import read_once
+from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.runs.snapshot import Reading
+from trainwatch.parsers.format import Reread
+
+CAPTURED = Path(__file__).parent.parent / "logs"
+TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n'
+OUT_OF_MEMORY = TRACEBACK + "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB\n"
+
+
+def mlx_line(step, loss=None):
+    loss = 1 + 20 / (step + 10) if loss is None else loss
+    return (
+        f"Iter {step}: Train loss {loss:.3f}, Learning Rate 1.000e-05, It/sec 2.000, "
+        f"Tokens/sec 800.000, Trained Tokens {step * 400}, Peak mem 8.100 GB\n"
+    )
+
+
+def mlx_log(last=100, total=1000, *, scores=None, saves=(), first=10):
+    """`scores` maps steps to validation losses."""
+    text = f"Starting training..., iters: {total}\n"
+    for step in range(first, last + 1, 10):
+        if step in (scores or {}):
+            text += f"Iter {step}: Val loss {scores[step]:.3f}, Val took 1.000s\n"
+        text += mlx_line(step)
+        if step in saves:
+            files = f"adapters/adapters.safetensors and adapters/{step:07d}_adapters.safetensors"
+            text += f"Iter {step}: Saved adapter weights to {files}.\n"
+    return text
+
+
+def megatron_line(step, loss=5.0, *, ms=900.0, total=1000, skipped=0, scale=1.0, at=None):
+    stamp = "" if at is None else stamped("[{time}]", 1_700_000_000 + at)
+    loss_field = "" if loss is None else f" lm loss: {loss:.6E} |"
+    return (
+        f"{stamp} iteration {step:8d}/{total:8d} | consumed samples: {step * 32:10d} | "
+        f"elapsed time per iteration (ms): {ms} | learning rate: 1.000000E-04 | "
+        f"global batch size:    32 |{loss_field} loss scale: {scale} | grad norm: 1.200 | "
+        f"number of skipped iterations: {skipped:3d} | number of nan iterations:   0 |\n"
+    )
+
+
+def noisy_losses(count, seed=0, noise=0.01):
+    dice = random.Random(seed)
+    return [2 + 8 / math.sqrt(step + 1) + dice.gauss(0, noise) for step in range(count)]
+
+
+def megatron_log(losses, **options):
+    lines = enumerate(losses, start=1)
+    return "".join(megatron_line(step, loss, total=10**6, **options) for step, loss in lines)
+
+
+def simulated(script, beats):
+    clock, text = 1_700_000_000, ""
+    for beat in islice(script, beats):
+        clock += beat.seconds
+        text += stamped(beat.text, clock)
+    return text
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def append(path, text):
+    with open(path, "ab") as file:
+        file.write(text.encode() if isinstance(text, str) else text)
+
+
+def ingested(chunks, *, previews=False, **options):
+    wanted = ReadOptions(**options)
+    ingest = Ingest(wanted.first_format(), detect=wanted.format is None)
+    while True:
+        try:
+            for chunk in chunks:
+                ingest.feed(chunk, None)
+                if previews:
+                    ingest.preview(None)
+            ingest.finish()
+            return ingest
+        except Reread:
+            continue
+
+
+def snapshot_of(ingest, key=""):
+    reading = Reading(ingest.format, end=ingest.fed, modified=time.time())
+    return Appraiser().snapshot(key, ingest.runs[key], reading, None, None)
+
+
+def run_of(text, **options):
+    """The snapshot of a log that is given as text."""
+    return snapshot_of(ingested([text.encode() if isinstance(text, str) else text], **options))
+
+
+def runs_in(*sources, join=False, **options):
+    outcome = read_once(Watchlist([str(s) for s in sources], join=join), ReadOptions(**options))
+    assert not outcome.problems
+    return outcome.runs
+
+
+def points(run, name="train/loss"):
+    series = run.series[name]
+    return list(zip(series.steps.tolist(), series.values.tolist(), strict=True))
+
+
+def last_values(run):
+    return {name: series.last for name, series in run.series.items()}
+
+
+def trainwatch(*arguments, **options):
+    command = [TRAINWATCH, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+
+
+def eventually(condition, seconds=30):
+    """The condition's first true result."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
