@@ -40,7 +40,10 @@ def simulated_curves(dice):
         "drifting": np.convolve(dice.normal(0, 0.02, len(steps)), 0.6 ** np.arange(20), "same"),
     }
     for name, noise in noises.items():
-        yield f"simulated {name}", Series("loss", steps, trend + noise, steps, steps, False, object())
+        yield (
+            f"simulated {name}",
+            Series("loss", steps, trend + noise, steps, steps, False, object()),
+        )
 
 
 def spike_steps(losses, values):
@@ -58,7 +61,10 @@ def deviation_near(values, at):
 def main():
     dice = np.random.default_rng(0)
     captured = sorted((Path(__file__).parent.parent / "tests" / "logs").glob("*.log"))
-    curves = [*logged_curves(sys.argv[1:] or captured), *([] if sys.argv[1:] else simulated_curves(dice))]
+    curves = [
+        *logged_curves(sys.argv[1:] or captured),
+        *([] if sys.argv[1:] else simulated_curves(dice)),
+    ]
     totals = np.zeros(4, int)
     print(f"{'curve':<36}{'points':>8}{'reported':>10}{'found':>8}")
     for name, losses in curves:
@@ -70,8 +76,14 @@ def main():
         totals += (len(losses), len(own), found, TRIALS)
         print(f"{name[:35]:<36}{len(losses):>8,}{len(own):>10}{found / TRIALS:>8.0%}")
     points, reported, found, injected = totals
-    print(f"\n{len(curves)} curves, {points:,} points: found {found / injected:.1%} of {injected:,} injected spikes;")
-    print(f"reported {1000 * reported / points:.2f} per 1,000 points without injection, real spikes included")
+    print(
+        f"\n{len(curves)} curves, {points:,} points: found {found / injected:.1%} of {injected:,} "
+        "injected spikes;"
+    )
+    print(
+        f"reported {1000 * reported / points:.2f} per 1,000 points without injection, real spikes "
+        "included"
+    )
 
 
 if __name__ == "__main__":

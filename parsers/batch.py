@@ -20,6 +20,7 @@ RANK = "rank"  # whose memory a row reports
 WRITER = "writer"  # the rank in the launcher's prefix
 
 MAX_SERIES = 2000
+TOO_MANY_SERIES = f"values of series beyond {MAX_SERIES:,}"
 
 NoteT = TypeVar("NoteT", bound=Note)
 

@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.batch import TOO_MANY_SERIES, Batch
 from trainwatch.parsers.endings import ENDINGS
 from trainwatch.parsers.format import Assembler, Format, Reader, Reread
 from trainwatch.parsers.formats import FORMATS, GENERIC
 from trainwatch.parsers.lines.collector import Collector
 from trainwatch.parsers.lines.layout import Layout, lay_out
+from trainwatch.parsers.lines.name_budget import NameBudget
 from trainwatch.parsers.lines.scanners import LineScanner, ShapeScanner
-from trainwatch.parsers.lines.splitter import LineSplitter
+from trainwatch.parsers.lines.splitter import LineSplitter, Stretch
 from trainwatch.parsers.lines.text import clean
 from trainwatch.parsers.notes import Ending, Noted
 
@@ -40,6 +41,8 @@ class LogReader:
         self.format = format
         self._rivals = _formats_before(format) if detect else ()
         self._head = b""
+        self._rules = (*format.rules, *ENDINGS)
+        self._budget = NameBudget()
         self._splitter = LineSplitter()
         self._scanner = (LineScanner if line_by_line or format.hints.need_digits else ShapeScanner)(
             self._describe
@@ -48,7 +51,10 @@ class LogReader:
 
     @property
     def skipped(self) -> Mapping[str, int]:
-        return {"lines over 1 MiB": self._splitter.long_lines}
+        return {
+            "lines over 1 MiB": self._splitter.long_lines,
+            TOO_MANY_SERIES: self._budget.skipped_values,
+        }
 
     def feed(self, data: bytes) -> Batch:
         if len(self._head) < _HEAD_BYTES:
@@ -58,24 +64,29 @@ class LogReader:
                     raise Reread(rival.with_hints(self.format.hints))
         batch = Batch()
         for stretch in self._splitter.feed(data):
-            batch.extend(self._assembler.assemble(self._scanner.scan(stretch)))
+            batch.extend(self._assembler.assemble(self._scan(stretch)))
         return batch
 
     def preview(self) -> Batch:
         return _conclude(self._assembler.copy(), self._scan_unfinished_line())
 
     def finish(self) -> Batch:
-        last = self._splitter.unfinished
-        return _conclude(self._assembler, self._scanner.scan(last) if last.data else Batch())
+        return _conclude(self._assembler, self._scan(self._splitter.unfinished))
 
-    def _describe(self, raw: bytes) -> Layout:
-        return self._describe_text(raw, clean(raw))
+    def _scan(self, stretch: Stretch) -> Batch:
+        return self._budget.count_skipped(self._scanner.scan(stretch)) if stretch.data else Batch()
 
-    def _describe_text(self, raw: bytes, text: str) -> Layout:
+    def _describe(self, raw: bytes, no_numbered_names: bool = False) -> Layout:
+        return self._describe_text(raw, clean(raw), no_numbered_names)
+
+    def _describe_text(self, raw: bytes, text: str, no_numbered_names: bool = False) -> Layout:
         for rival in self._rivals:
             if rival.claims(text):
                 raise Reread(rival.with_hints(self.format.hints))
-        return lay_out(raw, text, self.format, ENDINGS)
+        records = self._budget.apply(
+            self.format.records(text), text, no_numbered_names=no_numbered_names
+        )
+        return lay_out(raw, text, records, self._rules)
 
     def _scan_unfinished_line(self) -> Batch:
         """The line up to its last complete field. Of its notes, only an ending is safe to take."""

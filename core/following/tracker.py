@@ -20,7 +20,7 @@ from trainwatch.core.sources.file import FileSource
 from trainwatch.core.sources.pipe import STDIN, PipeSource
 from trainwatch.core.sources.source import Replaced
 from trainwatch.core.sources.targets import Location, Target
-from trainwatch.parsers.batch import MAX_SERIES
+from trainwatch.parsers.batch import TOO_MANY_SERIES
 from trainwatch.parsers.format import FormatError, Reread
 from trainwatch.parsers.formats import GENERIC
 
@@ -249,7 +249,7 @@ class Tracker:
         return Appraiser().snapshot(self.target.key, run, reading, None, None)
 
     def _skipped(self, run: Recorder) -> dict[str, int]:
-        beyond = Counter({f"values of series beyond {MAX_SERIES:,}": run.store.skipped_values})
+        beyond = Counter({TOO_MANY_SERIES: run.store.skipped_values})
         return dict(Counter(self.ingest.skipped) + Counter(run.skipped) + beyond)
 
     def _reading(self) -> Reading:

@@ -74,7 +74,7 @@ def _candidates(values: Floats, start: int, stop: int) -> Ints:
 
 
 def _slope(windows: Floats) -> Floats:
-    """The gentler of two measures of descent, so that an earlier spike's decay is not taken for it."""
+    """The gentler of two measures of descent, as an earlier spike's decay can inflate one."""
 
     def median_before(lag: int) -> Floats:
         return np.sort(windows[:, -lag - 5 :][:, :5], axis=1)[:, 2]
@@ -88,7 +88,8 @@ def _deviation(windows: Floats, lag: int) -> Floats:
     """From second differences, which are blind to a trend, so that a steep start is no noise."""
     bends = windows[:, 2 * lag :] - 2 * windows[:, lag:-lag] + windows[:, : -2 * lag]
     squares = np.sort(bends**2, axis=1)
-    # An earlier spike makes three large ones. Leaving them out takes a little of the true noise too.
+    # An earlier spike makes three large ones. Leaving them out takes a little of the true noise
+    # too.
     kept = squares[:, : -3 if squares.shape[1] >= 20 else None]
     return np.where(np.isfinite(squares[:, -1]), 1.08 * np.sqrt(kept.mean(axis=1) / 6), np.inf)
 
@@ -115,9 +116,13 @@ def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity
     spiking = (rise > needed * deviation) & (rise > sensitivity.least_rise * np.abs(level))
     if history >= 3 * _DRIFT_LAG + 24:
         # Means over a window drift, by more than their point-to-point noise shows.
-        spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * _deviation(windows[spiking, -64:], _DRIFT_LAG)
+        spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * _deviation(
+            windows[spiking, -64:], _DRIFT_LAG
+        )
     for row in np.flatnonzero(spiking).tolist():
-        spiking[row] = not _is_routine(values, indices[row], level[row], rise[row] / sensitivity.beyond_usual)
+        spiking[row] = not _is_routine(
+            values, indices[row], level[row], rise[row] / sensitivity.beyond_usual
+        )
     normal = level + np.maximum(3 * deviation, 0.05 * rise)
     columns = (column[spiking].tolist() for column in (indices, level, normal))
     return [Onset(*fields) for fields in zip(*columns, strict=True)]

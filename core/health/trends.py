@@ -103,7 +103,9 @@ def validation_trend(scores: Series, losses: Series | None, *, lowest: bool) -> 
     with np.errstate(all="ignore"):
         worse = (scores.values[best:] - scores.values[best]) / abs(scores.values[best])
     worse = worse if lowest else -worse
-    rising = since >= 3 and worse[-3:].min() > 0.02 and worse[-1] > np.median(worse[1:-1])
+    rising = (
+        since >= 3 and worse[-3:].min() > 0.02 and worse[-1] > np.sort(worse[1:-1])[since // 2 - 1]
+    )
     if rising and losses and _fell(losses, float(scores.steps[best])):
         text = f"{scores.name} is {worse[-1]:.0%} worse than here, while training loss falls"
         return event_at(scores, best, "overfitting", text, Level.NOTABLE, ongoing=True)

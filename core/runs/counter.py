@@ -89,28 +89,33 @@ class Counter:
             if (rises < 0).any():
                 return False
             strides = rises[rises > 0]
-            updates[key] = _Stream(
-                float(steps[-1]),
-                float(strides[-1]) if len(strides) else known.stride if known else 0,
-                len(strides) < len(rises) or bool(known and known.repeats),
-            )
+            stream = updates[key] = copy.copy(known) if known else _Stream(float(steps[0]))
+            stream.step = float(steps[-1])
+            stream.stride = float(strides[-1]) if len(strides) else stream.stride
+            stream.rises += len(strides)
+            stream.repeats += len(rises) - len(strides)
         self._latest.update(updates)
         return True
 
 
-@dataclass
 class _Stream:
-    step: float
-    stride: float = 0
-    #: Steps come more than once, so several unlabelled ranks may be writing.
-    repeats: bool = False
+    def __init__(self, step: float) -> None:
+        self.first = self.step = step
+        self.stride = 0.0
+        self.rises = self.repeats = 0
 
     def goes_back_to(self, step: float, *, labelled: bool) -> bool:
         if step > self.step:
             self.stride, self.step = step - self.step, step
-        elif step == self.step:
-            self.repeats = True
-        else:
-            lags = self.repeats and self.step - step <= _MAX_LAG * self.stride
-            return labelled or not lags
+            self.rises += 1
+            return False
+        if step < self.step and (labelled or not self._could_be_lagging(step)):
+            return True
+        self.repeats += 1
         return False
+
+    def _could_be_lagging(self, step: float) -> bool:
+        """Most steps have come more than once, so several unlabelled ranks are writing."""
+        echoed = self.repeats > 0 and 2 * self.repeats >= self.rises - _MAX_LAG
+        starts_over = step <= self.first and self.rises > 1
+        return echoed and not starts_over and self.step - step <= _MAX_LAG * self.stride

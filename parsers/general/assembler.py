@@ -26,7 +26,7 @@ from trainwatch.parsers.batch import (
     is_series,
     merge_rows,
 )
-from trainwatch.parsers.columns import Floats, first_present, only_where, present
+from trainwatch.parsers.columns import Flags, Floats, first_present, only_where, present
 from trainwatch.parsers.format import Assembler, Format, Reread
 from trainwatch.parsers.general.context import Context, in_split
 from trainwatch.parsers.general.dialect import Dialect
@@ -76,6 +76,7 @@ class GeneralAssembler(Assembler):
         self._stepper = Stepper(attempt.plan.clock) if attempt.plan.clock else None
         self._reached = -1
         self._axis_told = False
+        self._last_loss = np.nan
         self._sticky: dict[str, float] = {}
 
     def copy(self) -> GeneralAssembler:
@@ -207,12 +208,12 @@ class GeneralAssembler(Assembler):
             extra[names.EPOCH] = rows.get(EPOCH)
         if redrawn and names.STEPS_PER_S not in rows.columns:
             rows = with_rate(rows, names.STEPS_PER_S)
-        # A bar at 0 shows placeholders, or what the epoch before left on it.
         counted = (
             rows.get(COUNT) != 0
             if all(f.count == Count.BAR for f in clock.families)
             else np.ones(len(rows), bool)
         )
+        counted |= self._has_new_loss(rows)
         kind = Kind("main", counts=True, precedence=-1, redrawn=redrawn, from_zero=clock.from_zero)
         if counted.any():
             batch.add(replace(_points(rows, extra), kind=kind).take(counted))
@@ -221,6 +222,13 @@ class GeneralAssembler(Assembler):
                 Noted(int(rows.offsets[0]), int(rows.lines[0]), Axis(_AXES[clock.stepping]))
             )
         self._axis_told = True
+
+    def _has_new_loss(self, rows: Rows) -> Flags:
+        """A bar at 0 may show a placeholder, the last epoch's loss, or one set before it moved."""
+        losses = rows.get(names.LOSS)
+        before = np.concatenate(([self._last_loss], losses[:-1]))
+        self._last_loss = float(losses[-1])
+        return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before))
 
     def _read_side(self, rows: Rows, batch: Batch) -> None:
         plan, family = self._attempt.plan, rows.kind

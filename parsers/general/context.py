@@ -10,7 +10,7 @@ import numpy as np
 
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import Batch, Kind, Rows, is_series
-from trainwatch.parsers.columns import Flags, Floats, finite_only
+from trainwatch.parsers.columns import Flags, Floats, finite_only, first_present
 from trainwatch.parsers.format import Carried
 from trainwatch.parsers.general import tables
 from trainwatch.parsers.general.describing import RESTATED, Heading
@@ -142,7 +142,7 @@ class Context:
         return [
             rows.adding(
                 {
-                    EPOCH: finite_only(epoch_at(rows.offsets + 1)),
+                    EPOCH: first_present(rows.get(EPOCH), finite_only(epoch_at(rows.offsets + 1))),
                     EPOCH_TOTAL: epochs_at(rows.offsets + 1),
                 }
             )

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from trainwatch.parsers.bars import TQDM_BAR, bar_fields
-from trainwatch.parsers.batch import Kind
+from trainwatch.parsers.batch import Kind, is_series
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.masking import is_program_text, masked
@@ -20,6 +21,7 @@ from trainwatch.parsers.record import Field, Record, groups
 RESTATED = "restated"
 #: Running text longer than this is a dump of something, not a line of metrics.
 _LONGEST_TEXT = 5000
+_LONGEST_GLUED = 100_000
 _LONGEST_HEADING = 8
 _OTHER_BAR = re.compile(r"\d{1,3}% [─━╸]+ (\d+)/(\d+).*")
 _BAR_WITHOUT_TOTAL = re.compile(r"(?<![\w.])(\d+)(?:it|batch|step) \[\d+:[\d:]+, +[\d.?]+\w+/\w+")
@@ -40,13 +42,12 @@ def describe(text: str, dialect: Dialect) -> Iterator[Record]:
         token for pattern in dialect.hints.patterns for token in _pattern_tokens(pattern, text)
     ]
     if wanted:
-        record = interpret(wanted, dialect, wanted=True)
+        records = [interpret(wanted, dialect, wanted=True)]
     elif (own := dialect.tokens(text)) is not None:
-        record = interpret(list(own), dialect)
+        records = [interpret(list(own), dialect)]
     else:
-        record = _record_in(text, dialect)
-    if record:
-        yield record
+        records = _records_in(text, dialect)
+    return filter(None, records)
 
 
 def _pattern_tokens(pattern: re.Pattern[str], text: str) -> list[Token]:
@@ -67,41 +68,58 @@ def _pattern_tokens(pattern: re.Pattern[str], text: str) -> list[Token]:
     ]
 
 
-def _record_in(text: str, dialect: Dialect) -> Record | None:
+def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     opening = _DICT.search(text, 0, 400)
-    if opening is None and len(text) > _LONGEST_TEXT:
-        return row_in(text, [])
+    if opening is None and len(text) > _LONGEST_TEXT and not _are_glued_records(text):
+        return [row_in(text, [])]
     head, bar = _without_bar(text[: opening.start()] if opening else text)
     if is_program_text(head):
-        return None
+        return []
     head = masked(head)
-    if not opening and not _ANY_NUMBER.search(head):
-        return _heading(head)
-    if not opening and (
-        row := row_in(head.replace("|", " ") if "|" not in text or bar else head, bar)
-    ):
-        return row
-    tokens = list(text_tokens(head))
-    split = vocabulary.split_in(vocabulary.words_of(head[-40:])) if opening and not tokens else ""
-    tokens += dict_tokens(text, opening.start()) if opening else ()
-    record = interpret(tokens, dialect, bar=bar, split=split)
-    spans = (
-        [field.span for field in record.fields if field.span and "/" in field.name]
-        if record
-        else []
-    )
-    if record and spans and not opening and _restates(head[: min(spans)[0]]):
-        return None
-    return (
-        record
-        if spans or not (heading := _heading(head)) or (record and heading.kind.name != RESTATED)
-        else heading
-    )
+    tokens = list(text_tokens(head)) if _ANY_NUMBER.search(head) else []
+    if opening:
+        split = "" if tokens else vocabulary.split_in(vocabulary.words_of(head[-40:]))
+        tokens += dict_tokens(text, opening.start())
+        return [interpret(tokens, dialect, bar=bar, split=split)]
+    if tokens and (row := row_in(head if "|" in text and not bar else head.replace("|", " "), bar)):
+        return [row]
+    if len(tokens) == 1 and not (tokens[0].label or tokens[0].whole) and _says_loss(tokens[0].lead):
+        tokens = [tokens[0]._replace(label="loss", tied=True)]  # its label stands further off
+    records = [interpret(part, dialect, bar=bar) for part in _one_record_each(tokens)]
+    fields = records[0].fields if records[0] else ()
+    if starts := [field.span[0] for field in fields if field.span and is_series(field.name)]:
+        return [] if _restates(head[: min(starts)]) else records
+    heading = _heading(head)
+    return [heading] if heading and (not fields or heading.kind.name == RESTATED) else records
+
+
+def _says_loss(text: str) -> bool:
+    return "loss" in vocabulary.words_of(text[:200]) and text.rstrip().endswith((":", "="))
+
+
+def _are_glued_records(text: str) -> bool:
+    return len(text) < _LONGEST_GLUED and vocabulary.is_sure_metric(text[:100])
+
+
+def _one_record_each(tokens: list[Token]) -> list[list[Token]]:
+    """A script that forgets its newlines repeats its opening label on the same line."""
+    starts = [i for i, token in enumerate(tokens) if token.whole and token.label == tokens[0].label]
+    lengths = {stop - start for start, stop in pairwise([*starts, len(tokens)])}
+    if len(starts) < 2 or starts[0] or not tokens[0].label or min(lengths) < 2:
+        return [tokens]
+    return [tokens[start:stop] for start, stop in pairwise([*starts, len(tokens)])]
 
 
 def _without_bar(text: str) -> tuple[str, list[Field]]:
     if "%" in text and (bar := TQDM_BAR.search(text)):
         fields = bar_fields(bar, COUNT, COUNT_TOTAL)
+        # Words after a bar that holds nothing itself were only printed next to it.
+        if (
+            text.startswith("]", bar.end())
+            and text[bar.end() + 1 :].strip()
+            and not text[: bar.start()].strip()
+        ):
+            fields = []
     elif bar := _OTHER_BAR.search(text) or _BAR_WITHOUT_TOTAL.search(text):
         fields = groups(bar, *(COUNT, COUNT_TOTAL)[: bar.re.groups])
     else:

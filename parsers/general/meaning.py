@@ -126,7 +126,9 @@ class _Line:
         split = own_split or token.split or self.running_split
         rest = [word for word in words if word not in SPLITS and word not in ("set", "current")]
         if own_split and not rest and not token.whole:
-            rest = self._last_metric  # `loss train: 1.6, val: 1.7`
+            rest = (
+                ["acc"] if token.unit == "%" else self._last_metric
+            )  # `loss train: 1.6, val: 1.7`
         elif rest and all(word in _AVERAGING for word in rest) and self.fields:
             rest = [*rest, *self._last_metric]
         name, unit = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from trainwatch.parsers import names
@@ -108,7 +108,7 @@ def _counts(family: Family) -> bool:
 def _is_anchor(family: Family, seen: Behaviour) -> bool:
     """Evidence enough, on its own, that this is a training log."""
     recurs = seen.rows >= _RECURRING and seen.changes > 0
-    labelled = family.has_epoch or family.count > Count.BATCH
+    labelled = family.has_epoch or family.count > Count.BATCH or family.redrawn
     if family.wanted and seen.series:
         return True
     if seen.has_sure_metric:
@@ -225,6 +225,9 @@ def _clock(mains: list[Family], families: Families) -> Clock:
         counting = [
             min(above, key=lambda family: (families[family].first > seen.first, -family.count))
         ]
+        # The same line may introduce a validation, and tell its step.
+        twin = replace(counting[0], split="val")
+        counting += [twin] if twin in families and not families[twin].series else []
     return _counting_clock(counting, families)
 
 

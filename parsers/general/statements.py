@@ -50,7 +50,7 @@ _ITEM = re.compile(
 _SETTING_LINE = re.compile(
     r"[\s|:>-]*(?:\[\w*\] *)?([A-Za-z_][\w.-]{0,60}(?: \w+){0,2}) *[:=] +(\S.{0,300})"
 )
-_CALL = re.compile(r"\w\(")
+_NO_SETTING = re.compile(r"[:=] .*\w\(|%\||Warning: |Error: ")
 _LONGEST_HEADER = 100_000
 
 
@@ -79,7 +79,7 @@ def _saved(match: re.Match[str]) -> Save | None:
 
 def _one_setting(text: str) -> re.Match[str] | None:
     match = _SETTING_LINE.fullmatch(masked(text[:80]) + text[80:]) if len(text) < 500 else None
-    if match is None or ": " in match[2] or "=" in match[2] or _CALL.search(match[2]):
+    if match is None or ": " in match[2] or "=" in match[2] or _NO_SETTING.search(text):
         return None
     words = vocabulary.words_of(match[1])
     numeric = match[2][0].isdigit() or match[2].lower() in ("nan", "inf")

@@ -23,9 +23,9 @@ _NUMBER = re.compile(
     r"|(?<=[Ll]oss)(?=[0-9]+\.[0-9]))"
     rf"(?P<value>{NUMBER})"
     rf"(?:[\])]? ?(?:/|of|out of) ?[\[(]? *(?P<total>{INTEGER})(?![0-9.]*[.][0-9]))?"
-    rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))|(?P<noun>epoch|batch|step"
-    r"|th epoch)"
-    r"|(?![A-Za-z_0-9]))"
+    rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))"
+    r"|(?P<noun>(?:th )?(?:epoch|batch|step)| epoch)(?![a-z_]| ?[=#\[]|:? *\d)"
+    r"|(?![A-Za-z_0-9])|(?=(?i:epoch|step|iter)))"
     rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
     re.ASCII,
 )
@@ -46,6 +46,7 @@ _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
 _NUMBERED = frozenset({"top", "layer", "class", "head", "task", "level", "scale", "stage"})
+_FOREIGN_EPOCH_NOUNS = ("轮", " 轮", "个epoch", " 个epoch")
 _LONGEST_LABEL = 80
 
 
@@ -92,9 +93,9 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
     found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
     label = found[0] if found else ""
     label_end = start + len(before.rstrip("]"))
-    if match["noun"] or text.startswith(("轮", " 轮", "个epoch"), match.end("value")):
-        label = "epoch" if "epoch" in (match["noun"] or "epoch") else match["noun"]
-        found = None
+    noun = match["noun"] or "epoch" * text.startswith(_FOREIGN_EPOCH_NOUNS, match.end("value"))
+    if noun and is_whole(match["value"]) and not (noun[0] == " " and label):
+        label, found = noun.split()[-1], None  # `3epoch`, `3/10 epoch`
     value, total, average = (
         match.span(g) if match[g] else None for g in ("value", "total", "average")
     )

@@ -38,7 +38,9 @@ _TRANSLATIONS = {
 }
 _FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLATIONS.items())))
 #: Most labels are English, and are spared the long pattern.
-_PLAIN_FOREIGN = re.compile("per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay")
+_PLAIN_FOREIGN = re.compile(
+    "per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay"
+)
 _WORD = re.compile(r"[^\W_]+(?:[@.\-]\d+[^\W_]*)*")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 _GLUED_SPLIT = re.compile(r"^(train|valid|val|test|eval|dev)(loss|acc|accuracy|err|error|ppl|set)$")

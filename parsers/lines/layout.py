@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trainwatch.parsers.batch import Kind
-from trainwatch.parsers.format import Format, Rule
+from trainwatch.parsers.format import Rule
 from trainwatch.parsers.lines.prefixes import prefix_fields
 from trainwatch.parsers.lines.text import byte_positions
 from trainwatch.parsers.numbers import parse_number
@@ -60,12 +60,12 @@ class Layout(NamedTuple):
 NOTHING = Layout((), (), ())
 
 
-def lay_out(raw: bytes, text: str, format: Format, shared_rules: Sequence[Rule]) -> Layout:
-    """Ask the format about a line. `text` is the cleaned line, or the start of it."""
-    rules = tuple(
-        rule for rules in (format.rules, shared_rules) for rule in rules if rule.applies(text)
-    )
-    records = [record for record in format.records(text) if record.fields]
+def lay_out(
+    raw: bytes, text: str, described: Iterable[Record], all_rules: Iterable[Rule]
+) -> Layout:
+    """`text` is the cleaned line, or the start of it, and `described` what a format found there."""
+    rules = tuple(rule for rule in all_rules if rule.applies(text))
+    records = [record for record in described if record.fields]
     if not records:
         return Layout((), rules, ()) if rules else NOTHING
     positions = byte_positions(raw)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.batch import MAX_SERIES, Batch
 from trainwatch.parsers.columns import Ints
 from trainwatch.parsers.lines.collector import Collector
 from trainwatch.parsers.lines.decoder import Bytes, Decoder
@@ -16,12 +17,16 @@ from trainwatch.parsers.lines.layout import NOTHING, Layout
 from trainwatch.parsers.lines.splitter import SEPARATORS, Stretch
 from trainwatch.parsers.lines.text import clean
 
-Describe = Callable[[bytes], Layout]
+
+class Describe(Protocol):
+    def __call__(self, raw: bytes, no_numbered_names: bool = False) -> Layout: ...
+
 
 _TO_SHAPE = bytes.maketrans(b"123456789" + SEPARATORS, b"0" * 9 + b"\n" * len(SEPARATORS))
 _LINE = re.compile(b"([^%s]*)([%s])" % (SEPARATORS, SEPARATORS))
 #: Fewer lines of a shape are read one by one, which then costs less than numpy's set-up.
 _WORTH_DECODING = 4
+_MAX_SPELLINGS = 2 * MAX_SERIES
 _MAX_CACHED_SHAPES = 20_000
 _MAX_CACHED_BYTES = 4 << 20
 
@@ -65,6 +70,7 @@ class _Shapes(dict[bytes, int]):
         self._describe = describe
         self.templates = [_Template(b"", NOTHING)]
         self.size = 0
+        self._spellings = 0
 
     def __missing__(self, shape: bytes) -> int:
         layout = self._describe(shape)
@@ -77,7 +83,14 @@ class _Shapes(dict[bytes, int]):
         return number
 
     def spelled(self, template: _Template, digits: bytes) -> _Template:
+        """Past the limit, all new spellings share one template, which skips the numbered names."""
+        if digits not in template.spellings and self._spellings >= _MAX_SPELLINGS:
+            digits = b""
+            if digits not in template.spellings:
+                layout = self._describe(template.shape, no_numbered_names=True)
+                template.spellings[digits] = _Template(template.shape, layout)
         if digits not in template.spellings:
+            self._spellings += 1
             line = bytearray(template.shape)
             for position, digit in zip(template.layout.name_digits, digits, strict=True):
                 line[position] = digit
@@ -123,8 +136,11 @@ class ShapeScanner:
             return
         digits = np.frombuffer(data, np.uint8)[starts[indices, None] + positions]
         spellings, which = np.unique(digits.view(f"S{len(positions)}").ravel(), return_inverse=True)
-        for spelling, members in _group(which.astype(np.int64)):
-            yield self._shapes.spelled(template, bytes(spellings[spelling])), indices[members]
+        spelled = [self._shapes.spelled(template, digits) for digits in spellings.tolist()]
+        numbers = {one: number for number, one in enumerate(dict.fromkeys(spelled))}
+        distinct = list(numbers)
+        for number, members in _group(np.array([numbers[one] for one in spelled])[which]):
+            yield distinct[number], indices[members]
 
 
 def _group(numbers: Ints) -> Iterator[tuple[int, Ints]]:

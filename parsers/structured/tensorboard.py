@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import MAX_SERIES, STEP, TIME, Batch, Kind, Rows
+from trainwatch.parsers.batch import MAX_SERIES, STEP, TIME, TOO_MANY_SERIES, Batch, Kind, Rows
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
 
@@ -133,7 +133,7 @@ class _EventReader:
     def _name(self, tag: str) -> str | None:
         if tag not in self._series:
             if len(self._series) >= MAX_SERIES:
-                self._skipped[f"values of series beyond {MAX_SERIES:,}"] += 1
+                self._skipped[TOO_MANY_SERIES] += 1
                 return None
             name = series_for(printable(str(tag)))
             taken = name in self._series.values()

@@ -77,7 +77,8 @@ def test_a_lagging_rank_or_a_late_validation_is_no_restart():
         (OUT_OF_MEMORY + "using world size: 8, x\n" + megatron_line(20), ("running", None)),
         (
             "TORCH_NCCL_ASYNC_ERROR_HANDLING is set\nError running lspci\ndlerror: libcudart\n"
-            "OOM: Ran out of memory with exception: CUDA out of memory\nOVERFLOW! Rank 0 Skipping step\n"
+            "OOM: Ran out of memory with exception: CUDA out of memory\nOVERFLOW! Rank 0 Skipping "
+            "step\n"
             "Warning: ImportError: no apex\n",
             ("running", None),
         ),

@@ -105,7 +105,10 @@ def test_a_named_pipe(log):
 
 @pytest.mark.parametrize("redirection", ["> train.log", "| tee train.log > /dev/null"])
 def test_a_writer_is_measured_and_its_death_is_told(log, redirection):
-    script = f"import time; ballast = b'x' * 50_000_000; print({mlx_log(10)!r}, flush=True); time.sleep(600)"
+    script = (
+        f"import time; ballast = b'x' * 50_000_000; print({mlx_log(10)!r}, flush=True); "
+        "time.sleep(600)"
+    )
     write(Path("train.py"), script)
     job = subprocess.Popen(
         f"{sys.executable} train.py {redirection}", shell=True, start_new_session=True

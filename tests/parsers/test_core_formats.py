@@ -51,7 +51,8 @@ def test_mlx_forks():
     run = run_of(
         "Starting training..., iterations: 50\n"
         "Iter 10: Val loss 0.700, Val chosen reward 0.100, Val accuracy 0.600, Val took 2.000s\n"
-        "Iter 10: loss 0.690, chosen_r 0.100, lr 1.000e-05, it/s 0.500, tok/s 90.000, peak_mem 9.100GB\n"
+        "Iter 10: loss 0.690, chosen_r 0.100, lr 1.000e-05, it/s 0.500, tok/s 90.000, peak_mem "
+        "9.100GB\n"
         "Iter 20: Train loss \x1b[92m0.61234567\x1b[0m, It/sec 0.5, trained_tok 12\n"
         "Iter 30:\n-----\nLoss: 0.500\nSpeed: 0.250 it/s, 80.0 tok/s\nMemory: 9.500GB\n"
     )
@@ -84,7 +85,8 @@ def test_megatron_fields_sizes_and_derived_tokens():
     ("line", "expected"),
     [
         (
-            " iteration 5/ 9 | consumed tokens: 800 | elapsed time per iteration (s): 3.50 | lm loss: 2.0E+00 |"
+            " iteration 5/ 9 | consumed tokens: 800 | elapsed time per iteration (s): 3.50 | lm "
+            "loss: 2.0E+00 |"
             " samples per second: 0.657 | tokens per gpu per second (tgs): 84.136 |",
             {"train/tokens": 800, "speed/step_time_s": 3.5, "speed/tokens_per_s_per_gpu": 84.136},
         ),
@@ -95,7 +97,8 @@ def test_megatron_fields_sizes_and_derived_tokens():
         ),
         (
             "INFO [2026-06-22 19:25:38] >>  iteration 5/ 9 | consumed samples: 8 | odd field | "
-            "lm loss: 2.0000000000000000E+00 | load_balancing_loss: 1.5 | max_memory_allocated(GB): 19.00 |",
+            "lm loss: 2.0000000000000000E+00 | load_balancing_loss: 1.5 | "
+            "max_memory_allocated(GB): 19.00 |",
             {"train/load_balancing_loss": 1.5, "memory/peak_bytes": 19 * GIB},
         ),
     ],
@@ -124,8 +127,14 @@ def test_megatron_validation_test_and_named_sets():
 
 
 def test_memory_reports_that_share_a_line():
-    report = "[Rank {}] (after 10 iterations) memory (MB) | allocated: {} | max allocated: {} | reserved: 9.0 | max reserved: 9.0"
-    bridge = "[Rank 7] (after 10 iterations) memory (GB) | mem-allocated-gigabytes: 0.001 | mem-max-allocated-gigabytes: 0.002\n"
+    report = (
+        "[Rank {}] (after 10 iterations) memory (MB) | allocated: {} | max allocated: {} | "
+        "reserved: 9.0 | max reserved: 9.0"
+    )
+    bridge = (
+        "[Rank 7] (after 10 iterations) memory (GB) | mem-allocated-gigabytes: 0.001 | "
+        "mem-max-allocated-gigabytes: 0.002\n"
+    )
     run = run_of(
         megatron_line(10) + report.format(3, 2.0, 5.0) + report.format(0, 4.0, 4.5) + "\n" + bridge
     )
@@ -151,7 +160,8 @@ def test_deepspeed():
         "[Rank 0] step=0, skipped=0, lr=[0.0], mom=[[0.9, 0.999]]\n"
         "MA 1.5 GB  Max_MA 2.5 GB  CA 3.0 GB  Max_CA 3 GB\n"
         "[Rank 0] step=10, skipped=2, lr=[1e-05, 2e-05], mom=[(0.9, 0.95), (0.9, 0.95)]\n"
-        "0/40, RunningAvgSamplesPerSec=170.0, CurrSamplesPerSec=168.0, MemAllocated=4.0GB, MaxMemAllocated=23.0GB\n"
+        "0/40, RunningAvgSamplesPerSec=170.0, CurrSamplesPerSec=168.0, MemAllocated=4.0GB, "
+        "MaxMemAllocated=23.0GB\n"
         "steps: 10 loss: 2.3000 aux: 0.25 iter time (s): 0.400 samples/sec: 640.000\n"
         "after 10 iterations memory (MB) | allocated: 1024.0 | max allocated: 2048.0\n"
     )
@@ -185,7 +195,10 @@ def test_marian():
 def marian_line(update, minute):
     stamp = f"[2024-01-02 {minute // 60:02d}:{minute % 60:02d}:00 mpi:0]"
     cost = "Cost 3.10000000 * 400,000 @ 4,100 after 9,000,000"
-    return f"{stamp} Ep. 2.5 : Up. {update} : Sen. 12,345 : {cost} : Time 60.00s : 6666.67 words/s : L.r. 3.0000e-04\n"
+    return (
+        f"{stamp} Ep. 2.5 : Up. {update} : Sen. 12,345 : {cost} : Time 60.00s : 6666.67 words/s : "
+        "L.r. 3.0000e-04\n"
+    )
 
 
 def test_marian_long_cost_devices_and_active_time():

@@ -23,6 +23,9 @@ def three(template):
         "step {step} loss_cls:0.5 loss_total:{loss}",
         "Progress at (epoch 1, total_steps {step})\nloss: {loss}",
         "step {step} loss {loss}\naux_loss 0.{step}\naux_loss 1.{step}",
+        "{step}/90 epoch loss : {loss}",
+        "Epoch {step} | Train: 9.17% loss= {loss}",
+        " 0%|  | 0/3 [00:00<?, ?it/s]epoch: {step}, loss: {loss}",
         "[{step}] training loss is {loss}",
         "it {step}/900  loss: {loss} (9.99)  time: 0.2",
         "global_step {step} loss tensor({loss}, device='cuda:0', grad_fn=<AddBackward0>)",
@@ -36,8 +39,10 @@ def three(template):
         "2024-05-06 07:08:09,123 - train.py[line:88] - INFO: step {step} loss {loss} eta 1:02:03",
         "iter {step}: loss {loss}, time 50.00ms, mfu -100.00%",
         "[titan] step: {step}  loss: {loss}  memory: 3.0GiB(38.0%)  tps: 5,000",
-        "d2.utils.events INFO:  eta: 1 day, 2:00:00  iter: {step}  total_loss: {loss}  loss_cls: 0.7",
-        "Iter(train) [ {step}/3000]  lr: 1.0e-03  eta: 0:10:00  time: 0.2  data_time: 0.1  loss: {loss}",
+        "d2.utils.events INFO:  eta: 1 day, 2:00:00  iter: {step}  total_loss: {loss}  loss_cls: "
+        "0.7",
+        "Iter(train) [ {step}/3000]  lr: 1.0e-03  eta: 0:10:00  time: 0.2  data_time: 0.1  loss: "
+        "{loss}",
         "epoch 002:  7 / 900 loss={loss}, wps=9000, wpb=3586.8, num_updates={step}",
         "Training epoch 0, iteration 4/99 | global_step: {step} | reduced_train_loss: {loss}",
     ],
@@ -90,12 +95,39 @@ def test_a_heading_gives_the_lines_under_it_their_split():
 
 
 def test_a_heading_tells_validation_from_a_training_line_that_looks_the_same():
-    run = run_of(three("epoch: {step}, loss is: {loss}\ntesting now\nepoch: {step}, loss is: 7.{step}"))
+    run = run_of(
+        three("epoch: {step}, loss is: {loss}\ntesting now\nepoch: {step}, loss is: 7.{step}")
+    )
     assert (points(run), points(run, "val/loss")[-1]) == (LOSSES, (30, 7.3))
 
 
 def test_words_glued_to_a_line_do_not_make_it_another_kind():
-    assert len(run_of(three("iter {step} || Loss: {loss}") + "iter 40 || Loss: 1.0 || Saving, iter: 40\n").series["train/loss"]) == 4
+    assert (
+        len(
+            run_of(
+                three("iter {step} || Loss: {loss}") + "iter 40 || Loss: 1.0 || Saving, iter: 40\n"
+            ).series["train/loss"]
+        )
+        == 4
+    )
+
+
+def test_records_without_newlines_between_them():
+    assert points(run_of(three("epoch: {step}/90, loss: {loss}").replace("\n", ""))) == LOSSES
+
+
+def test_a_postfix_that_is_set_before_the_bar_moves_keeps_its_first_value():
+    bar = "\r 1%|  | {}/9 [00:01<00:28, 1.07s/it, loss={}]".format
+    assert points(run_of(bar(0, 3.5) + bar(1, 3.5) + bar(1, 2.5) + bar(2, 2.5)))[:2] == [
+        (0, 3.5),
+        (1, 2.5),
+    ]
+
+
+def test_a_loss_whose_label_stands_far_from_it():
+    assert (
+        len(run_of(three("Tensor loss of type float. Dims: (): {loss}")).series["train/loss"]) == 3
+    )
 
 
 def test_test_results_are_validation_only_where_there_is_none():
@@ -120,7 +152,8 @@ def test_settings_source_and_restated_values_give_no_points():
 @pytest.mark.parametrize(
     "line",
     [
-        '10.0.0.{0} - - [02/Jan/2025:03:04:0{0} +0000] "GET /a?page={0} HTTP/1.1" 200 512{0} rt=0.0{0}',
+        '10.0.0.{0} - - [02/Jan/2025:03:04:0{0} +0000] "GET /a?page={0} HTTP/1.1" 200 512{0} '
+        "rt=0.0{0}",
         '{{"time": "2025-01-02T03:04:0{0}Z", "status": 200, "latency": 0.{0}, "bytes": 1{0}}}',
         "64 bytes from 10.0.0.1: icmp_seq={0} ttl=64 time=0.{0} ms",
         "[{0}/90] Building C object lib{0}.c.o",
@@ -169,7 +202,10 @@ def test_keras_and_lightning_as_captured():
 def test_stable_baselines_tables_take_the_step_from_their_middle():
     box = (
         "-" * 30
-        + "\n| rollout/ |   |\n|    ep_rew_mean | {loss} |\n| time/ |   |\n|    total_timesteps | {step} |\n"
+        + (
+            "\n| rollout/ |   |\n|    ep_rew_mean | {loss} |\n| time/ |   |\n|    total_timesteps "
+            "| {step} |\n"
+        )
         + "-" * 30
     )
     assert points(run_of(three(box)), "rollout/ep_rew_mean") == LOSSES

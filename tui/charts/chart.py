@@ -179,19 +179,20 @@ def _cut_to_canvas(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
 def _outliers(one: Trace, x: Scale, y: Scale, rows: int) -> Iterator[tuple[float, float, float]]:
     """The points that means and smoothing would hide: place, the line's height, and their own."""
     xs, line = x.place(one.xs), y.place(one.ys)
+    if len(xs) < 8:
+        return
+    with np.errstate(all="ignore"):
+        # Where the curve is steep, a bucket's ends are far from its mean without being odd.
+        changes = np.abs(np.diff(np.concatenate((line[:3], line)), prepend=line[0]))
+        slope = np.fmin(np.fmin(changes[:-3], changes[1:-2]), changes[2:-1])
+        slope[:4] = changes[4]
     for extremes, sign in ((one.highs, 1), (one.lows, -1)):
         peaks = y.place(extremes)
         with np.errstate(all="ignore"):
-            # Where the curve is steep, a bucket's ends are far from its mean without being odd.
-            slope = np.fmin(
-                np.abs(np.diff(line, prepend=np.inf)), np.abs(np.diff(line, append=np.inf))
-            )
             reach = np.nan_to_num(sign * (peaks - line), posinf=10, neginf=0).clip(-10, 10)
-            if len(reach) < 8:
-                continue
             usual = np.quantile(np.abs(reach), 0.9)
             odd = (reach > np.maximum(3 * usual, 1.5 / rows)) & (
-                reach > 3 * slope / (1 - one.weight)
+                reach > 2 * slope / (1 - one.weight)
             )
         odd &= (reach >= np.roll(reach, 1)) & (reach > np.roll(reach, -1)) & (xs >= 0) & (xs <= 1)
         odd[0] = False

@@ -10,7 +10,17 @@ from trainwatch.tui.charts.chart import Drawn
 from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.plots import companion, run_chart
 from trainwatch.tui.desk import Desk
-from trainwatch.tui.drawing.rows import Block, Row, box, centred, joined, shorten, wrap
+from trainwatch.tui.drawing.rows import (
+    Block,
+    Row,
+    as_many_as_fit,
+    box,
+    centred,
+    joined,
+    shorten,
+    width_of,
+    wrap,
+)
 
 
 def label(name: str) -> str:
@@ -31,14 +41,14 @@ def axis_name(run: Snapshot, lens: Lens) -> str:
     return run.record.axis if lens.axis == STEP_AXIS else lens.axis
 
 
-def lens_notes(lens: Lens, drawn: Drawn | None) -> Row:
+def lens_notes(lens: Lens, drawn: Drawn | None, width: int) -> Row:
     notes = [
-        f"smooth {drawn.weight:g}" if drawn and drawn.weight else "",
         "log y" * lens.log_y,
         "log x" * lens.log_x,
         "" if lens.window is None else "following" if lens.following else "zoomed",
+        f"smooth {drawn.weight:g}" if drawn and drawn.weight else "",
     ]
-    return joined(([(note, "dim")] if note else [] for note in notes), " · ")
+    return as_many_as_fit(([(note, "dim")] if note else [] for note in notes), width, " · ")
 
 
 def chart_inside(
@@ -78,7 +88,7 @@ def chart_panel(
         width,
         height,
         [(f"{run.name}  ", f"{desk.ink(run)} bold"), *title] if named else title,
-        corner=lens_notes(desk.lens, drawn),
+        corner=lens_notes(desk.lens, drawn, width - 8 - width_of(title)),
         footer=joined(legend),
         footer_corner=[(axis_name(run, desk.lens), "dim")],
     )

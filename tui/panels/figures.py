@@ -7,6 +7,7 @@ from trainwatch.core.runs.series import SPEEDS, Series
 from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.core.summary import tokens_trained
 from trainwatch.parsers import names
+from trainwatch.parsers.structured.timelog import FIRST_TOKEN
 from trainwatch.tui.charts.sparkline import sparkline
 from trainwatch.tui.drawing.rows import Block, Row, fit, gap, shares, shorten, spread, width_of
 from trainwatch.tui.panels.charts import current_value, label
@@ -23,7 +24,9 @@ def vital_signs(run: Snapshot) -> list[Series]:
         series.get(names.LR),
         series.get(names.GRAD_NORM),
     )
-    rest = (series[name] for name in series.by_importance()[:12] if name not in SPEEDS)
+    rest = (
+        series[name] for name in series.by_importance()[:12] if name not in (*SPEEDS, FIRST_TOKEN)
+    )
     return list(dict.fromkeys(filter(None, (*first, *rest))))
 
 

@@ -64,7 +64,7 @@ class Compare(MetricChartView):
                 (label(metric), "text bold"),
                 *([(f"  {left_out} more runs: ] turns to them", "dim")] if left_out else []),
             ],
-            corner=lens_notes(desk.lens, self.drawn),
+            corner=lens_notes(desk.lens, self.drawn, width // 2),
             footer=footer,
             footer_corner=[(axis_name(desk.run, desk.lens), "dim")],
         )

@@ -1,0 +1,150 @@
+"""The installed command in a real pseudo-terminal."""
+
+import os
+import signal
+import sys
+import termios
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import logs
+from support.logs import append, mlx_line, mlx_log, write
+from support.terminal import TRAINWATCH, Terminal
+
+
+def is_restored(terminal):
+    output = bytes(terminal.output)
+    left_the_screen = output.rfind(b"\x1b[?1049l") > output.rfind(b"\x1b[?1049h") > -1
+    cursor_shown = output.rfind(b"\x1b[?25h") > output.rfind(b"\x1b[?25l")
+    return (
+        left_the_screen
+        and cursor_shown
+        and termios.tcgetattr(terminal.slave) == terminal.modes_at_start
+    )
+
+
+def test_it_follows_a_growing_log_sends_little_and_quits(log):
+    write(log, mlx_log(500))
+    with Terminal(TRAINWATCH, log) as terminal:
+        terminal.wait_for("step 500 / 1,000")
+        terminal.wait_for("q quit")
+        terminal.idle(0.5)
+        first_screen = len(terminal.output)
+        append(log, mlx_line(495))  # no new step, so next to nothing changes
+        append(log, mlx_line(500, 1.041))
+        terminal.wait_for("1.041")
+        assert len(terminal.output) - first_screen < first_screen
+        terminal.resize(120, 40)
+        terminal.wait_for("last line")
+        terminal.press("q")
+        assert (terminal.wait_for_exit(), is_restored(terminal)) == (0, True)
+
+
+@pytest.mark.parametrize("how", ["ctrl+c", signal.SIGTERM, signal.SIGINT])
+def test_the_terminal_is_restored(log, how):
+    with Terminal(TRAINWATCH, write(log, mlx_log())) as terminal:
+        terminal.wait_for("running")
+        terminal.press(how) if how == "ctrl+c" else terminal.process.send_signal(how)
+        assert (terminal.wait_for_exit(), is_restored(terminal)) == (
+            0 if how == "ctrl+c" else 128 + how,
+            True,
+        )
+
+
+def test_the_terminal_is_restored_after_a_crash(log):
+    crash = "from trainwatch.tui.app import MonitorApp as A; A.on_key = lambda *_: 1 / 0"
+    with Terminal(
+        sys.executable,
+        "-c",
+        f"{crash}; from trainwatch.cli.main import main; main()",
+        write(log, mlx_log()),
+    ) as terminal:
+        terminal.wait_for("running")
+        terminal.press("x")
+        assert (terminal.wait_for_exit() != 0, is_restored(terminal)) == (True, True)
+
+
+@pytest.mark.parametrize("controlling", [True, False])
+def test_a_dropped_connection_ends_the_process_with_or_without_a_signal(log, controlling):
+    with Terminal(TRAINWATCH, write(log, mlx_log()), controlling=controlling) as terminal:
+        terminal.wait_for("running")
+        terminal.hang_up()
+        assert terminal.wait_for_exit() == 128 + signal.SIGHUP
+
+
+def test_a_terminal_that_stops_reading_queues_nothing_up(log):
+    with Terminal(TRAINWATCH, write(log, mlx_log(total=10**6)), size=(200, 50)) as terminal:
+        terminal.wait_for("running")
+        terminal.idle(1)
+        process = psutil.Process(terminal.process.pid)
+        before = process.memory_info().rss
+        for step in range(110, 4000, 10):
+            append(log, mlx_line(step, 1 + step % 70))
+            time.sleep(0.01)
+        assert process.memory_info().rss - before < 15e6
+        terminal.wait_for("step 3,990")
+
+
+def test_a_pipe_with_keys_which_is_passed_through_after_quitting():
+    reading, writing = os.pipe()
+    with Terminal(TRAINWATCH, "-", stdin=reading) as terminal:
+        os.write(writing, mlx_log().encode())
+        terminal.wait_for("step 100")
+        terminal.press("5")
+        terminal.wait_for("Iter 90")
+        terminal.press("q")
+        logs.eventually(lambda: terminal.read(0.05) is not None and is_restored(terminal))
+        logs.eventually(
+            lambda: (
+                os.write(writing, b"still training\n")
+                and terminal.read(0.2)
+                and "still training" in terminal.text
+            )
+        )
+        os.close(writing)
+        assert terminal.wait_for_exit() == 0
+    os.close(reading)
+
+
+@pytest.mark.parametrize(
+    ("options", "env"), [(["--ascii"], {}), ([], {"TERM": "linux"}), ([], {"LANG": "C"})]
+)
+def test_ascii(log, options, env):
+    with Terminal(TRAINWATCH, write(log, mlx_log(scores={50: 1.4})), *options, env=env) as terminal:
+        terminal.wait_for("* running")
+        assert terminal.output.isascii()
+
+
+@pytest.mark.parametrize("env", [{"NO_COLOR": "1"}, {"TERM": "xterm", "COLORTERM": None}])
+def test_few_or_no_colours(log, env):
+    with Terminal(TRAINWATCH, write(log, mlx_log()), env=env) as terminal:
+        terminal.wait_for("running")
+        colours = {cell.fg for row in terminal.screen.buffer.values() for cell in row.values()}
+        assert (
+            colours == {"default"} if "NO_COLOR" in env else colours <= {"default", "cyan", "green"}
+        )
+
+
+def test_new_trouble_rings_and_sets_the_title_as_plain_text():
+    log = write(Path("a\x1b[2Jb\x07.log"), mlx_log())
+    with Terminal(TRAINWATCH, log) as terminal:
+        terminal.wait_for("running")
+        append(log, logs.OUT_OF_MEMORY)
+        terminal.wait_for(lambda _: terminal.screen.title == "(!) ab - trainwatch")
+        assert terminal.output.count(b"\x07") > terminal.output.count(b"\x1b]2;")
+
+
+def test_input_that_cannot_be_read_is_an_error_and_no_empty_screen(log):
+    with Terminal(TRAINWATCH, write(log, bytes(range(256)) * 9)) as terminal:
+        assert (terminal.wait_for_exit(), "a binary file" in terminal.text) == (2, True)
+
+
+def test_the_demo_runs_live_until_its_crash_and_cleans_up(tmp_path):
+    with Terminal(TRAINWATCH, "demo", env={"TMPDIR": str(tmp_path)}) as terminal:
+        terminal.wait_for("simulated")
+        terminal.wait_for("CUDA out of memory", seconds=60)
+        terminal.press("q")
+        assert (terminal.wait_for_exit(), list(tmp_path.iterdir())) == (0, [])
