@@ -22,16 +22,21 @@ class Rule:
     """Turns matching text into notes.
 
     The pattern is first tried on the line's shape, so it may hold no digit but `\\d`. A `cue`
-    is plain text that every match has; it spares most lines a pattern that is slow to search.
+    is text that every match has, or several of which it has one, in lower case; it spares most
+    lines a pattern that is slow to search.
     """
 
-    def __init__(self, pattern: str, make: Note | NoteMaker, *, cue: str = "") -> None:
+    def __init__(
+        self, pattern: str, make: Note | NoteMaker, *, cue: str | tuple[str, ...] = ""
+    ) -> None:
         self._pattern = re.compile(pattern, re.ASCII)
         self._make = make
         self._cue = cue
 
     def applies(self, text: str) -> bool:
-        return self._cue in text and self._pattern.search(text) is not None
+        cue = self._cue
+        cued = cue in text if isinstance(cue, str) else any(map(text.lower().__contains__, cue))
+        return cued and self._pattern.search(text) is not None
 
     def notes(self, text: str) -> list[Note]:
         found: list[Note] = []

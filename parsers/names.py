@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 LOSS = "train/loss"
 LR = "train/lr"
@@ -67,6 +68,7 @@ def series_name(label: str, split: str = "train") -> str:
     return f"{split}/{key}"
 
 
+@lru_cache(maxsize=8192)
 def is_loss_like(name: str) -> bool:
     return bool(_LOSS_LIKE.search(name.lower()))
 
@@ -80,5 +82,6 @@ def main_loss(names: Collection[str], split: str = "train") -> str | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
+@lru_cache(maxsize=8192)
 def lower_is_better(name: str) -> bool:
     return bool(_LOWER_IS_BETTER.search(name.lower()))

@@ -20,7 +20,7 @@ from trainwatch.core.health.alerts import Alert, AlertCommand, AlertWatch, in_tr
 from trainwatch.parsers.lines.text import printable
 from trainwatch.tui.desk import Desk
 from trainwatch.tui.drawing.canvas import Canvas
-from trainwatch.tui.drawing.palette import DARK, PALETTES, Palette
+from trainwatch.tui.drawing.palette import DARK, PALETTES, TERMINAL, Palette
 from trainwatch.tui.drawing.picture import to_svg
 from trainwatch.tui.keys import spelled
 from trainwatch.tui.navigator import Navigator
@@ -43,7 +43,8 @@ class MonitorApp(App[None], inherit_bindings=False):
         on_alert: str | None = None,
         notice: str = "",
     ) -> None:
-        super().__init__()
+        # Decided at the start, as Textual then picks how to honour NO_COLOR.
+        super().__init__(ansi_color=True if palette is TERMINAL else None)
         self.desk = Desk()
         self.navigator = Navigator(self.desk, self, notice)
         self.canvas = Canvas(ascii_only=ascii_only)

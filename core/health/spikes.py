@@ -55,7 +55,8 @@ def onsets(values: Floats, start: int, stop: int, sensitivity: Sensitivity) -> l
             candidates = _candidates(values, first, min(stop, first + _BATCH))
             for index in candidates[candidates < _HISTORY].tolist():
                 found += _judge(values, np.array([index]), index, sensitivity)
-            found += _judge(values, candidates[candidates >= _HISTORY], _HISTORY, sensitivity)
+            later = _standing_out(values, candidates[candidates >= _HISTORY], sensitivity)
+            found += _judge(values, later, _HISTORY, sensitivity)
     return found
 
 
@@ -71,6 +72,16 @@ def _candidates(values: Floats, start: int, stop: int) -> Ints:
     )
     jumps = (rise > np.minimum(early, late)) & (changes[7:] > 0) & np.isfinite(rise)
     return np.flatnonzero(jumps).astype(np.int64) + start
+
+
+def _standing_out(values: Floats, indices: Ints, sensitivity: Sensitivity) -> Ints:
+    """A second look, which leaves about one point in a hundred for the costly judgement."""
+    recent = values[indices + np.arange(-18, 1)[:, None]]
+    bends = np.abs(np.diff(recent[:-1], 2, axis=0))
+    noise = np.minimum(bends[:8].sum(axis=0), bends[8:].sum(axis=0)) / 16
+    descent = np.maximum(0, recent[-10] - recent[-2]) / 4
+    rise = recent[-1] - np.minimum(recent[-2], recent[-4]) + descent
+    return indices[np.flatnonzero(rise > 0.75 * sensitivity.deviations * noise)]
 
 
 def _slope(windows: Floats) -> Floats:

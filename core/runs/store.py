@@ -12,8 +12,8 @@ from trainwatch.core.runs.table import LINE, POSITION, Table
 from trainwatch.parsers.batch import MAX_SERIES, RANK, STEP, TIME, Kind, Rows, is_series
 from trainwatch.parsers.columns import Floats, present
 
-#: A kind with more series than this is unlikely to print all of them on every line, so the
-#: later ones get a table each, which has no gaps to pay for.
+#: A series that is seldom printed gets a table of its own, which has no gaps to pay for. So do
+#: those of a kind beyond this many, as it is unlikely to print all of them on every line.
 _SHARED_COLUMNS = 96
 
 
@@ -71,6 +71,9 @@ class Store:
         stamped = TIME in rows.columns and bool(present(rows.columns[TIME]).any())
         table = self._table(rows.kind, "")
         table.stamped |= stamped
+        if table.is_full_for(len(rows)):
+            for name, own in table.pop_sparse().items():
+                self._table(rows.kind, name).insert(own)
         if stamped:
             shared[TIME] = rows.columns[TIME]
         elif arrival is not None and not table.stamped:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from trainwatch.parsers.batch import STEP, Kind
+from trainwatch.parsers.batch import STEP, Kind, is_series
 from trainwatch.parsers.columns import MISSING, Floats, missing, present
 
 POSITION = "position"
@@ -16,6 +16,12 @@ LINE = "line"
 #: Only this many last rows ever change in place. A change further back moves the table to new
 #: memory, so copies share their arrays with it, and readers can keep what they worked out.
 OPEN_ROWS = 64
+_SPARSE = 0.05
+
+
+def _room_for(rows: int) -> int:
+    """Spare room costs no memory until it is written to, while each move costs a copy."""
+    return max(16, min(4 * rows, rows + rows // 2 + (1 << 19)))
 
 
 class Table:
@@ -78,6 +84,21 @@ class Table:
                 self.detach()
         self._write(start, rows)
 
+    def is_full_for(self, count: int) -> bool:
+        return self.length + count > self._capacity
+
+    def pop_sparse(self) -> dict[str, dict[str, Floats]]:
+        """Remove the series that few rows have, and give each one's own rows."""
+        shared = [name for name in self._columns if not is_series(name)]
+        popped = {}
+        for name in sorted(self._with_gaps.difference(shared)):
+            given = present(self.column(name))
+            if np.count_nonzero(given) < _SPARSE * self.length:
+                popped[name] = {key: self.column(key)[given] for key in (*shared, name)}
+                del self._columns[name]
+        self._with_gaps -= popped.keys()
+        return popped
+
     def cut(self, from_step: float, before_position: float) -> Table | None:
         """Remove, and give back, the rows from a step on that were read before a position."""
         gone = (self.column(STEP) >= from_step) & (self.column(POSITION) < before_position)
@@ -114,7 +135,7 @@ class Table:
     def _write(self, start: int, rows: Mapping[str, Floats]) -> None:
         stop = start + len(rows[STEP])
         if stop > self._capacity:
-            self._reallocate(max(stop + stop // 2, 16))
+            self._reallocate(_room_for(stop))
         gaps = set()
         for name in [name for name in rows if name not in self._columns]:
             self._columns[name] = np.empty(self._capacity)

@@ -15,7 +15,12 @@ from trainwatch.parsers.batch import STEP, TOTAL, Batch, Kind, Rows, merge_rows
 from trainwatch.parsers.columns import Flags, Floats, first_present, present
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Assembler, Format, Reread, Rule
-from trainwatch.parsers.formats.huggingface_steps import StepFinder
+from trainwatch.parsers.formats.huggingface_steps import (
+    IS_TRAINING,
+    NoBarError,
+    Sightings,
+    StepFinder,
+)
 from trainwatch.parsers.notes import Axis, Launch, Noted, Resume, Save, Setting, Size, Total
 from trainwatch.parsers.numbers import COUNT, INTEGER, NUMBER, parse_count
 from trainwatch.parsers.record import Field, Record
@@ -26,7 +31,6 @@ RECORD = Kind("record", zero_hides_nan=True)
 #: Without a bar, the records are all there is to count by.
 COUNTING_RECORD = replace(RECORD, name="counting record", counts=True)
 
-_IS_TRAINING = "is training"
 #: Bars with any other description load data or write files.
 _BEFORE_THE_BAR = re.compile(r"(?:^|[\])]:?|\d:|Train(?:ing)?:)\s*$")
 _DICT = re.compile(r"\{'(?=[\w/]*loss': |eval_|train_runtime': )")
@@ -46,7 +50,7 @@ def _dict_fields(text: str, start: int) -> Iterator[Field]:
     keys = {item[1] for item in items}
     closing = "train_runtime" in keys and "loss" not in keys
     evaluation = any(key.startswith("eval_") for key in keys)
-    yield Field(_IS_TRAINING, None, constant=not (closing or evaluation))
+    yield Field(IS_TRAINING, None, constant=not (closing or evaluation))
     for item in () if closing else items:
         key = item[1]
         if key == "global_step/max_steps" and item[3]:
@@ -99,36 +103,21 @@ class _BarAssembler(Assembler):
         self, batch: Batch, bars: Rows | None, blanks: Rows | None, records: Rows | None
     ) -> Rows | None:
         """Walk the finder through the batch, and give the rows of the training bar."""
-        finder = self._finder
-        parts = [(rows, role) for role, rows in enumerate((bars, blanks, records)) if rows]
-        if not parts:
+        if not (bars or blanks or records):
             return None
-        order = np.argsort(np.concatenate([r.offsets * 3 + role for r, role in parts]))
-        roles = np.concatenate([np.full(len(r), role) for r, role in parts])[order].tolist()
-        steps, totals = (iter(bars.get(name).tolist() if bars else ()) for name in (STEP, TOTAL))
-        trainings = iter(records.get(_IS_TRAINING).tolist() if records else ())
-        accepted: list[bool] = []
-        candidate = None
-        for role in roles:
-            if role == 1:
-                finder.blank()
-            elif role == 2:
-                training = bool(next(trainings))
-                if training and finder.candidate is None:
-                    raise Reread(_WITHOUT_BAR)
-                finder.record(training=training)
-            elif bars:
-                step, total = next(steps), next(totals)
-                if finder.bar(step, total):
-                    at = len(accepted)
-                    batch.notes.append(Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()))
-                if finder.candidate == (step, total):
-                    candidate = len(accepted)
-                accepted.append(total == finder.total and step > 0)
+        try:
+            walk = self._finder.walk(Sightings.of(bars, blanks, records))
+        except NoBarError:
+            raise Reread(_WITHOUT_BAR) from None
+        if bars is None:
+            return None
+        batch.notes += [
+            Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()) for at in walk.restarts
+        ]
         batch.notes.sort(key=lambda noted: noted.offset)
-        if bars and candidate is not None:
-            self._last_bar = bars.take(np.array([candidate]))
-        return bars.take(np.array(accepted)) if bars else None
+        if walk.candidate is not None:
+            self._last_bar = bars.take(np.array([walk.candidate]))
+        return bars if walk.accepted.all() else bars.take(walk.accepted)
 
     def _emit_placed(self, batch: Batch) -> None:
         placed = self._finder.placed
@@ -151,7 +140,7 @@ class _BarlessAssembler(Assembler):
         batch = Batch({}, batch.notes)
         if not records:
             return batch
-        training: Flags = records.get(_IS_TRAINING) == 1
+        training: Flags = records.get(IS_TRAINING) == 1
         stated = present(records.get(STEP))
         steps = self._count(records, training & ~stated)
         records = records.adding({STEP: first_present(records.get(STEP), steps)})

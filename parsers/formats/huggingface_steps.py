@@ -9,6 +9,67 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from trainwatch.parsers.batch import STEP, TOTAL, Rows
+from trainwatch.parsers.columns import Flags, Floats, Ints
+
+IS_TRAINING = "is training"
+_BAR, _BLANK, _RECORD = range(3)
+_WORTH_SKIPPING = 6
+
+
+class NoBarError(Exception):
+    """Training has printed a record, and no bar before it."""
+
+
+class Sightings(NamedTuple):
+    """Bars, blanks and records in file order."""
+
+    roles: Ints
+    #: A bar's step and total; for a record, whether it is a training record.
+    steps: Floats
+    totals: Floats
+
+    @classmethod
+    def of(cls, *by_role: Rows | None) -> Sightings:
+        parts = [(role, rows) for role, rows in enumerate(by_role) if rows]
+        order = np.argsort(
+            np.concatenate([rows.offsets * 3 + role for role, rows in parts]), kind="stable"
+        )
+        columns = (
+            (np.full(len(rows), role), rows.get(IS_TRAINING if role else STEP), rows.get(TOTAL))
+            for role, rows in parts
+        )
+        return cls(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
+
+    def routine_ends(self) -> tuple[Ints, Flags]:
+        """Where the routine that starts at each sighting ends, and which bars follow a record.
+
+        Routine is one bar being redrawn, with nothing between but a blank and its own record.
+        """
+        roles = self.roles
+        is_bar = roles == _BAR
+        totals = self.totals[is_bar]
+        goes_on = np.zeros(len(roles), bool)
+        goes_on[is_bar] = (self.steps[is_bar] > 0) & (
+            totals == np.concatenate((totals[:1], totals[:-1]))
+        )
+        after_record = np.zeros(len(roles), bool)
+        after_record[2:] = goes_on[2:] & (roles[1:-1] == _RECORD) & (roles[:-2] == _BLANK)
+        routine = goes_on | np.roll(after_record, -1) | np.roll(after_record, -2)
+        breaks = np.where(routine, len(roles), np.arange(len(roles)))
+        return np.minimum.accumulate(breaks[::-1])[::-1], after_record
+
+
+class Walk(NamedTuple):
+    """Indices count bars only."""
+
+    accepted: Flags
+    restarts: list[int]
+    candidate: int | None
 
 
 @dataclass
@@ -27,10 +88,50 @@ class StepFinder:
     _last_total: float | None = None
     _last_placed: float = 0
 
-    def blank(self) -> None:
-        self._blanks += 1
+    def walk(self, seen: Sightings) -> Walk:
+        ends, after_record = seen.routine_ends()
+        is_bar = seen.roles == _BAR
+        bar_numbers = np.cumsum(is_bar) - 1
+        accepted = np.zeros(len(is_bar), bool)
+        restarts, candidate, at = [], None, 0
+        while at < len(is_bar):
+            end = ends.item(at)
+            if end - at > _WORTH_SKIPPING and is_bar[at] and self._is_steady(seen.totals[at]):
+                self._skip(seen.steps[at:end], after_record[at:end])
+                accepted[at:end], at = True, end
+                continue
+            step, total = seen.steps.item(at), seen.totals.item(at)
+            if not is_bar[at]:
+                self._blank_or_record(seen.roles.item(at), training=step == 1)
+            else:
+                restarts += [int(bar_numbers[at])] if self._bar(step, total) else []
+                candidate = int(bar_numbers[at]) if self.candidate == (step, total) else candidate
+                accepted[at] = total == self.total and step > 0
+            at += 1
+        return Walk(accepted[is_bar], restarts, candidate)
 
-    def bar(self, step: float, total: float) -> bool:
+    def _is_steady(self, total: float) -> bool:
+        return total == self.total == self._last_total and not (self._blanks or self._waiting)
+
+    def _skip(self, steps: Floats, after_record: Flags) -> None:
+        """What taking a stretch of routine one sighting at a time would do."""
+        if placed := steps[after_record].tolist():
+            self.placed += placed
+            self._last_placed = placed[-1]
+            self._marks.clear()
+        self.position = float(steps[-1])
+        if self.total and self.candidate and self.candidate[1] == self.total:
+            self.candidate = (self.position, self.total)
+
+    def _blank_or_record(self, role: int, *, training: bool) -> None:
+        if role == _BLANK:
+            self._blanks += 1
+        elif training and self.candidate is None:
+            raise NoBarError
+        else:
+            self._record(training=training)
+
+    def _bar(self, step: float, total: float) -> bool:
         """True when the bar shows that the trainer has started again."""
         # A nested bar blanks itself when it closes, which is no mark.
         nested_closed = self._last_total not in (total, None)
@@ -56,7 +157,7 @@ class StepFinder:
             self._marks.append(step)
         return restarted
 
-    def record(self, *, training: bool) -> None:
+    def _record(self, *, training: bool) -> None:
         if self.total is None and self.candidate and training:
             self.position, self.total = self.candidate
         # Straight after a blank, the record was not buffered: its step is on the next bar.

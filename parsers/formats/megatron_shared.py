@@ -82,7 +82,7 @@ SETTINGS = (
     Rule(
         rf"""["'](train_batch_size|seq[-_]length)["']: ?({COUNT})""",
         lambda m: _setting(m[1], m[2], from_deepspeed=True),
-        cue=":",
+        cue=("train_batch_size", "length"),
     ),
     Rule(rf"setting training iterations to ({COUNT})", lambda m: Total(int(m[1]))),
 )

@@ -76,7 +76,7 @@ class GeneralAssembler(Assembler):
         self._stepper = Stepper(attempt.plan.clock) if attempt.plan.clock else None
         self._reached = -1
         self._axis_told = False
-        self._last_loss = np.nan
+        self._last_loss = self._last_step = np.nan
         self._sticky: dict[str, float] = {}
 
     def copy(self) -> GeneralAssembler:
@@ -213,7 +213,7 @@ class GeneralAssembler(Assembler):
             if all(f.count == Count.BAR for f in clock.families)
             else np.ones(len(rows), bool)
         )
-        counted |= self._has_new_loss(rows)
+        counted |= self._has_new_loss(rows, steps)
         kind = Kind("main", counts=True, precedence=-1, redrawn=redrawn, from_zero=clock.from_zero)
         if counted.any():
             batch.add(replace(_points(rows, extra), kind=kind).take(counted))
@@ -223,12 +223,13 @@ class GeneralAssembler(Assembler):
             )
         self._axis_told = True
 
-    def _has_new_loss(self, rows: Rows) -> Flags:
+    def _has_new_loss(self, rows: Rows, steps: Floats) -> Flags:
         """A bar at 0 may show a placeholder, the last epoch's loss, or one set before it moved."""
         losses = rows.get(names.LOSS)
         before = np.concatenate(([self._last_loss], losses[:-1]))
-        self._last_loss = float(losses[-1])
-        return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before))
+        goes_back = np.diff(steps, prepend=self._last_step) < 0
+        self._last_loss, self._last_step = float(losses[-1]), float(steps[-1])
+        return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before) & ~goes_back)
 
     def _read_side(self, rows: Rows, batch: Batch) -> None:
         plan, family = self._attempt.plan, rows.kind

@@ -83,6 +83,8 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
         return [interpret(tokens, dialect, bar=bar, split=split)]
     if tokens and (row := row_in(head if "|" in text and not bar else head.replace("|", " "), bar)):
         return [row]
+    if len(tokens) == 1 and _is_in_a_sentence(tokens[0]):
+        tokens = []
     if len(tokens) == 1 and not (tokens[0].label or tokens[0].whole) and _says_loss(tokens[0].lead):
         tokens = [tokens[0]._replace(label="loss", tied=True)]  # its label stands further off
     records = [interpret(part, dialect, bar=bar) for part in _one_record_each(tokens)]
@@ -91,6 +93,12 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
         return [] if _restates(head[: min(starts)]) else records
     heading = _heading(head)
     return [heading] if heading and (not fields or heading.kind.name == RESTATED) else records
+
+
+def _is_in_a_sentence(token: Token) -> bool:
+    """As in `reopened the shard after 0.3s`: a lone number that no known word names."""
+    wordy = token.label.count(" ") >= 2 and not (token.tied or token.whole)
+    return wordy and not vocabulary.mentions_a_metric(token.label) and "rate" not in token.label
 
 
 def _says_loss(text: str) -> bool:

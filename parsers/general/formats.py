@@ -79,7 +79,7 @@ def with_user_lines(
 
 def _may_hold_metrics(text: str) -> bool:
     lower = text[:2000].lower()
-    return "poch" in lower or "val" in lower or vocabulary.is_metric(lower)
+    return "poch" in lower or "val" in lower or vocabulary.mentions_a_metric(lower)
 
 
 def _is_of_interest(record: Record) -> bool:

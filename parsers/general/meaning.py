@@ -88,7 +88,7 @@ class _Line:
             spoken = vocabulary.split_in(_plain_words(token.label))
             self.running_split = spoken or self.running_split
         if not self.fields:
-            self.leading_counters = "".join(str(int(count)) for count, _ in self.counters)
+            self.leading_counters = "".join(str(int(count)) for count, _ in self.counters[:4])
         if alias != IGNORED and not self._take_counter(token, words, following):
             self._take_value(token, words, key, alias if alias and "/" in alias else None)
 
@@ -124,7 +124,9 @@ class _Line:
     def _take_value(self, token: Token, words: list[str], key: str, series: str | None) -> None:
         own_split = vocabulary.split_in(words)
         split = own_split or token.split or self.running_split
-        rest = [word for word in words if word not in SPLITS and word not in ("set", "current")]
+        rest = [
+            word for word in words if word not in SPLITS and word not in ("set", "current", "当前")
+        ]
         if own_split and not rest and not token.whole:
             rest = (
                 ["acc"] if token.unit == "%" else self._last_metric

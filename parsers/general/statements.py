@@ -92,7 +92,9 @@ class _Settings(Rule):
 
     def __init__(self) -> None:
         super().__init__(
-            r"Namespace\(|(?:[Cc]onfig|[Aa]rgs|[Pp]arams|[Aa]rguments|[Oo]ptions)\W{1,4}\{", Note()
+            r"Namespace\(|(?:[Cc]onfig|[Aa]rgs|[Pp]arams|[Aa]rguments|[Oo]ptions)\W{1,4}\{",
+            Note(),
+            cue=("namespace(", "{"),
         )
 
     def applies(self, text: str) -> bool:
@@ -108,7 +110,9 @@ class _Settings(Rule):
 
 class _Headers(Rule):
     def __init__(self) -> None:
-        super().__init__(r"(?i)loss|epoch|step|iter|acc|map|reward|mse", Note())
+        super().__init__(
+            "", Note(), cue=("loss", "epoch", "step", "iter", "acc", "map", "reward", "mse")
+        )
 
     def applies(self, text: str) -> bool:
         return len(text) < _LONGEST_HEADER and super().applies(text) and bool(self.notes(text))
@@ -134,7 +138,7 @@ STATEMENTS = (
     HEADERS,
     TOO_DEEP,
     _Settings(),
-    Rule(_STATED, _stated),
-    Rule(_FINISH, _finished),
+    Rule(_STATED, _stated, cue=("max", "epoch", "steps", "num_iter")),
+    Rule(_FINISH, _finished, cue=("training", "stopping", "训练")),
 )
-SAVES = Rule(_WEIGHTS, _saved, cue=".")
+SAVES = Rule(_WEIGHTS, _saved, cue=("sav", "writ", "保存"))

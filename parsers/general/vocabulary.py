@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from trainwatch.parsers import names
 
@@ -21,15 +22,23 @@ class Count(IntEnum):
 
 _TRANSLATIONS = {
     "loss": (
-        r"损失(?:函数)?值?|損失|손실|p[ée]rdida|perda|perdita|perte|verlust|kay[ıi]p|kayb[ıi]|потер[ия]ь?"
+        r"损失(?:函数)?值?|損失|손실|p[ée]rdida|perda|perdita|perte|verlust"
+        r"|kay[ıi]p|kayb[ıi]|потер[ия]ь?"
         r"|лосс"
     ),
-    "accuracy": r"准确[率度]|正确率|精度|正解率|정확도|точность|doğruluk|acur[áa]cia|genauigkeit|exactitud",
+    "accuracy": (
+        r"准确[率度]|正确率|精度|正解率|정확도|точность"
+        r"|doğruluk|acur[áa]cia|genauigkeit|exactitud"
+    ),
     "train": (
-        r"训练集?|訓練|学習(?!率)|훈련|학습(?!률)|entrenamiento|treino|treinamento|entra[îi]nement|e[ğg]itim"
+        r"训练集?|訓練|学習(?!率)|훈련|학습(?!률)"
+        r"|entrenamiento|treino|treinamento|entra[îi]nement|e[ğg]itim"
         r"|обучени[ея]"
     ),
-    "val": r"验证集?|驗證|検証|검증|validaci[óo]n|valida[çc][ãa]o|validierung|doğrulama|валидаци[яи]",
+    "val": (
+        r"验证集?|驗證|検証|검증|validaci[óo]n"
+        r"|valida[çc][ãa]o|validierung|doğrulama|валидаци[яи]"
+    ),
     "test": r"测试集?|測試|テスト|테스트|prueba|\bteste\b|тест",
     "epoch": r"轮次|轮数|周期|エポック|에포크|에폭|[ée]poca|[ée]poque|epoche|epoka|эпоха",
     "step": r"步数|步骤|迭代(?:次数)?|训练次数|ステップ|스텝|\bpaso\b|шаг|итерация|iteraci[óo]n",
@@ -41,7 +50,9 @@ _FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLA
 _PLAIN_FOREIGN = re.compile(
     "per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay"
 )
-_WORD = re.compile(r"[^\W_]+(?:[@.\-]\d+[^\W_]*)*")
+_LETTER = r"[^\W_\u3040-\u9fff]"
+#: Chinese and Japanese put no space before a Latin word.
+_WORD = re.compile(rf"[\u3040-\u9fff]+|{_LETTER}+(?:[@.\-]\d+{_LETTER}*)*")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 _GLUED_SPLIT = re.compile(r"^(train|valid|val|test|eval|dev)(loss|acc|accuracy|err|error|ppl|set)$")
 
@@ -148,13 +159,21 @@ def ends_in_epoch(words: list[str]) -> bool:
     return len(words) == 1 or words[-2] not in _NOT_COUNTING - {"start", "of"}
 
 
+@lru_cache(maxsize=8192)
 def is_sure_metric(name: str) -> bool:
     """A name that is seldom seen outside training."""
     return names.is_loss_like(name) or bool(_SURE_METRIC.search(name.lower()))
 
 
+@lru_cache(maxsize=8192)
 def is_metric(name: str) -> bool:
     return is_sure_metric(name) or bool(_LIKELY_METRIC.search(name.lower()))
+
+
+def mentions_a_metric(text: str) -> bool:
+    """For whole lines, which are too many and too long to remember."""
+    text = text.lower()
+    return "loss" in text or bool(_SURE_METRIC.search(text) or _LIKELY_METRIC.search(text))
 
 
 def is_learning_rate(name: str) -> bool:

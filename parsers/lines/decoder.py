@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from trainwatch.parsers.columns import Floats
+from trainwatch.parsers.columns import Flags, Floats
 from trainwatch.parsers.lines.layout import RecordLayout, Slot
 from trainwatch.parsers.numbers import parse_number
 
@@ -18,6 +20,20 @@ _EXACT_POWER = 22
 _POWERS = range(-_EXACT_POWER, _EXACT_POWER + 1)
 _MULTIPLIERS = np.array([float(10 ** max(power, 0)) for power in _POWERS])
 _DIVISORS = np.array([float(10 ** max(-power, 0)) for power in _POWERS])
+# Python prints floats with 17 digits. Where long doubles have 64 bits, 19 digits and powers up to
+# 1e27 are exact in them.
+_WIDE_DIGITS = 19 if np.finfo(np.longdouble).nmant >= 63 else 0
+_WIDE_POWERS = np.cumprod(np.array([1] + [10] * 27, dtype=np.longdouble))
+_LOW_DIGITS = 9
+
+
+class _Wide(NamedTuple):
+    """A number whose mantissa is summed in two rows."""
+
+    slot: int
+    low_row: int
+    exponent_row: int
+    power: int
 
 
 class Decoder:
@@ -27,6 +43,7 @@ class Decoder:
         self._slots = record.slots
         self._constants: list[tuple[int, float]] = []
         self._long: list[int] = []
+        self._wide: list[_Wide] = []
         self._with_exponent: list[tuple[int, int, int]] = []
         self._factors = [
             (index, slot.unit.factor)
@@ -53,14 +70,20 @@ class Decoder:
         mantissa, _, exponent = text.partition(b"e")
         count = mantissa.count(b"0")
         power = slot.unit.shift - len(mantissa.partition(b".")[2])
-        if count + max(power, 0) > _EXACT_DIGITS or len(exponent) > 4 or power < -_EXACT_POWER:
-            self._long.append(index)
-            return
         sign = -1.0 if text.startswith(b"-") else 1.0
-        if exponent:
+        exponent_weights = _place_values(digits[count:], -1 if b"-" in exponent else 1)
+        narrow = count + max(power, 0) <= _EXACT_DIGITS and power >= -_EXACT_POWER
+        if len(exponent) > 4 or not (narrow or count <= _WIDE_DIGITS):
+            self._long.append(index)
+        elif not narrow:
+            self._wide.append(_Wide(index, len(weights), len(weights) + 1, power))
+            weights[index] = _place_values(digits[:count][:-_LOW_DIGITS], 1)
+            weights += [_place_values(digits[:count][-_LOW_DIGITS:], 1), exponent_weights]
+            self._divisors[index] = sign
+        elif exponent:
             self._with_exponent.append((index, len(weights), power))
             weights[index] = _place_values(digits[:count], 1)
-            weights.append(_place_values(digits[count:], -1 if b"-" in exponent else 1))
+            weights.append(exponent_weights)
             self._divisors[index] = sign
         else:
             weights[index] = _place_values(digits, 10 ** max(power, 0))
@@ -78,6 +101,13 @@ class Decoder:
             inexact = at.view(np.uintp) >= len(_POWERS)
             if inexact.any():
                 values[index, inexact] = _parse_each(lines[inexact], self._slots[index])
+        for index, low_row, exponent_row, power in self._wide:
+            quotients, inexact = _divide_wide(
+                values[index], sums[low_row], sums[exponent_row] + power
+            )
+            values[index] = np.copysign(quotients, self._divisors[index])
+            if inexact.any():
+                values[index, inexact] = _parse_each(lines[inexact], self._slots[index])
         for index in self._long:
             values[index] = _parse_each(lines, self._slots[index])
         for index, factor in self._factors:
@@ -86,6 +116,17 @@ class Decoder:
         for index, constant in self._constants:
             values[index] = constant
         return values
+
+
+def _divide_wide(high: Floats, low: Floats, powers: Floats) -> tuple[Floats, Flags]:
+    """The numbers' sizes, and which of them cannot be trusted."""
+    mantissas = np.abs(high).astype(np.longdouble) * 10**_LOW_DIGITS + low
+    at = (-powers).astype(np.intp)
+    wide = mantissas / _WIDE_POWERS.take(at, mode="clip")
+    rounded = wide.astype(np.float64)
+    # Rounding twice goes wrong only where the first result lies half way between two floats.
+    error = np.abs((wide - rounded).astype(np.float64) / np.spacing(rounded))
+    return rounded, (error == 0.5) | (error == 0.25) | (at.view(np.uintp) >= len(_WIDE_POWERS))
 
 
 def _place_values(digits: list[int], scale: int) -> dict[int, float]:

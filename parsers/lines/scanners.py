@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Protocol
+from itertools import pairwise
 
 import numpy as np
 
-from trainwatch.parsers.batch import MAX_SERIES, Batch
+from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.columns import Ints
 from trainwatch.parsers.lines.collector import Collector
-from trainwatch.parsers.lines.decoder import Bytes, Decoder
-from trainwatch.parsers.lines.layout import NOTHING, Layout
+from trainwatch.parsers.lines.decoder import Bytes
+from trainwatch.parsers.lines.layout import NOTHING
+from trainwatch.parsers.lines.shapes import Describe, Shapes, Template
 from trainwatch.parsers.lines.splitter import SEPARATORS, Stretch
 from trainwatch.parsers.lines.text import clean
 
-
-class Describe(Protocol):
-    def __call__(self, raw: bytes, no_numbered_names: bool = False) -> Layout: ...
-
-
-_TO_SHAPE = bytes.maketrans(b"123456789" + SEPARATORS, b"0" * 9 + b"\n" * len(SEPARATORS))
 _LINE = re.compile(b"([^%s]*)([%s])" % (SEPARATORS, SEPARATORS))
 #: Fewer lines of a shape are read one by one, which then costs less than numpy's set-up.
 _WORTH_DECODING = 4
-_MAX_SPELLINGS = 2 * MAX_SERIES
-_MAX_CACHED_SHAPES = 20_000
-_MAX_CACHED_BYTES = 4 << 20
 
 
 class LineScanner:
@@ -48,99 +40,72 @@ class LineScanner:
         return collector.batch(np.array(offsets, np.int64), np.array(lines, np.int64))
 
 
-class _Template:
-    """What is known about one shape."""
-
-    def __init__(self, shape: bytes, layout: Layout) -> None:
-        self.shape = shape
-        self.layout = layout
-        #: The layout for each spelling of the digits in its names.
-        self.spellings: dict[bytes, _Template] = {}
-
-    @cached_property
-    def decoders(self) -> list[Decoder]:
-        return [Decoder(record, self.shape) for record in self.layout.records]
-
-
-class _Shapes(dict[bytes, int]):
-    """Numbers each shape as it is first seen. Shapes that hold nothing all get 0."""
-
-    def __init__(self, describe: Describe) -> None:
-        super().__init__()
-        self._describe = describe
-        self.templates = [_Template(b"", NOTHING)]
-        self.size = 0
-        self._spellings = 0
-
-    def __missing__(self, shape: bytes) -> int:
-        layout = self._describe(shape)
-        number = 0
-        if layout is not NOTHING:
-            number = len(self.templates)
-            self.templates.append(_Template(shape, layout))
-        self[shape] = number
-        self.size += len(shape)
-        return number
-
-    def spelled(self, template: _Template, digits: bytes) -> _Template:
-        """Past the limit, all new spellings share one template, which skips the numbered names."""
-        if digits not in template.spellings and self._spellings >= _MAX_SPELLINGS:
-            digits = b""
-            if digits not in template.spellings:
-                layout = self._describe(template.shape, no_numbered_names=True)
-                template.spellings[digits] = _Template(template.shape, layout)
-        if digits not in template.spellings:
-            self._spellings += 1
-            line = bytearray(template.shape)
-            for position, digit in zip(template.layout.name_digits, digits, strict=True):
-                line[position] = digit
-            template.spellings[digits] = _Template(template.shape, self._describe(bytes(line)))
-            self.size += len(line)
-        return template.spellings[digits]
-
-
 class ShapeScanner:
     """Asks the format once per shape, and decodes all lines of a shape together."""
 
     def __init__(self, describe: Describe) -> None:
-        self._describe = describe
-        self._shapes = _Shapes(describe)
+        self._shapes = Shapes(describe)
 
     def scan(self, stretch: Stretch) -> Batch:
-        if len(self._shapes) > _MAX_CACHED_SHAPES or self._shapes.size > _MAX_CACHED_BYTES:
-            self._shapes = _Shapes(self._describe)
         data = stretch.data
-        shapes = data.translate(_TO_SHAPE).split(b"\n")[:-1]
-        numbers = np.fromiter(map(self._shapes.__getitem__, shapes), np.int64, len(shapes))
-        if not numbers.any():
-            return Batch()
-        lengths = np.fromiter(map(len, shapes), np.int64, len(shapes))
-        ends = np.cumsum(lengths + 1) - 1
-        starts = ends - lengths
+        raw = np.frombuffer(data, np.uint8)
+        is_end = raw == ord("\n")
+        for separator in SEPARATORS[1:]:
+            if separator in data:
+                is_end |= raw == separator
+        ends = np.flatnonzero(is_end)
+        starts = np.concatenate(([0], ends[:-1] + 1))
         collector = Collector()
-        for number, indices in _group(numbers):
-            if number:
-                for template, spelt in self._by_spelling(number, indices, data, starts):
-                    _read(template, spelt, data, starts[spelt], collector)
-        line_feeds = np.frombuffer(data, np.uint8)[ends] == ord("\n")
-        lines = stretch.line + np.cumsum(line_feeds) - line_feeds
-        return collector.batch(starts + stretch.offset, lines)
+        # Lines of one shape have one length, and lines of one length make a matrix.
+        for length, indices in _group(ends - starts):
+            if length:
+                windows: Bytes = np.ndarray(
+                    (len(data) - length, length), np.uint8, data, strides=(1, 1)
+                )
+                for template, members, lines in self._by_shape(indices, windows[starts[indices]]):
+                    self._read_spellings(template, members, lines, collector)
+        line_feeds = raw[ends] == ord("\n")
+        return collector.batch(
+            starts + stretch.offset, stretch.line + np.cumsum(line_feeds) - line_feeds
+        )
 
-    def _by_spelling(
-        self, number: int, indices: Ints, data: bytes, starts: Ints
-    ) -> Iterator[tuple[_Template, Ints]]:
-        template = self._shapes.templates[number]
+    def _by_shape(self, indices: Ints, lines: Bytes) -> Iterator[tuple[Template, Ints, Bytes]]:
+        """Takes out common shapes by comparing whole matrices, and looks the rest up one by one."""
+        poor_yields = 0
+        while len(indices) >= _WORTH_DECODING and poor_yields < 3:
+            template = self._shapes.template_of(lines[len(lines) // 2].tobytes())
+            fits = template.fits(lines)
+            count = int(np.count_nonzero(fits))
+            if count == len(fits):
+                yield template, indices, lines
+                return
+            yield template, indices[fits], lines[fits]
+            poor_yields += 8 * count < len(fits)
+            indices, lines = indices[~fits], lines[~fits]
+        rows: dict[Template, list[int]] = defaultdict(list)
+        for row, line in enumerate(lines):
+            rows[self._shapes.template_of(line.tobytes())].append(row)
+        for template, members in rows.items():
+            if template.layout is not NOTHING:
+                yield template, indices[members], lines[members]
+
+    def _read_spellings(
+        self, template: Template, indices: Ints, lines: Bytes, into: Collector
+    ) -> None:
         positions = template.layout.name_digits
         if not positions:
-            yield template, indices
+            _read(template, indices, lines, into)
             return
-        digits = np.frombuffer(data, np.uint8)[starts[indices, None] + positions]
+        digits = np.ascontiguousarray(lines[:, positions])
+        if (digits == digits[0]).all():
+            _read(self._shapes.spelled(template, digits[0].tobytes()), indices, lines, into)
+            return
         spellings, which = np.unique(digits.view(f"S{len(positions)}").ravel(), return_inverse=True)
-        spelled = [self._shapes.spelled(template, digits) for digits in spellings.tolist()]
+        spelled = [self._shapes.spelled(template, spelling) for spelling in spellings.tolist()]
         numbers = {one: number for number, one in enumerate(dict.fromkeys(spelled))}
         distinct = list(numbers)
         for number, members in _group(np.array([numbers[one] for one in spelled])[which]):
-            yield distinct[number], indices[members]
+            _read(distinct[number], indices[members], lines[members], into)
 
 
 def _group(numbers: Ints) -> Iterator[tuple[int, Ints]]:
@@ -148,22 +113,19 @@ def _group(numbers: Ints) -> Iterator[tuple[int, Ints]]:
     # numpy sorts 16-bit integers by radix, in linear time.
     keys = numbers.astype(np.uint16) if numbers.max() < 1 << 16 else numbers
     order = np.argsort(keys, kind="stable").astype(np.int64, copy=False)
-    start = 0
-    counts = np.bincount(numbers)
-    for number in np.flatnonzero(counts).tolist():
-        stop = start + counts[number]
-        yield number, order[start:stop]
-        start = stop
+    ordered = keys[order]
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
+    return ((int(ordered[start]), order[start:stop]) for start, stop in pairwise(edges))
 
 
-def _read(template: _Template, indices: Ints, data: bytes, starts: Ints, into: Collector) -> None:
-    layout, length = template.layout, len(template.shape)
-    if len(indices) < _WORTH_DECODING or not layout.records:
-        for index, start in zip(indices.tolist(), starts.tolist(), strict=True):
-            into.add_line(index, data[start : start + length], layout)
+def _read(template: Template, indices: Ints, lines: Bytes, into: Collector) -> None:
+    layout = template.layout
+    if layout is NOTHING:
         return
-    windows: Bytes = np.ndarray((len(data) - length + 1, length), np.uint8, data, strides=(1, 1))
-    lines = windows[starts]
+    if len(indices) < _WORTH_DECODING or not layout.records:
+        for index, line in zip(indices.tolist(), lines, strict=True):
+            into.add_line(index, line.tobytes(), layout)
+        return
     for number, decoder in enumerate(template.decoders):
         into.add_decoded(indices, number, layout.records[number], decoder.decode(lines))
     if layout.rules:

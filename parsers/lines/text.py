@@ -15,24 +15,43 @@ _NOT_TEXT = re.compile(
 )
 
 
+_TELLING_WORDS = {
+    word.encode(encoding): encoding
+    for encoding, words in {
+        "gbk": ("损失", "训练", "验证"),
+        "shift_jis": ("損失",),
+        "cp1251": ("отер", "поха"),
+    }.items()
+    for word in words
+}
+
+
 def printable(text: str) -> str:
     """Text that is safe to show, for names and paths as much as for lines."""
     return _NOT_TEXT.sub("", text).replace("\t", " ")
 
 
+def _encoding(raw: bytes) -> str:
+    """UTF-8, unless the line has a training word in one of Windows' own encodings."""
+    if raw.isascii():
+        return "utf-8"
+    return next((name for word, name in _TELLING_WORDS.items() if word in raw), "utf-8")
+
+
 def clean(raw: bytes) -> str:
-    return _NOT_TEXT.sub("", raw.decode("utf-8", "surrogateescape"))
+    return _NOT_TEXT.sub("", raw.decode(_encoding(raw), "surrogateescape"))
 
 
 def byte_positions(raw: bytes) -> Sequence[int]:
     """For each character of `clean(raw)`, where it starts in `raw`."""
-    decoded = raw.decode("utf-8", "surrogateescape")
+    encoding = _encoding(raw)
+    decoded = raw.decode(encoding, "surrogateescape")
     starts: Sequence[int] = range(len(raw))
     if len(decoded) != len(raw):
         starts, position = [], 0
         for character in decoded:
             starts.append(position)
-            position += len(character.encode("utf-8", "surrogateescape"))
+            position += len(character.encode(encoding, "surrogateescape"))
     kept: list[int] = []
     resume = 0
     for dropped in _NOT_TEXT.finditer(decoded):

@@ -122,10 +122,10 @@ def test_ascii(log, options, env):
 def test_few_or_no_colours(log, env):
     with Terminal(TRAINWATCH, write(log, mlx_log()), env=env) as terminal:
         terminal.wait_for("running")
-        colours = {cell.fg for row in terminal.screen.buffer.values() for cell in row.values()}
-        assert (
-            colours == {"default"} if "NO_COLOR" in env else colours <= {"default", "cyan", "green"}
-        )
+        cells = [cell for row in terminal.screen.buffer.values() for cell in row.values()]
+        inks = {cell.fg for cell in cells if cell.data.strip()}
+        assert inks == ({"default"} if "NO_COLOR" in env else {"default", "cyan", "green"})
+        assert {cell.bg for cell in cells} == {"default"}
 
 
 def test_new_trouble_rings_and_sets_the_title_as_plain_text():

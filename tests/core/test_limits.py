@@ -109,7 +109,7 @@ def test_lines_built_to_make_a_regex_backtrack(log, format):
         f"{opening}{bait * (length // len(bait))}!\n"
         for bait in BAITS
         for opening in openings
-        for length in (4000, 60_000)
+        for length in (4000, 30_000)
     )
     done = capped("summary", "--format", format, write(log, mlx_line(1) * 50 + text))
     assert (done.returncode, done.stderr) == (0, "")

@@ -130,6 +130,10 @@ def test_a_loss_whose_label_stands_far_from_it():
     )
 
 
+def test_a_log_in_a_windows_encoding():
+    assert points(run_of(three("当前step：{step} | 当前损失值：{loss}").encode("gbk"))) == LOSSES
+
+
 def test_test_results_are_validation_only_where_there_is_none():
     text = three("step {step} loss {loss}") + "test loss 0.9\n"
     assert points(run_of(text), "val/loss") == [(30, 0.9)]

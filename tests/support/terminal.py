@@ -41,6 +41,9 @@ class Terminal:
         self.screen = _Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
         self._shown = 0
+        #: When output last came. Reading the screen takes time, which must not count as the
+        #: command's.
+        self.read_at = time.monotonic()
         self.master, self.slave = pty.openpty()
         self._set_size(*size)
         self.modes_at_start = termios.tcgetattr(self.slave)
@@ -85,6 +88,7 @@ class Terminal:
             return False
         while select.select([self.master], [], [], 0)[0]:
             self.output += os.read(self.master, 1 << 16)
+        self.read_at = time.monotonic()
         return True
 
     def idle(self, seconds):

@@ -74,7 +74,7 @@ async def test_zoom_pan_follow_and_reset(watch, log):
         await user.press("x")
         await user.sees(" tokens ╯")
         await user.press("0")
-        assert "log y" not in user.screen
+        assert "log x" not in user.screen
 
 
 async def test_from_the_curve_to_the_log_and_back(watch, llama):

@@ -100,8 +100,12 @@ def draw(plot: Plot, width: int, height: int) -> Drawn:
 
 
 def _row_of(y: Scale, value: float, rows: int) -> int:
-    """Counted from the top. A value off the scale lands on its edge."""
-    return rows - 1 - min(rows - 1, int(min(1, max(0, y.place_of(value))) * rows))
+    return _row_at(y.place_of(value), rows)
+
+
+def _row_at(place: float, rows: int) -> int:
+    """Counted from the top. A place off the scale lands on its edge."""
+    return rows - 1 - min(rows - 1, int(min(1, max(0, place)) * rows))
 
 
 def _inked(runs: Runs, inks: list[str]) -> Row:
@@ -131,10 +135,14 @@ def _strokes(
     strokes, inks = [], []
     cells: _Cells = {}
 
+    letters: list[tuple[float, float, Curve]] = []
+
+    def cell_at(across: float, up: float) -> tuple[int, int]:
+        return _row_at(up, rows), min(columns - 1, int(across * columns))
+
     def put(across: float, up: float, symbol: str, ink: str) -> None:
         if 0 <= across <= 1 and not math.isnan(up):
-            row = rows - 1 - min(rows - 1, int(min(1, max(0, up)) * rows))
-            cells[row, min(columns - 1, int(across * columns))] = (symbol, ink)
+            cells[cell_at(across, up)] = (symbol, ink)
 
     for one in traces:
         curve = one.curve
@@ -161,7 +169,14 @@ def _strokes(
                 put(across, 1, "×", "bad")
         if curve.letter and shown.any():
             last = np.flatnonzero(shown)[-1]
-            put(float(xs[last]), float(ys[last]), curve.letter, f"{curve.ink} bold")
+            letters.append((float(xs[last]), float(ys[last]), curve))
+    taken: set[tuple[int, int]] = set()
+    for across, up, curve in letters:
+        row, column = cell_at(across, up)
+        # Runs that end together must each keep their letter.
+        beside = ((row, c) for c in (*range(column, columns), *range(column, -1, -1)))
+        taken.add(cell := next((cell for cell in beside if cell not in taken), (row, column)))
+        cells[cell] = (curve.letter, f"{curve.ink} bold")
     return strokes, inks, cells
 
 

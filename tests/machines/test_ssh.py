@@ -1,0 +1,133 @@
+"""Remote sources, through a real sshd on loopback."""
+
+import json
+import os
+import shlex
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import logs, servers
+from support.logs import append, eventually, mlx_line, mlx_log, trainwatch, write
+from support.terminal import TRAINWATCH, Terminal
+from trainwatch.core.following.monitor import Monitor
+from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.following.watchlist import Watchlist
+
+pytestmark = pytest.mark.skipif(not servers.SSHD, reason="needs sshd (Debian: openssh-server)")
+
+
+@pytest.fixture
+def server(tmp_path_factory, monkeypatch):
+    with servers.sshd(tmp_path_factory.mktemp("sshd")) as (process, command):
+        monkeypatch.setenv("TRAINWATCH_SSH", command)
+        yield psutil.Process(process.pid)
+
+
+def test_commands_take_remote_files_folders_and_globs(server, tmp_path):
+    for name in ("a", "b c"):
+        write(Path(name, "train.log"), mlx_log(40, scores={20: 1.5}, saves=(20,)))
+        write(Path(name, "adapters/0000020_adapters.safetensors"), "weights")
+    for source in (f"gpu1:{tmp_path}/*/train.log", f"gpu1:{tmp_path}"):
+        runs = json.loads(trainwatch("summary", "--json", source).stdout)
+        assert [(run["name"], run["step"], run["best"]["status"]) for run in runs] == [
+            ("a", 40, "saved"),
+            ("b c", 40, "saved"),
+        ]
+    log = f"gpu1:{tmp_path}/a/train.log"
+    assert (
+        trainwatch("best", log).stdout
+        == f"gpu1:{tmp_path}/a/adapters/0000020_adapters.safetensors\n"
+    )
+    assert (
+        trainwatch("export", log, "--to", "csv").stdout
+        == trainwatch("export", "a/train.log", "--to", "csv").stdout
+    )
+    assert (
+        "running" in trainwatch("check", log).stdout,
+        "mlx" in trainwatch("explain", log).stdout,
+    ) == (True, True)
+
+
+def test_a_host_or_path_is_only_ever_data(server, tmp_path):
+    odd = write(tmp_path / "-n '$(touch owned)'; `touch owned`\n.log", mlx_log())
+    for source in (f"gpu1:{odd}", f"gpu1:{tmp_path}/-n '$(touch owned)'*"):
+        assert json.loads(trainwatch("summary", "--json", source).stdout)[0]["step"] == 100
+    assert "no such file" in trainwatch("summary", f"gpu1:x; touch {tmp_path}/owned").stderr
+    assert "not a host name" in trainwatch("summary", "--", "-oProxyCommand:x").stderr
+    assert not Path("owned").exists()
+
+
+def test_an_unknown_host_key_is_refused(server, log):
+    done = trainwatch("summary", f"stranger:{write(log, mlx_log())}")
+    assert (done.returncode, "Host key verification failed" in done.stderr) == (2, True)
+
+
+def test_a_question_from_ssh_comes_before_the_screen(server, log):
+    with Terminal(TRAINWATCH, f"stranger:{write(log, mlx_log())}") as terminal:
+        terminal.wait_for("continue connecting")
+        assert b"\x1b[?1049h" not in terminal.output
+        terminal.press("yes", "enter")
+        terminal.wait_for("step 100 / 1,000")
+
+
+def test_a_cut_in_mid_line_loses_and_doubles_nothing_and_nothing_is_left_running(server, tmp_path):
+    first, second = (write(tmp_path / name, mlx_log(20)) for name in ("a.log", "b.log"))
+    with Monitor(Watchlist([f"gpu1:{first}", f"gpu1:{second}"]), ReadOptions()) as monitor:
+
+        def run():
+            return monitor.snapshots()[0]
+
+        eventually(lambda: monitor.caught_up)
+        append(first, mlx_line(30)[:22])
+        eventually(lambda: run().reading.end == first.stat().st_size)
+        assert len(server.children()) == 1  # one connection for both files
+        server.suspend()
+        for session in server.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                session.kill()
+        eventually(lambda: run().disconnected)
+        assert run().status(time.time() + 9999).state == "running"
+        append(first, mlx_line(30)[22:] + mlx_line(40))
+        server.resume()
+        eventually(lambda: run().step == 40)
+        assert (logs.points(run()), run().record.launches) == (
+            logs.points(logs.run_of(mlx_log(40))),
+            1,
+        )
+        write(first, mlx_line(50))
+        eventually(lambda: (run().step, run().reading.replacements) == (50, 1))
+    eventually(
+        lambda: (
+            not server.children()
+            and not [
+                p
+                for p in psutil.Process().children()
+                if p.name() == "ssh" and p.status() != "zombie"
+            ]
+        )
+    )
+
+
+def test_the_log_view_of_a_remote_run(server, log):
+    with Terminal(TRAINWATCH, f"gpu1:{write(log, mlx_log())}") as terminal:
+        terminal.wait_for("running")
+        terminal.press("5")
+        terminal.wait_for("Iter 100: Train loss")
+
+
+def test_the_monitor_inside_ssh_ends_when_the_link_drops(server, log):
+    command = shlex.join(
+        ["env", "LANG=C.UTF-8", sys.executable, TRAINWATCH, str(write(log, mlx_log()))]
+    )
+    with Terminal(*shlex.split(os.environ["TRAINWATCH_SSH"]), "-t", "gpu1", command) as terminal:
+        terminal.wait_for("step 100 / 1,000")
+        append(log, mlx_line(110))
+        terminal.wait_for("step 110 / 1,000")
+        far_side = server.children(recursive=True)
+        terminal.process.kill()
+        eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in far_side))

@@ -1,0 +1,79 @@
+"""`make test-trainers`: follows real trainers as they run, and compares with their own records."""
+
+import json
+import os
+import subprocess
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from support.logs import eventually, points, trainwatch
+from trainwatch.core.following.monitor import Monitor
+from trainwatch.core.following.options import ReadOptions
+from trainwatch.core.following.watchlist import Watchlist
+
+pytestmark = pytest.mark.trainers
+
+PYTHON = Path(__file__).parents[2] / ".venv-trainers" / "bin" / "python"
+TOYS = Path(__file__).with_name("toys.py")
+
+
+@pytest.fixture
+def latest(log):
+    with Monitor(Watchlist([log.name]), ReadOptions()) as monitor:
+        eventually(lambda: monitor.caught_up)
+        yield lambda: monitor.snapshots()[0]
+
+
+def train(*arguments):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    with open("train.log", "ab") as log:
+        return subprocess.Popen([PYTHON, TOYS, *arguments], stdout=log, stderr=log, env=environment)
+
+
+def finished(process, latest):
+    assert process.wait(300) == 0, Path("train.log").read_text()[-3000:]
+    eventually(lambda: latest().reading.end == os.path.getsize("train.log"))
+    truth = defaultdict(dict)
+    for kind, step, value in map(json.loads, Path("truth.jsonl").read_text().splitlines()):
+        truth[kind][step] = value
+    assert (latest().status(time.time()).state, latest().step, latest().total_steps) in ENDS
+    return latest(), truth
+
+
+ENDS = [("finished", 120, 120), ("finished", 120, None)]
+
+
+def assert_agrees(run, truth, *, every_point=True):
+    """To the three or four digits that trainers print."""
+    read = dict(points(run))
+    read = read if every_point else {step: read[step] for step in truth["train"]}
+    assert read == pytest.approx(truth["train"], rel=0.006, abs=6e-4)
+    assert dict(points(run, "val/loss")) == pytest.approx(truth["val"], rel=0.006, abs=6e-4)
+    assert os.path.samefile(trainwatch("best", "train.log").stdout.strip(), truth["best"][None])
+
+
+@pytest.mark.parametrize("trainer", ["huggingface", "lightning", "keras", "mlx"])
+def test_steps_losses_and_the_best_checkpoint(latest, trainer):
+    run, truth = finished(train(trainer), latest)
+    assert run.reading.format.name == trainer
+    assert_agrees(run, truth, every_point=trainer != "keras")  # Keras records only epochs' ends
+
+
+def test_marian(latest):
+    run, truth = finished(train("marian"), latest)
+    assert (run.step, len(run.series["train/loss"])) == (truth["steps"][None], 12)
+    assert run.best.value == pytest.approx(truth["best score"][None], rel=1e-4)
+    assert trainwatch("best", "train.log").stdout == f"model/model.iter{run.best.step:.0f}.npz\n"
+
+
+def test_a_run_that_is_killed_and_resumed(latest):
+    first = train("huggingface")
+    eventually(lambda: (latest().step or 0) >= 50, seconds=300)
+    first.kill()
+    first.wait()
+    run, truth = finished(train("huggingface", "--resume"), latest)
+    assert [event.kind for event in run.findings.events].count("restart") == 1
+    assert_agrees(run, truth)
