@@ -7,7 +7,7 @@ LAYERS := cli core parsers tui
 FILES := $(shell find $(LAYERS) -name '*.py' | sort | cksum | cut -d' ' -f1)
 INSTALLED := $(VENV)/.installed-$(FILES)
 
-.PHONY: setup demo test lint format clean
+.PHONY: setup demo test lint format test-slurm test-trainers bench soak fuzz screenshots clean
 
 setup: $(INSTALLED)
 
@@ -27,8 +27,30 @@ format: setup
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
+# Needs slurmctld, slurmd, munge and the right to start them.
+test-slurm: setup
+	$(BIN)/pytest -q -m slurm
+
+test-trainers: setup .venv-trainers/.installed
+	$(BIN)/pytest -q -m trainers
+
+bench: setup .venv-toolong/.installed
+	$(BIN)/python benchmarks/ingest.py
+	$(BIN)/python benchmarks/live.py
+
+soak: setup
+	$(BIN)/python benchmarks/soak.py
+
+fuzz: setup
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python benchmarks/fuzz.py -max_total_time=600
+
+# Needs the DejaVu Sans Mono font.
+screenshots: setup
+	$(BIN)/python screenshots/take.py
+
 clean:
-	rm -rf $(VENV) build *.egg-info
+	rm -rf $(VENV) .venv-toolong .venv-trainers build *.egg-info
 
 $(VENV)/.dependencies: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -39,4 +61,16 @@ $(INSTALLED): $(VENV)/.dependencies
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable . \
 		--config-settings editable_mode=strict
 	rm -f $(VENV)/.installed-*
+	touch $@
+
+# toolong needs an old Textual, and the trainers are large, so each has its own environment.
+.venv-toolong/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet toolong
+	touch $@
+
+.venv-trainers/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet torch 'mlx[cpu]' mlx-lm transformers accelerate \
+		lightning keras pymarian
 	touch $@

@@ -62,7 +62,7 @@ def tokens_trained(run: Snapshot) -> float | None:
 
 
 def summarize(run: Snapshot, now: float) -> Json:
-    status, speed, timeline = run.status(now), mean_speed(run), run.timeline
+    status, speed, elapsed = run.status(now), mean_speed(run), run.timeline.elapsed
     end = status.end if status.state != "finished" else None
     return {
         "name": run.name,
@@ -79,8 +79,8 @@ def summarize(run: Snapshot, now: float) -> Json:
         "tokens": whole(tokens_trained(run)),
         "peak_memory_bytes": _bytes(peak_memory(run)),
         "throughput": speed and {"series": speed[0], "mean": plain(speed[1])},
-        "wall_time_s": plain(timeline.wall[-1]) if len(timeline.wall) else None,
-        "active_time_s": plain(timeline.active[-1]) if len(timeline.wall) else None,
+        "wall_time_s": elapsed and plain(elapsed.wall),
+        "active_time_s": elapsed and plain(elapsed.active),
         "productive_share": plain(run.productive_share),
         "eta_s": plain(run.eta(now)),
         "global_batch_size": run.size("global_batch_size"),

@@ -31,6 +31,9 @@ _LEAST_FRAME_SECONDS = 0.03
 #: Drawing news may take this share of the time. Keys are always answered at once.
 _DRAWING_SHARE = 0.12
 _MOST_TOASTS_AT_ONCE = 3
+_TOAST_SECONDS = 12
+#: Once every log has been quiet for a while, only clocks move, and they need not move each second.
+_QUIET_SECONDS = 5
 
 
 class MonitorApp(App[None], inherit_bindings=False):
@@ -56,7 +59,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._prompt: Prompt | None = None
         self._remark = self._window_title = ""
         self._draw_requested = False
-        self._next_frame_at = self._drawn_at = 0.0
+        self._next_frame_at = self._drawn_at = self._toasts_until = 0.0
         self._events: asyncio.AbstractEventLoop | None = None
         self.animation_level = "none"
         self.theme = palette.theme
@@ -237,7 +240,8 @@ class MonitorApp(App[None], inherit_bindings=False):
             self._perform(lambda: self.navigator.view.scroll(distance))
 
     def _tick(self) -> None:
-        if time.monotonic() - self._drawn_at > 0.9:
+        quiet = all((run.silence(self.desk.now) or 0) > _QUIET_SECONDS for run in self.desk.runs)
+        if time.monotonic() - self._drawn_at > (_QUIET_SECONDS if quiet else 1) - 0.1:
             self._draw_news()
 
     def _post_news(self) -> None:
@@ -258,7 +262,9 @@ class MonitorApp(App[None], inherit_bindings=False):
         rows = self.navigator.draw(*self.size, self._remark)
         if self._prompt and rows:
             rows[-1] = self._prompt.row(self.size.width)
-        self.canvas.show(rows)
+        covered = len(self.screen_stack) > 1 or time.monotonic() < self._toasts_until
+        direct = None if covered or self.is_headless else self._driver
+        self.canvas.show(rows, direct.write if direct else None)
 
     def _raise_alerts(self, alerts: list[Alert]) -> None:
         for number, alert in enumerate(alerts):
@@ -267,7 +273,8 @@ class MonitorApp(App[None], inherit_bindings=False):
                 self._alert_command.run(alert)
             if number < _MOST_TOASTS_AT_ONCE:
                 text = f"{alert.run.name}: {alert.event.kind}\n{printable(alert.event.text)}"
-                self.notify(text, severity="error", timeout=12, markup=False)
+                self.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
+                self._toasts_until = time.monotonic() + _TOAST_SECONDS + 1
         if alerts:
             self.bell()
         troubled = [

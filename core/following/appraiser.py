@@ -36,6 +36,7 @@ class Appraiser:
 
     def __init__(self) -> None:
         self._examiner = Examiner()
+        self._timeline: Timeline | None = None
         self._checkpoints: Sequence[Checkpoint] = ()
         self._inventory_of: object = None
         self._inventory_due = 0.0
@@ -54,7 +55,7 @@ class Appraiser:
         if log and reading.format.name == "marian":
             self._add_averaged_scores(record, log)
         series = record.store.series()
-        timeline = Timeline(record.store, series)
+        timeline = self._timeline = Timeline(record.store, series, self._timeline)
         scores = find_metric(series, metric) or find_metric(series, None)
         findings = self._examiner.examine(record, series, timeline, scores)
         if log:

@@ -183,7 +183,8 @@ def _seconds(text: str) -> int | None:
 def _output_path(row: dict[str, str], *, in_array: bool) -> str | None:
     """squeue leaves sbatch's patterns unexpanded, and asking scontrol costs a call per job."""
     pattern = row["STDOUT"]
-    if pattern in ("", "N/A", "(null)"):
+    # For a task of an array that names no file, squeue gives the name that a plain job would get.
+    if pattern in ("", "N/A", "(null)", f"{row['WorkDir']}/slurm-{row['JobID']}.out"):
         pattern = "slurm-%A_%a.out" if in_array else "slurm-%j.out"
     # A queued task of an array has no job ID of its own yet, and no queued job has a node.
     undecided = "[jJN]" if in_array else "N"

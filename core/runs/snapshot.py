@@ -147,11 +147,10 @@ class Snapshot:
     def productive_share(self) -> float | None:
         """The share of the time that went into steps which still count."""
         lost = sum(restart.seconds_lost or 0 for restart in self.record.restarts)
-        wall = self.timeline.wall
-        if not lost or not len(wall):
+        if not lost or not (elapsed := self.timeline.elapsed):
             return None
         # Timestamps span the lost time too; a sum of step times does not.
-        whole = float(wall[-1]) if self.timeline.stamped else float(wall[-1]) + lost
+        whole = elapsed.wall if self.timeline.stamped else elapsed.wall + lost
         return max(0.0, 1 - lost / whole) if whole else None
 
     def may_be_buffering(self, now: float) -> bool:

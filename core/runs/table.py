@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import mmap
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,11 +18,19 @@ LINE = "line"
 #: memory, so copies share their arrays with it, and readers can keep what they worked out.
 OPEN_ROWS = 64
 _SPARSE = 0.05
+_MAPPED_ROWS = 1 << 16
 
 
 def _room_for(rows: int) -> int:
     """Spare room costs no memory until it is written to, while each move costs a copy."""
     return max(16, min(4 * rows, rows + rows // 2 + (1 << 19)))
+
+
+def _blank_column(rows: int) -> Floats:
+    """A long one is mapped on its own: malloc would keep its memory once it has been outgrown."""
+    if rows < _MAPPED_ROWS:
+        return np.empty(rows)
+    return np.frombuffer(mmap.mmap(-1, 8 * rows, flags=mmap.MAP_PRIVATE), np.float64)
 
 
 class Table:
@@ -138,7 +147,7 @@ class Table:
             self._reallocate(_room_for(stop))
         gaps = set()
         for name in [name for name in rows if name not in self._columns]:
-            self._columns[name] = np.empty(self._capacity)
+            self._columns[name] = _blank_column(self._capacity)
             self._columns[name][:start] = MISSING
             if start:
                 gaps.add(name)
@@ -152,6 +161,6 @@ class Table:
 
     def _reallocate(self, capacity: int) -> None:
         for name, column in self._columns.items():
-            self._columns[name] = np.empty(capacity)
+            self._columns[name] = _blank_column(capacity)
             self._columns[name][: self.length] = column[: self.length]
         self._capacity = capacity

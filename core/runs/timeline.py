@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from trainwatch.core.runs.series import SeriesSet
 from trainwatch.core.runs.store import Store
+from trainwatch.core.runs.table import OPEN_ROWS
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import STEP, TIME
 from trainwatch.parsers.columns import Floats
@@ -18,13 +20,29 @@ _LONG_GAP_FACTOR = 5
 #: The pace and rhythm are judged from this many recent reports.
 _RECENT = 2000
 _PACE_REPORTS = 100
+_RATES = (names.STEP_TIME, names.STEPS_PER_S)
+
+
+class Elapsed(NamedTuple):
+    """Seconds from the first report to the one at a step, with and without pauses."""
+
+    step: float
+    wall: float
+    active: float
 
 
 class Timeline:
-    def __init__(self, store: Store, series: SeriesSet | None = None) -> None:
+    def __init__(
+        self, store: Store, series: SeriesSet | None = None, earlier: Timeline | None = None
+    ) -> None:
+        """With the `earlier` timeline of the same run, `elapsed` need not add up all of it."""
         self._clock = store.clock()
         self._series = store.series() if series is None else series
         self.stamped = bool(self._clock and self._clock.stamped)
+        self._rate = None if self.stamped else self._series.first_of(*_RATES)
+        self._lineage = (self.stamped, *(one and one.lineage for one in (self._clock, self._rate)))
+        same = earlier is not None and earlier._lineage == self._lineage
+        self._settled: Elapsed | None = earlier._settled if earlier and same else None
 
     @cached_property
     def _whole(self) -> tuple[Floats, Floats]:
@@ -37,8 +55,7 @@ class Timeline:
     def _last(self, count: int | None) -> tuple[Floats, Floats]:
         """Steps, and the time at each in seconds."""
         recent = slice(-count if count else None, None)
-        rate = self._series.first_of(names.STEP_TIME, names.STEPS_PER_S)
-        if rate and not self.stamped:
+        if rate := self._rate:
             steps, values = rate.steps[recent], rate.values[recent]
             with np.errstate(all="ignore"):
                 per_step = values if rate.name == names.STEP_TIME else 1 / values
@@ -88,6 +105,25 @@ class Timeline:
                 gaps[index] = usual
         active: Floats = self.wall[0] + np.concatenate(([0], np.cumsum(gaps)))
         return active
+
+    @cached_property
+    def elapsed(self) -> Elapsed | None:
+        """Up to the latest report."""
+        steps, times = self._recent
+        if not len(steps):
+            return None
+        known = self._settled
+        start = int(np.searchsorted(steps, known.step)) if known else len(steps)
+        gaps = np.diff(times[start:])
+        plain = ((gaps >= 0) & (gaps <= _LONG_GAP_SECONDS)).all()
+        if known and len(gaps) >= OPEN_ROWS and steps[start] == known.step and plain:
+            since = times[start:] - times[start]
+            columns = (steps[start:], known.wall + since, known.active + since)
+        else:
+            columns = (self.steps, self.wall, self.active)
+        if len(columns[0]) > OPEN_ROWS:
+            self._settled = Elapsed(*(float(column[-OPEN_ROWS - 1]) for column in columns))
+        return Elapsed(*(float(column[-1]) for column in columns))
 
     def recent_gaps(self, restart_steps: list[float]) -> Floats:
         """Seconds between recent reports, less those that span a restart."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import tempfile
 import time
@@ -59,6 +60,9 @@ def test_output_files_are_found_however_they_are_named():
     array = submit("-J", "sweep", "--array=3-4")
     held = submit("-J", "later", "--hold")
     eventually(lambda: len(list(Path().glob("step-*"))) == 4 and time.sleep(1) is None)
+    if recording := os.environ.get("RECORD_SQUEUE"):
+        answer = slurm.Slurm([])._ask().replace(os.getcwd(), "/scratch/runs")
+        Path(recording).write_text(answer.replace(socket.gethostname().split(".")[0], "node1"))
     runs = {
         run["name"]: run for run in json.loads(trainwatch("summary", "--json", "--slurm").stdout)
     }
@@ -69,8 +73,6 @@ def test_output_files_are_found_however_they_are_named():
     assert runs["later"]["slurm"] == {"job_id": held, "state": "PENDING", "time_left_s": None}
     assert 500 < runs["plain"]["slurm"]["time_left_s"] <= 600
     assert "will not finish" in trainwatch("check", "--slurm", ids[0]).stdout
-    if recording := os.environ.get("RECORD_SQUEUE"):
-        Path(recording).write_text(slurm.Slurm([])._ask())
 
 
 def test_submit_requeue_and_cancel():

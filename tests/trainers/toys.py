@@ -58,8 +58,16 @@ def huggingface():
             time.sleep(0.03)
 
     arguments = transformers.TrainingArguments(
-        "output", max_steps=STEPS, logging_steps=5, eval_strategy="steps", eval_steps=EVERY,
-        save_steps=EVERY, learning_rate=3e-3, load_best_model_at_end=True, report_to="none", use_cpu=True,
+        "output",
+        max_steps=STEPS,
+        logging_steps=5,
+        eval_strategy="steps",
+        eval_steps=EVERY,
+        save_steps=EVERY,
+        learning_rate=3e-3,
+        load_best_model_at_end=True,
+        report_to="none",
+        use_cpu=True,
     )
     trainer = transformers.Trainer(
         tiny_llama(),

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from rich.color import ColorSystem
+from rich.console import COLOR_SYSTEMS
 from rich.segment import Segment
+from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -10,67 +15,73 @@ from textual.widget import Widget
 from trainwatch.parsers.lines.text import printable
 from trainwatch.tui.drawing.ascii import to_ascii
 from trainwatch.tui.drawing.palette import DARK, Palette
-from trainwatch.tui.drawing.rows import Block, Row, width_of
+from trainwatch.tui.drawing.patches import Codes, patch
+from trainwatch.tui.drawing.rows import Block, Row, fit
+
+_ATTRIBUTES = {"bold": "1", "dim": "2", "reverse": "7"}
 
 
 class Canvas(Widget, can_focus=True):
-    """Textual repaints a refreshed region even if it is unchanged, so this compares first."""
-
     ALLOW_SELECT = False
     DEFAULT_CSS = "Canvas { width: 1fr; height: 1fr; }"
 
     def __init__(self, *, ascii_only: bool) -> None:
         super().__init__()
         self.rows: Block = []
+        self._shown: Block = []
+        self._width = 0
         self._ascii_only = ascii_only
         self._palette = DARK
+        self._codes: dict[str, Codes] = {}
 
     def use(self, palette: Palette) -> None:
-        self._palette = palette
+        self._palette, self._codes = palette, {}
         self.refresh()
 
-    def show(self, rows: Block) -> None:
-        before, self.rows = self.rows, rows
-        if len(before) != len(rows):
+    def show(self, rows: Block, write: Callable[[str], None] | None) -> None:
+        """With `write`, which needs a canvas that nothing covers, changes go past Textual."""
+        resized = (self._width, len(self.rows)) != (self.size.width, len(rows))
+        before, self._width = self._shown, self.size.width
+        self._shown = [
+            before[y] if not resized and row == self.rows[y] else self._displayable(row)
+            for y, row in enumerate(rows)
+        ]
+        self.rows = rows
+        if resized:
             self.refresh()
-            return
-        width = self.size.width
-        for y, (old, new) in enumerate(zip(before, rows, strict=True)):
-            if old != new:
-                start = _shared_width(old, new)
-                stop = width - _shared_width(old[::-1], new[::-1], backwards=True)
-                start, stop = min(start, stop), max(start, stop)
-                self.refresh(Region(max(0, start - 1), y, stop - start + 2, 1))
+        elif write is None:
+            for y, (old, new) in enumerate(zip(before, self._shown, strict=True)):
+                if old != new:
+                    self.refresh(Region(0, y, self._width, 1))
+        elif changes := patch(before, self._shown, self._codes_of):
+            write(changes)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Not from Textual's cache, which knows nothing of what was written past it.
+        return [self.render_line(y).crop(crop.x, crop.right) for y in crop.line_range]
 
     def render_line(self, y: int) -> Strip:
-        row = self.rows[y] if y < len(self.rows) else []
+        row = self._shown[y] if y < len(self._shown) else []
+        strip = Strip([Segment(text, self._style(ink)) for text, ink in row])
+        return strip.simplify().adjust_cell_length(self.size.width, self._style("text"))
+
+    def _displayable(self, row: Row) -> Row:
         # The last guard: whatever reaches a row, no control code reaches the terminal.
-        texts = (text if text.isprintable() else printable(text) for text, _ in row)
-        segments = [
-            Segment(to_ascii(text) if self._ascii_only else text, self._palette.style(ink))
-            for text, (_, ink) in zip(texts, row, strict=True)
-            if text
-        ]
-        return (
-            Strip(segments)
-            .simplify()
-            .adjust_cell_length(self.size.width, self._palette.style("text"))
-        )
+        spans = [(text if text.isprintable() else printable(text), ink) for text, ink in row]
+        spans = [(to_ascii(text), ink) for text, ink in spans] if self._ascii_only else spans
+        return [span for span in fit(spans, self._width) if span[0]]
 
+    def _style(self, ink: str) -> Style:
+        style = self._palette.style(ink)
+        return style.without_color if self.app.no_color else style
 
-def _shared_width(old: Row, new: Row, *, backwards: bool = False) -> int:
-    """How many cells two rows have in common at their start."""
-    shared: Row = []
-    for (old_text, old_ink), (new_text, new_ink) in zip(old, new, strict=False):
-        if old_ink != new_ink:
-            break
-        if old_text != new_text:
-            order = slice(None, None, -1 if backwards else 1)
-            pairs = zip(old_text[order], new_text[order], strict=False)
-            count = next(
-                (i for i, (a, b) in enumerate(pairs) if a != b), min(len(old_text), len(new_text))
-            )
-            shared.append((new_text[order][:count], new_ink))
-            break
-        shared.append((new_text, new_ink))
-    return width_of(shared)
+    def _codes_of(self, ink: str) -> Codes:
+        if ink not in self._codes:
+            style = self._style(ink)
+            system = COLOR_SYSTEMS.get(self.app.console.color_system or "", ColorSystem.STANDARD)
+            colour = style.color.downgrade(system).get_ansi_codes() if style.color else ("39",)
+            rest = [code for name, code in _ATTRIBUTES.items() if getattr(style, name)]
+            if style.bgcolor:
+                rest += style.bgcolor.downgrade(system).get_ansi_codes(foreground=False)
+            self._codes[ink] = ";".join(colour), ";".join(rest)
+        return self._codes[ink]

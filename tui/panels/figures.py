@@ -91,13 +91,15 @@ def _pair(name: str, value: str, width: int, name_ink: str = "dim", value_ink: s
 
 def facts(run: Snapshot, width: int) -> Block:
     tokens, epochs, timeline = tokens_trained(run), run.series.get(names.EPOCH), run.timeline
-    pace, share = timeline.seconds_per_step, run.productive_share
+    whole = run.reading.loaded is None
+    pace, share = timeline.seconds_per_step, run.productive_share if whole else None
+    elapsed = timeline.elapsed if whole else None
     pairs = {
         "format": run.reading.format.name,
         "tokens": tokens and wording.compact(tokens),
         "epoch": epochs and f"{epochs.last:.4g}",
         "pace": pace and f"{wording.number(pace)} s/{run.record.axis}",
-        "active time": len(timeline.wall) and wording.duration(timeline.active[-1]),
+        "active time": elapsed and wording.duration(elapsed.active),
         "launches": run.record.launches > 1 and str(run.record.launches),
         "making progress": share is not None and f"{share:.0%} of the time",
         "global batch": (size := run.size("global_batch_size")) and f"{size:,}",

@@ -1,0 +1,27 @@
+import random
+
+import pytest
+
+from support.logs import ingested, megatron_line
+from trainwatch.core.runs.timeline import Timeline
+
+
+@pytest.mark.parametrize("stamped", [True, False])
+def test_time_added_up_as_a_run_grows_equals_time_added_up_at_once(stamped):
+    dice, ingest, timeline, clock, step = (
+        random.Random(0),
+        ingested([], format="megatron"),
+        None,
+        1.7e9,
+        0,
+    )
+    for _ in range(60):
+        for _ in range(dice.choice((1, 1, 5, 90))):
+            seconds = 5000 if dice.random() < 0.004 else dice.randint(1, 9)
+            clock, step = clock + seconds, step + 1
+            line = megatron_line(step, ms=1000 * seconds, at=clock if stamped else None)
+            ingest.feed(line.encode(), None)
+        store = ingest.runs[""].store.copy()
+        timeline, whole = Timeline(store, earlier=timeline), Timeline(store)
+        assert timeline.elapsed == pytest.approx((step, whole.wall[-1], whole.active[-1]))
+    assert whole.active[-1] < whole.wall[-1]

@@ -1,0 +1,100 @@
+"""What the manual says about commands, keys and names is held against the product."""
+
+import json
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from support.logs import mlx_log, points, run_of, trainwatch, write
+from trainwatch.cli.main import trainwatch as cli
+from trainwatch.parsers import reader
+from trainwatch.parsers.formats import FORMATS
+from trainwatch.tui.keys import GROUPS, spelled
+from trainwatch.tui.panels.chrome import TABS
+
+ROOT = Path(__file__).parent.parent
+PAGES = {page.name: page for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+MANUAL = "\n".join(TEXTS.values())
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", TEXTS[page], re.DOTALL)[1]
+
+
+def options_of(command):
+    return {name for option in command.params for name in option.opts if name.startswith("--")}
+
+
+def test_the_keys_are_the_real_ones():
+    rows = TEXTS["keys-and-views.md"].partition("## All keys")[2].strip().splitlines()[2:]
+    assert [row.split("|", 2)[2] for row in rows] == [
+        f" {' '.join(f'`{spelled(name)}`' for name in key.keys)} | {key.help} |"
+        for keys in GROUPS.values()
+        for key in keys
+    ]
+    assert tuple(re.findall(r"^\| \d \| (\w+)", TEXTS["keys-and-views.md"], re.M)) == tuple(TABS)
+
+
+def test_every_command_option_and_format_is_documented():
+    for name, command in cli.commands.items():
+        assert name == "watch" or f"`trainwatch {name}" in TEXTS["commands.md"]
+        assert [option for option in options_of(command) if option not in MANUAL] in (
+            [],
+            ["--output"],
+        )
+    assert [f.name for f in FORMATS if f"`{f.name}`" not in TEXTS["formats.md"]] == []
+
+
+def test_every_documented_call_has_real_options():
+    calls = re.findall(r"\btrainwatch (\S+)([^`\n'|)]*)", MANUAL)
+    assert len(calls) > 20
+    for first, rest in calls:
+        known = options_of(cli.commands.get(first, cli.commands["watch"])) | {"--version"}
+        assert set(re.findall(r"(?<!\S)--[a-z-]+", f"{first} {rest}")) <= known, (first, rest)
+
+
+def test_every_make_target_exists():
+    targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.M)
+    assert set(re.findall(r"(?:`|^|&& )make ([a-z-]+)", MANUAL, re.M)) <= set(targets)
+
+
+def test_the_json_keys_are_the_real_ones():
+    (run,) = json.loads(trainwatch("summary", "--json", write(Path("a.log"), mlx_log())).stdout)
+    table = TEXTS["commands.md"].partition("## JSON")[2].partition("## Exports")[0]
+    first_cells = "".join(re.findall(r"^\|([^|]*)", table, re.M))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(run)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", TEXTS[page]):
+        target = PAGES[page].parent / path if path else PAGES[page]
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_python_example(capsys):
+    write(Path("run/train.log"), mlx_log())
+    runpy.run_path(write(Path("example.py"), example("python.md", "python")))
+    assert capsys.readouterr().out.splitlines()[-1] == "100"
+
+
+def test_the_settings_example():
+    write(Path("trainwatch.toml"), example("formats.md", "toml"))
+    log = write(Path("gan-1.log"), "".join(f"#{n} G {9 - n}.5 D 0.{n}\n" for n in range(1, 6)))
+    (run,) = json.loads(trainwatch("summary", "--json", log).stdout)
+    assert run["series"]["train/loss"]["last"] == [5, 4.5]
+
+
+def test_the_example_of_a_new_format(monkeypatch):
+    acme = runpy.run_path(write(Path("acme.py"), example("formats.md", "python")))["ACME"]
+    monkeypatch.setattr(reader, "FORMATS", (acme, *FORMATS))
+    lines = [f"acme> tick={10 * n} err={9 - n}.5 pace=90{n}\n" for n in range(1, 6)]
+    run = run_of("".join(["acme will do 80 ticks\n", *lines]))
+    assert (run.reading.format.name, run.total_steps) == ("acme", 80)
+    assert (points(run)[-1], points(run, "speed/tokens_per_s")[-1]) == ((50, 4.5), (50, 905))
