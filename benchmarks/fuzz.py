@@ -15,8 +15,8 @@ ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 with atheris.instrument_imports(include=["trainwatch"]):
     from support.logs import ingested, snapshot_of
-    from trainwatch.core.errors import TrainwatchError
     from trainwatch.core.summary import summarize
+    from trainwatch.parsers.format import FormatError
     from trainwatch.parsers.formats import FORMATS
 
 FOLDER = ROOT / "build" / "fuzz"
@@ -44,7 +44,7 @@ def read(data):
     cut = sum(data[:8]) % (len(data) + 1)
     try:
         ingest = ingested([data[:cut], data[cut:]], previews=True)
-    except TrainwatchError:
+    except FormatError:
         return
     for key in ingest.runs:
         run = snapshot_of(ingest, key)

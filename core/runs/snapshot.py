@@ -154,7 +154,8 @@ class Snapshot:
         return max(0.0, 1 - lost / whole) if whole else None
 
     def may_be_buffering(self, now: float) -> bool:
-        quiet = self.status(now).state in ("stalled", "waiting")
+        queued = self.job is not None and self.job.queued
+        quiet = self.status(now).state in ("stalled", "waiting") and not queued
         return quiet and self.reading.format.may_buffer and not self.timeline.stamped
 
     def notable_events(self, now: float) -> list[Event]:

@@ -114,12 +114,14 @@ class GeneralAssembler(Assembler):
         return batch
 
     def release(self) -> Batch:
-        if self._host and self._survey.families:
+        if self._host and self._survey.families and self._reached >= self._attempt.plan.made_at:
             self._replan(frozenset(), nothing_read=False)
         return self._from_host(self._host.release()) if self._host else Batch()
 
     def _from_host(self, batch: Batch) -> Batch:
         for kind, rows in list(batch.rows.items()):
+            # A plan also rests on the host's lines, so it must stand until they are read again.
+            self._reached = max(self._reached, int(rows.offsets[-1]))
             self._host_has_loss |= names.LOSS in rows.columns
             if kind.counts:
                 self._host_start = min(

@@ -49,7 +49,7 @@ def test_each_job_is_a_run_with_its_own_file(answer):
     [
         ("9:59", False, "will not finish"),
         ("0:30", True, "will not reach its next checkpoint (200)"),
-        ("1-00:00:00", True, None),
+        ("30-00:00:00", True, None),
     ],
 )
 def test_the_time_limit_is_held_against_the_pace(answer, left, saved, warning):
@@ -58,6 +58,11 @@ def test_the_time_limit_is_held_against_the_pace(answer, left, saved, warning):
         logs.append("slurm-1.out", "  successfully saved checkpoint from iteration 100 to ckpt\n")
     line = next(row for row in trainwatch("check", "--slurm").stdout.splitlines() if "plain" in row)
     assert (warning in line) if warning else ("will not" not in line)
+
+
+def test_a_queued_job_is_just_waiting(answer):
+    lines = trainwatch("check", "--slurm").stdout.splitlines()
+    assert "later: waiting; job 4 pending (JobHeldUser)" in lines
 
 
 def test_slurm_explains_a_log_that_just_ends(answer):

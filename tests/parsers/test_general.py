@@ -6,6 +6,7 @@ import pytest
 
 from support import logs
 from support.logs import last_values, points, run_of
+from trainwatch.core.following.ingest import Ingest
 
 LOSSES = [(10, 2.5), (20, 1.5), (30, 1.25)]
 
@@ -240,3 +241,17 @@ def test_the_user_can_give_a_pattern_even_one_with_digits():
 
 def test_the_user_can_choose_a_known_trainers_loss():
     assert points(run_of(logs.megatron_line(10), loss="grad norm")) == [(10, 1.2)]
+
+
+def test_a_trainers_first_line_after_the_users_own_settles_the_plan_at_once(monkeypatch):
+    own = "Starting training..., iters: 300\n" + three("warm-up step {step} loss {loss}")
+    rereads = []
+    monkeypatch.setattr(Ingest, "_open", counting(Ingest._open, rereads))
+    chunks = [own.encode(), logs.mlx_line(40, 1.0).encode()[:-1]]
+    ingest = logs.ingested(chunks, previews=True, format="mlx")
+    assert points(logs.snapshot_of(ingest))[-1] == (40, 1.0)
+    assert len(rereads) < 10
+
+
+def counting(function, calls):
+    return lambda *arguments: calls.append(arguments) or function(*arguments)

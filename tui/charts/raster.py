@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,8 @@ def _to_dots(stroke: Stroke, width: int, height: int) -> _Dots:
     )
 
 
-@lru_cache(maxsize=64)
+# Few, as each entry pins a block of memory that plotext has freed.
+@lru_cache(maxsize=16)
 def _plot(strokes: tuple[_Dots, ...], width: int, height: int) -> tuple[Runs, ...]:
     if not any(dots.xs for dots in strokes):
         return (((" " * width, None),),) * height
@@ -99,4 +101,6 @@ def _runs(line: str) -> Runs:
             stroke = int(colour) - _FIRST_COLOUR
         elif text:
             runs.append((text, stroke if text.strip() else None))
-    return tuple(runs)
+    # plotext colours cell by cell.
+    merged = groupby(runs, key=lambda run: run[1])
+    return tuple(("".join(text for text, _ in same), stroke) for stroke, same in merged)
