@@ -27,7 +27,7 @@ PICTURES = {
     "metrics": (SMALL, "llama-1b", "2"),
     "events": (SMALL, "llama-1b", "3"),
     "checkpoints": (SMALL, "llama-1b", "4"),
-    "log": (SMALL, "llama-1b", "N N enter"),
+    "log": (SMALL, "llama-1b", "N N N enter"),
     "runs": (SMALL, ".", ""),
     "panes": (SMALL, TWO, ""),
     "panes-large": (LARGE, ".", "9"),
@@ -36,7 +36,7 @@ PICTURES = {
     "timings": (SMALL, "run_timelog.csv", ""),
 }
 #: The recording: a frame after each group of keys.
-TOUR = ("", "/ l l a m a enter", "a", "8", "x p", "1", "N", "N", "+ +", "enter", "0 2", "4")
+TOUR = ("", "/ l l a m a enter", "a", "8", "x p", "1", "N N N", "+ +", "enter", "0 2", "4")
 
 
 def write_timelog(path):

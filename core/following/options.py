@@ -87,7 +87,9 @@ class _SettingsFile:
         table = dict(self._table)
         version, sections = table.pop("version", _VERSION), table.pop("log", [])
         if version != _VERSION:
-            raise self._error("version", f"this trainwatch reads version {_VERSION}. Upgrade it")
+            later = isinstance(version, int) and version > _VERSION
+            cure = "Upgrade it" if later else f"Write version = {_VERSION}"
+            raise self._error("version", f"this trainwatch reads version {_VERSION}. {cure}")
         if not isinstance(sections, list) or not all(
             isinstance(s, dict) and isinstance(s.get("match"), str) for s in sections
         ):

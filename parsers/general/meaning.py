@@ -101,6 +101,8 @@ class _Line:
             self.counters.append((Count.NONE, token))
         elif count and (token.whole or count == Count.GLOBAL) and token.unit in ("", "k", "K"):
             self.counters.append((count, token))
+        elif self._is_trailing_progress(token):
+            self.counters.append((Count.BATCH, token))
         elif not token.whole or token.unit or self.fields or vocabulary.is_metric("_".join(words)):
             return False
         elif (
@@ -120,6 +122,11 @@ class _Line:
         else:
             return False
         return True
+
+    def _is_trailing_progress(self, token: Token) -> bool:
+        """As in PyTorch's tutorials: `loss: 2.3  [  64/60000]`."""
+        alone = not (token.label or self.counters or self.epoch)
+        return alone and bool(token.total) and "[" in token.lead and names.LOSS in self.fields
 
     def _take_value(self, token: Token, words: list[str], key: str, series: str | None) -> None:
         own_split = vocabulary.split_in(words)

@@ -42,6 +42,9 @@ _ITEM = re.compile(
     r"""|"(?:[^"\\]|\\.){0,100000}"|(?P<close>\})|(?P<list>\[ ?\{)""",
     re.ASCII,
 )
+_COUNTER_INSIDE = re.compile(
+    r"(.+) (?:at|after|for|in|of|on) ((?:global )?(?:step|iter|iteration|batch|epoch))", re.I
+)
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
@@ -72,13 +75,20 @@ def is_whole(number: str) -> bool:
 
 
 def text_tokens(text: str) -> Iterator[Token]:
-    start = 0
+    start, owed_label = 0, None
     for match in _NUMBER.finditer(text):
         token = _token(text, start, match)
         word = token.label.rpartition(" ")[2].lower()
         if token.whole and not token.tied and word in _NUMBERED:
             continue  # `Top 1 accuracy` is one label
         start = match.end()
+        if owed_label and token.tied and not token.label:
+            token = token._replace(label=owed_label)
+        owed_label = None
+        # In `Loss at step 3: 2.5`, the metric's label stands before the counter's.
+        parts = _COUNTER_INSIDE.fullmatch(token.label) if token.whole and not token.tied else None
+        if parts and vocabulary.mentions_a_metric(parts[1].lower()) and text[start:][:1] in ":=":
+            token, owed_label = token._replace(label=parts[2], label_span=None), parts[1]
         yield token
 
 
@@ -156,7 +166,7 @@ def dict_tokens(text: str, start: int) -> Iterator[Token]:
             if parents and label.lower() in vocabulary.SPLITS:
                 label = f"{label} {parents[-1]}"
             label = label.partition("/")[0] if total else label  # "step/max_steps": "10/438"
-            whole = is_whole(item["value"])
+            whole = is_whole(item["value"]) or label == "step"  # a table's rows make it `10.0`
             tokens.append(
                 Token(
                     label,

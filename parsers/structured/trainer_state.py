@@ -18,9 +18,7 @@ from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
 
 _RECORD = Kind("record", zero_hides_nan=True)
 _POSITION = Kind("position", counts=True)
-_OPENING = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:best_\w+|epoch|global_step)": [^{\[]{0,2000}"log_history": ?\['
-)
+_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^{}\[]{0,2000}"log_history": ?\[')
 _LARGEST_BYTES = 256 << 20
 _MAX_VALUES = 20_000_000
 

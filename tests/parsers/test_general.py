@@ -19,6 +19,10 @@ def three(template):
     "template",
     [
         "step: {step}, loss: {loss}",
+        "Loss at step {step}: {loss}",
+        "Training loss after iteration {step}: {loss}",
+        "loss: {loss}  [{step:5d}/60000]",
+        '{{"step": {step}.0, "loss": {loss}}}',
         "iter={step} loss={loss} lr=1e-4",
         "Step {step} | total loss {loss} | aux loss 0.5",
         "step {step} loss_cls:0.5 loss_total:{loss}",
@@ -255,3 +259,9 @@ def test_a_trainers_first_line_after_the_users_own_settles_the_plan_at_once(monk
 
 def counting(function, calls):
     return lambda *arguments: calls.append(arguments) or function(*arguments)
+
+
+def test_a_trainers_state_reads_the_same_minified_and_in_any_order():
+    history = [{"loss": loss, "step": step} for step, loss in LOSSES]
+    text = json.dumps({"log_history": history, "global_step": 30}, separators=(",", ":"))
+    assert points(run_of(text)) == LOSSES

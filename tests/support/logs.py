@@ -86,11 +86,13 @@ def append(path, text):
 def ingested(chunks, *, previews=False, **options):
     wanted = ReadOptions(**options)
     ingest = Ingest(wanted.first_format(), detect=wanted.format is None)
+    arrived = 0
     while True:
         try:
-            for chunk in chunks:
+            for number, chunk in enumerate(chunks):
+                arrived = max(arrived, number)
                 ingest.feed(chunk, None)
-                if previews:
+                if previews and number == arrived:  # a follower previews only at the file's end
                     ingest.preview(None)
             ingest.finish()
             return ingest
