@@ -106,7 +106,6 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         _key("right", "right l", "Scroll right"),
     ),
 }
-_NAMES = {"left": "←", "right": "→", "up": "↑", "down": "↓", "escape": "esc"}
 
 
 def keys_for(groups: tuple[str, ...]) -> list[Key]:
@@ -121,4 +120,5 @@ def keys_for(groups: tuple[str, ...]) -> list[Key]:
 
 
 def spelled(name: str) -> str:
-    return "+".join(_NAMES.get(part, part) for part in name.split("+"))
+    """Arrows go by name: in ASCII, their symbols would look like other keys."""
+    return name.replace("escape", "esc")

@@ -188,6 +188,7 @@ class Tracker:
         elif self._unsettled:
             self.ingest.preview(self._arrival)
             self.changed = True
+        self.changed |= not self._caught_up
         self._caught_up, self._unsettled, self._glimpse = True, False, None
         return False
 
@@ -268,6 +269,7 @@ class Tracker:
             reading,
             text=LogText(tuple(self._pieces), end, self.ingest.format),
             loaded=read / size if backlog else None,
+            catching_up=not self._caught_up and self.problem is None,
             modified=modified,
             input_ended=ended,
             replacements=sum(piece.source is None for piece in self._pieces),

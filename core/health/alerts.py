@@ -70,7 +70,7 @@ class AlertWatch:
         """With `final`, no later call will come, so nothing is left in doubt."""
         alerts = []
         for run in runs:
-            if run.reading.loaded is not None or run.disconnected:
+            if run.reading.loaded is not None or run.reading.catching_up or run.disconnected:
                 continue
             first = run.key not in self._known
             known = self._known.get(run.key, set())

@@ -40,6 +40,8 @@ class Reading:
     text: LogText | None = None
     #: The share read so far, while there is a backlog.
     loaded: float | None = None
+    #: What the log held when it was opened has not all been read, however little is left.
+    catching_up: bool = False
     #: The position after the last byte read.
     end: int = 0
     modified: float | None = None

@@ -18,7 +18,7 @@ LINE = "line"
 #: memory, so copies share their arrays with it, and readers can keep what they worked out.
 OPEN_ROWS = 64
 _SPARSE = 0.05
-_MAPPED_ROWS = 1 << 16
+_MAPPED_ROWS = 1 << 12
 
 
 def _room_for(rows: int) -> int:

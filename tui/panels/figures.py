@@ -101,7 +101,7 @@ def facts(run: Snapshot, width: int) -> Block:
         "pace": pace and f"{wording.number(pace)} s/{run.record.axis}",
         "active time": elapsed and wording.duration(elapsed.active),
         "launches": run.record.launches > 1 and str(run.record.launches),
-        "making progress": share is not None and f"{share:.0%} of the time",
+        "productive": share is not None and f"{share:.0%} of the time",
         "global batch": (size := run.size("global_batch_size")) and f"{size:,}",
         "sequence length": (size := run.size("seq_length")) and f"{size:,}",
         "devices": (size := run.size("world_size")) and f"{size:,}",
