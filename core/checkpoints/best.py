@@ -18,6 +18,7 @@ BestStatus = Literal["saved", "deleted", "never-saved", "unknown"]
 #: Labels with a slash keep it, so held-out results come under several first words.
 _HELD_OUT = ("val/", "eval/", "valid/", "validation/", "metrics/", "accuracy/", "coco/")
 _NO_SCORES = ("_stalled", "time_s", "time", "runtime", "_per_second", "/epoch", "/lr", "tokens")
+_SIZES = ("/images", "/instances", "/labels", "/targets", "/samples", "/examples", "/count")
 
 
 class Scored(NamedTuple):
@@ -46,7 +47,7 @@ class Best:
 
 def score_names(series: SeriesSet) -> list[str]:
     """The series that can rank checkpoints. First the loss, then in the log's order."""
-    scores = [n for n in series if n.startswith(_HELD_OUT) and not n.endswith(_NO_SCORES)]
+    scores = [n for n in series if n.startswith(_HELD_OUT) and not n.endswith(_NO_SCORES + _SIZES)]
     return sorted(scores, key=lambda name: (name != names.VAL_LOSS, not name.endswith("/loss")))
 
 

@@ -42,6 +42,8 @@ from trainwatch.parsers.notes import Axis, AxisName, Noted, Skipped, Total
 #: Rereading may cost this many times the log's size. Past that, it waits until the log has grown.
 _REREAD_BUDGET = 6
 _FREE_REREAD_BYTES = 16 << 20
+#: Learning a log's shapes anew costs about as much as decoding this many bytes.
+_REREAD_OVERHEAD_BYTES = 1 << 15
 #: Under a known trainer, its own lines give every series that they can.
 _GUEST_PRECEDENCE = 20
 _AXES: dict[Stepping, AxisName] = {Stepping.EPOCH: "epoch", Stepping.ORDINAL: "record"}
@@ -156,9 +158,8 @@ class GeneralAssembler(Assembler):
         elif nothing_read:
             self._attempt, self._stepper = wanted, Stepper(plan.clock) if plan.clock else None
         elif known.bytes_reread <= _FREE_REREAD_BYTES + _REREAD_BUDGET * self._reached:
-            raise Reread(
-                self._again(wanted._replace(bytes_reread=known.bytes_reread + self._reached + 4096))
-            )
+            spent = known.bytes_reread + self._reached + _REREAD_OVERHEAD_BYTES
+            raise Reread(self._again(wanted._replace(bytes_reread=spent)))
 
     def _notes(self, notes: list[Noted]) -> Iterator[Noted]:
         clock = self._attempt.plan.clock

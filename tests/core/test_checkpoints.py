@@ -104,3 +104,8 @@ def test_the_last_checkpoint_before_a_divergence():
     saved = "Iter 90: Saved adapter weights to adapters/0000090_adapters.safetensors.\n"
     run = mlx_run((60,), on_disk=(60, 90), after=logs.mlx_line(90, float("nan")) + saved)
     assert last_before_divergence(run).step == advise(run).checkpoint.step == 60
+
+
+def test_the_size_of_the_validation_set_is_no_score():
+    lines = (f"step {n} loss 1.{n}\nstep {n} val_images=128.0 val_acc=0.{n}\n" for n in range(1, 6))
+    assert logs.run_of("".join(lines)).best.metric == "val/acc"

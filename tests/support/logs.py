@@ -94,6 +94,7 @@ def ingested(chunks, *, previews=False, **options):
                 ingest.feed(chunk, None)
                 if previews and number == arrived:  # a follower previews only at the file's end
                     ingest.preview(None)
+            arrived = math.inf
             ingest.finish()
             return ingest
         except Reread:
