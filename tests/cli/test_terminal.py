@@ -76,16 +76,19 @@ def test_a_dropped_connection_ends_the_process_with_or_without_a_signal(log, con
 
 
 def test_a_terminal_that_stops_reading_queues_nothing_up(log):
-    with Terminal(TRAINWATCH, write(log, mlx_log(total=10**6)), size=(200, 50)) as terminal:
+    # The chart starts as busy as it will be: plotext's own memory goes by the dots it draws.
+    lines = [mlx_line(step, 1 + step % 70) for step in range(110, 8000, 10)]
+    write(log, mlx_log(total=10**6) + "".join(lines[:400]))
+    with Terminal(TRAINWATCH, log, size=(200, 50)) as terminal:
         terminal.wait_for("running")
         terminal.idle(1)
         process = psutil.Process(terminal.process.pid)
         before = process.memory_info().rss
-        for step in range(110, 4000, 10):
-            append(log, mlx_line(step, 1 + step % 70))
+        for line in lines[400:]:
+            append(log, line)
             time.sleep(0.01)
         assert process.memory_info().rss - before < 15e6
-        terminal.wait_for("step 3,990")
+        terminal.wait_for("step 7,990")
 
 
 def test_a_pipe_with_keys_which_is_passed_through_after_quitting():
