@@ -65,11 +65,13 @@ KEYS += ["enter", "escape", "space", "tab"]
 
 
 def train(logs, steps):
-    dice, started = random.Random(0), time.monotonic()
+    dice, started, rotated_at = random.Random(0), time.monotonic(), dict.fromkeys(logs, 0)
     for step in range(1, steps + 1):
         for log in logs:
-            if dice.random() < ROTATIONS_A_SECOND / LINES_A_SECOND:
+            due = dice.random() < ROTATIONS_A_SECOND / LINES_A_SECOND
+            if due and step - rotated_at[log] >= LEAST_LINES_A_FILE:
                 log.rename(log.with_suffix(".old"))
+                rotated_at[log] = step
             with log.open("a") as file:
                 file.write(generated.megatron(step, dice))
         time.sleep(max(0, started + step * RUNS / LINES_A_SECOND - time.monotonic()))
