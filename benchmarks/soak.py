@@ -26,6 +26,8 @@ from trainwatch.core.following.watchlist import Watchlist
 from trainwatch.tui.app import MonitorApp
 
 RUNS, LINES_A_SECOND, ROTATIONS_A_SECOND = 20, 1000, 0.5
+#: Two seconds' worth. A file that comes and goes between two polls cannot be followed by name.
+LEAST_LINES_A_FILE = 100
 KEYS = [
     "1",
     "2",
