@@ -4,6 +4,7 @@ python benchmarks/live.py [following] [keys] [many]
 """
 
 import random
+import re
 import shutil
 import statistics
 import sys
@@ -114,22 +115,21 @@ def following(tool, steps):
     )
 
 
+def cursor_and_axis(text):
+    """The step at the cursor, and the labels of the main chart's x axis."""
+    rows = text.splitlines()
+    axis = next(number for number, row in enumerate(rows) if "└" in row[:12])
+    return re.findall(r"╭ step [\d,]+", text), rows[axis + 1][:110]
+
+
 def key_latencies(terminal, count):
     """Each key moves the cursor or zooms, so each must change the screen."""
     latencies = []
     for key in (["left", "H", "left", "+", "L", "-"] * count)[:count]:
-        before = [row for row in terminal.text.splitlines() if "╭" in row][:1]
-        pressed = time.monotonic()
+        before, pressed = cursor_and_axis(terminal.text), time.monotonic()
         terminal.press(key)
-        latencies.append(
-            seconds_until(
-                terminal,
-                lambda text, before=before: (
-                    [r for r in text.splitlines() if "╭" in r][:1] != before
-                ),
-                pressed,
-            )
-        )
+        terminal.wait_for(lambda text, before=before: cursor_and_axis(text) != before, seconds=5)
+        latencies.append(terminal.read_at - pressed)
         terminal.idle(0.03)
     return latencies
 
@@ -137,7 +137,7 @@ def key_latencies(terminal, count):
 def keys():
     steps = 10 * STEPS
     with growing_copy(steps) as log, Terminal(TRAINWATCH, log, size=SIZE) as terminal:
-        terminal.wait_for(lambda text: "loading" in text and "┤" in text)
+        terminal.wait_for(lambda text: "loading" in text and "└" in text)
         loading = []
         while "loading" in terminal.text:
             loading += key_latencies(terminal, 6)
