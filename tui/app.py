@@ -28,6 +28,8 @@ from trainwatch.tui.panels.chrome import TABS
 from trainwatch.tui.prompt import Prompt
 
 _LEAST_FRAME_SECONDS = 0.03
+#: Among many runs there is always news, and nobody follows it line by line.
+_FRAME_SECONDS_A_RUN = 0.005
 #: Drawing news may take this share of the time. Keys are always answered at once.
 _DRAWING_SHARE = 0.12
 _MOST_TOASTS_AT_ONCE = 3
@@ -254,7 +256,8 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._draw()
         self._raise_alerts(self._alerts.new_alerts(self.desk.runs, self.desk.now))
         pause = min(0.5, (time.thread_time() - started) / _DRAWING_SHARE)
-        self._next_frame_at = time.monotonic() + max(_LEAST_FRAME_SECONDS, pause)
+        least = min(1.0, _LEAST_FRAME_SECONDS + _FRAME_SECONDS_A_RUN * len(self.desk.runs))
+        self._next_frame_at = time.monotonic() + max(least, pause)
 
     def _draw(self) -> None:
         self.desk.now, self._drawn_at = time.time(), time.monotonic()

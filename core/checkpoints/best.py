@@ -47,7 +47,7 @@ class Best:
 
 def score_names(series: SeriesSet) -> list[str]:
     """The series that can rank checkpoints. First the loss, then in the log's order."""
-    scores = [n for n in series if n.startswith(_HELD_OUT) and not n.endswith(_NO_SCORES + _SIZES)]
+    scores = [n for n in series.starting_with(_HELD_OUT) if not n.endswith(_NO_SCORES + _SIZES)]
     return sorted(scores, key=lambda name: (name != names.VAL_LOSS, not name.endswith("/loss")))
 
 

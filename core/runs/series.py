@@ -126,6 +126,10 @@ class SeriesSet(Mapping[str, Series]):
     def __bool__(self) -> bool:
         return any(True for _ in self)
 
+    def starting_with(self, prefixes: tuple[str, ...]) -> list[str]:
+        """Builds only those series, unlike going through all the names."""
+        return [name for name in self._columns if name.startswith(prefixes) and name in self]
+
     def by_importance(self) -> list[str]:
         def rank(name: str) -> tuple[int, int]:
             if name in _FIRST[:2]:
