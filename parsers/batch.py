@@ -19,6 +19,9 @@ TIME = "time"  # the line's timestamp, in seconds, read as UTC
 RANK = "rank"  # whose memory a row reports
 WRITER = "writer"  # the rank in the launcher's prefix
 
+#: Ends the name of a column that is computed. It stands in where the series is not printed.
+DERIVED = " (derived)"
+
 MAX_SERIES = 2000
 TOO_MANY_SERIES = f"values of series beyond {MAX_SERIES:,}"
 
@@ -38,8 +41,6 @@ class Kind:
     counts: bool = False
     #: Where two kinds give one series, the lower number wins.
     precedence: int = 0
-    #: Series that are computed rather than printed.
-    derived: frozenset[str] = frozenset()
     #: A progress bar, which may be drawn once more after the run has died.
     redrawn: bool = False
     #: Its first step is 0, and its last one short of the total.

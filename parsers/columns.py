@@ -30,7 +30,8 @@ def only_where(flags: Flags, column: Floats) -> Floats:
 
 def finite_only(column: Floats) -> Floats:
     """For derived values, where a NaN or infinity only means that an input was lacking."""
-    return only_where(np.isfinite(column), column)
+    finite = np.isfinite(column)
+    return column if finite.all() else only_where(finite, column)
 
 
 def first_present(preferred: Floats, fallback: Floats) -> Floats:

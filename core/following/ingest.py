@@ -45,8 +45,9 @@ class Ingest:
         own = {f"runs beyond {MAX_RUNS:,}": len(self._runs_left_out)}
         return self._skipped_before + Counter(self._reader.skipped) + Counter(own)
 
-    def feed(self, data: bytes, arrival: float | None) -> None:
+    def feed(self, data: bytes, arrival: float | None, unread: int = 0) -> None:
         self.withdraw_preview()
+        self.runs[""].store.log_end = self.base + self.fed + len(data) + unread
         self._settle(self._ask(lambda: self._reader.feed(data)), arrival)
         self.fed += len(data)
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from trainwatch.core.errors import MissingError, TrainwatchError
 from trainwatch.core.following.appraiser import Appraiser, bare_snapshot
 from trainwatch.core.following.ingest import Ingest
@@ -27,6 +29,8 @@ from trainwatch.parsers.formats import GENERIC
 #: Small at first, as the format is still unknown and may be read again.
 _FIRST_CHUNK_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 20
+#: Faster, but its working memory would stay with a monitor for weeks.
+_ONE_SHOT_CHUNK_BYTES = 4 << 20
 #: A log this large has its end read first.
 _LARGE_BYTES = 4 << 20
 _GLIMPSE_BYTES = 1 << 17
@@ -119,6 +123,9 @@ class Tracker:
         return more
 
     def read_all(self) -> None:
+        # Once glibc has freed a block this large, it stops handing each chunk's memory back to the
+        # system, only to fault it in again for the next.
+        np.empty(7 * _ONE_SHOT_CHUNK_BYTES, np.uint8)
         while self.advance():
             pass
 
@@ -173,11 +180,13 @@ class Tracker:
             return False
         roomy = self.ingest.fed > 0 and self.ingest.runs[""].store.series_count < 200
         modified = source.extent.modified
-        data = source.read(_CHUNK_BYTES if roomy else _FIRST_CHUNK_BYTES)
+        usual = _CHUNK_BYTES if self._live else _ONE_SHOT_CHUNK_BYTES
+        data = source.read(usual if roomy else _FIRST_CHUNK_BYTES)
         self.changed |= source.extent.modified != modified
         if data:
             self._arrival = time.time() if self._caught_up else None
-            self.ingest.feed(data, self._arrival)
+            read, size, *_ = source.extent
+            self.ingest.feed(data, self._arrival, unread=size - read)
             self._unsettled = True
             return True
         if self._has_next():

@@ -23,7 +23,7 @@ _LONG_HISTORY = 500
 _ROUTINE_JUMPS = 4
 #: A rise that lasts longer than this is a new level, on which new spikes can stand.
 _LONGEST_SPIKE = 64
-_BATCH = 1 << 16
+_BATCH = 1 << 14
 
 
 class Sensitivity(NamedTuple):
@@ -74,9 +74,16 @@ def _candidates(values: Floats, start: int, stop: int) -> Ints:
     return np.flatnonzero(jumps).astype(np.int64) + start
 
 
+def _windows(values: Floats, stops: Ints, length: int) -> Floats:
+    """A row for each stop, with the values just before it."""
+    return np.lib.stride_tricks.sliding_window_view(values, length)[stops - length]
+
+
 def _standing_out(values: Floats, indices: Ints, sensitivity: Sensitivity) -> Ints:
     """A second look, which leaves about one point in a hundred for the costly judgement."""
-    recent = values[indices + np.arange(-18, 1)[:, None]]
+    if not len(indices):
+        return indices
+    recent = np.ascontiguousarray(_windows(values, indices + 1, 19).T)
     bends = np.abs(np.diff(recent[:-1], 2, axis=0))
     noise = np.minimum(bends[:8].sum(axis=0), bends[8:].sum(axis=0)) / 16
     descent = np.maximum(0, recent[-10] - recent[-2]) / 4
@@ -97,8 +104,10 @@ def _slope(windows: Floats) -> Floats:
 
 def _deviation(windows: Floats, lag: int) -> Floats:
     """From second differences, which are blind to a trend, so that a steep start is no noise."""
-    bends = windows[:, 2 * lag :] - 2 * windows[:, lag:-lag] + windows[:, : -2 * lag]
-    squares = np.sort(bends**2, axis=1)
+    changes = windows[:, lag:] - windows[:, :-lag]
+    squares = changes[:, lag:] - changes[:, :-lag]
+    squares *= squares
+    squares.sort(axis=1)
     # An earlier spike makes three large ones. Leaving them out takes a little of the true noise
     # too.
     kept = squares[:, : -3 if squares.shape[1] >= 20 else None]
@@ -116,7 +125,7 @@ def _is_routine(values: Floats, at: int, level: float, jump: float) -> bool:
 def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity) -> list[Onset]:
     if not len(indices):
         return []
-    windows = values[indices[:, None] + np.arange(-history, 0)]
+    windows = _windows(values, indices, history)
     slope = _slope(windows)
     carried = windows[:, -_LEVEL_POINTS:] + slope[:, None] * np.arange(_LEVEL_POINTS, 0, -1)
     level = np.sort(carried, axis=1)[:, _LEVEL_POINTS // 2]
@@ -125,6 +134,8 @@ def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity
     # A short history tells less about the noise.
     needed = sensitivity.deviations * (1 + 3 / history)
     spiking = (rise > needed * deviation) & (rise > sensitivity.least_rise * np.abs(level))
+    if not spiking.any():
+        return []
     if history >= 3 * _DRIFT_LAG + 24:
         # Means over a window drift, by more than their point-to-point noise shows.
         spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * _deviation(

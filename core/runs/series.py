@@ -10,7 +10,7 @@ import numpy as np
 
 from trainwatch.core.runs.table import LINE, POSITION, Table
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import STEP
+from trainwatch.parsers.batch import DERIVED, STEP
 from trainwatch.parsers.columns import Flags, Floats, present
 
 #: Measures of speed, the most telling first.
@@ -100,7 +100,7 @@ class SeriesSet(Mapping[str, Series]):
         self._tables = tables
         self._abandoned = abandoned
         self._built: dict[str, Series | None] = {}
-        columns = sorted(order, key=lambda name: order[name])
+        columns = [name.removesuffix(DERIVED) for name in sorted(order, key=order.__getitem__)]
         # Test results stand in for validation in a log that has no other held-out results.
         validated = any(name.startswith("val/") for name in columns)
         self._columns = {
@@ -160,16 +160,17 @@ class SeriesSet(Mapping[str, Series]):
     def superseded(self, name: str) -> list[Series]:
         """The stretches of a series that restarts have abandoned."""
         column = self._columns.get(name, name)
+        column += DERIVED if name in self and self[name].derived else ""
         parts = (_view(name, table, column) for table in self._abandoned if column in table)
         return [part for part in parts if len(part)]
 
     def _build(self, name: str) -> Series | None:
-        column = self._columns[name]
-        tables = [table for table in self._tables if column in table]
-        for precedence in sorted({table.kind.precedence for table in tables}):
-            views = (_view(name, t, column) for t in tables if t.kind.precedence == precedence)
-            if parts := [view for view in views if len(view)]:
-                return parts[0] if len(parts) == 1 else _merged(parts)
+        for column in (self._columns[name], self._columns[name] + DERIVED):
+            tables = [table for table in self._tables if column in table]
+            for precedence in sorted({table.kind.precedence for table in tables}):
+                views = (_view(name, t, column) for t in tables if t.kind.precedence == precedence)
+                if parts := [view for view in views if len(view)]:
+                    return parts[0] if len(parts) == 1 else _merged(parts)
         return None
 
 
@@ -189,7 +190,7 @@ def _view(name: str, table: Table, column: str) -> Series:
         values[rows],
         table.column(POSITION)[rows],
         table.column(LINE)[rows],
-        derived=column in table.kind.derived,
+        derived=column.endswith(DERIVED),
         lineage=table.lineage,
         disguised=disguised,
     )

@@ -21,6 +21,8 @@ class Store:
     def __init__(self) -> None:
         self.abandoned: tuple[Table, ...] = ()
         self.skipped_values = 0
+        #: The position that the log is known to reach, read or not.
+        self.log_end = 0
         self._tables: dict[tuple[Kind, str], Table] = {}
         #: Where each series was first seen. The fraction keeps a line's own order.
         self._first_seen: dict[str, float] = {}
@@ -71,9 +73,9 @@ class Store:
         stamped = TIME in rows.columns and bool(present(rows.columns[TIME]).any())
         table = self._table(rows.kind, "")
         table.stamped |= stamped
-        if table.is_full_for(len(rows)):
-            for name, own in table.pop_sparse().items():
-                self._table(rows.kind, name).insert(own)
+        table.growth = max(1.0, self.log_end / (positions[-1] + 1))
+        for name, own in table.pop_sparse().items():
+            self._table(rows.kind, name).insert(own)
         if stamped:
             shared[TIME] = rows.columns[TIME]
         elif arrival is not None and not table.stamped:

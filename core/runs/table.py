@@ -19,11 +19,14 @@ LINE = "line"
 OPEN_ROWS = 64
 _SPARSE = 0.05
 _MAPPED_ROWS = 1 << 12
+#: Login nodes limit even unused address space, and a log's start may say little of the rest.
+_MOST_GROWTH = 100
 
 
-def _room_for(rows: int) -> int:
+def _room_for(rows: int, growth: float) -> int:
     """Spare room costs no memory until it is written to, while each move costs a copy."""
-    return max(16, min(4 * rows, rows + rows // 2 + (1 << 19)))
+    expected = rows * min(growth, _MOST_GROWTH) if rows >= _MAPPED_ROWS else rows
+    return max(16, int(1.5 * expected))
 
 
 def _blank_column(rows: int) -> Floats:
@@ -42,7 +45,9 @@ class Table:
         self.stamped = False
         #: Stays the same object for as long as only the open rows change.
         self.lineage = object()
-        self._capacity = 0
+        #: How many times longer it is likely to get, going by how much of the log is still unread.
+        self.growth = 1.0
+        self._capacity = self._length_at_review = 0
         self._columns: dict[str, Floats] = {}
         self._with_gaps: frozenset[str] = frozenset()
 
@@ -93,11 +98,14 @@ class Table:
                 self.detach()
         self._write(start, rows)
 
-    def is_full_for(self, count: int) -> bool:
-        return self.length + count > self._capacity
-
     def pop_sparse(self) -> dict[str, dict[str, Floats]]:
-        """Remove the series that few rows have, and give each one's own rows."""
+        """Remove the series that few rows have, and give each one's own rows.
+
+        It looks only when the table has doubled, so the cost for a row stays the same.
+        """
+        if self.length < max(16, 2 * self._length_at_review):
+            return {}
+        self._length_at_review = self.length
         shared = [name for name in self._columns if not is_series(name)]
         popped = {}
         for name in sorted(self._with_gaps.difference(shared)):
@@ -128,23 +136,27 @@ class Table:
         order = np.argsort(steps, kind="stable")
         steps = steps[order]
         firsts = np.flatnonzero(np.concatenate(([True], steps[1:] != steps[:-1])))
+        lasts = order[np.append(firsts[1:], len(steps)) - 1]
         merged = {}
         for name in {**self._columns, **rows}:
             known = self.column(name)[start:] if name in self else missing(self.length - start)
-            values = np.concatenate((known, rows.get(name, absent)))[order]
+            values = np.concatenate((known, rows.get(name, absent)))
+            largest = across_ranks and name.startswith("memory/")
+            if not largest and present(values).all():
+                merged[name] = values[lasts]
+                continue
+            values = values[order]
             latest = np.maximum.reduceat(
                 np.where(present(values), np.arange(len(steps)), -1), firsts
             )
-            chosen = values[latest]
-            if across_ranks and name.startswith("memory/"):
-                chosen = np.fmax.reduceat(values, firsts)
+            chosen = np.fmax.reduceat(values, firsts) if largest else values[latest]
             merged[name] = np.where(latest >= 0, chosen, MISSING)
         return merged
 
     def _write(self, start: int, rows: Mapping[str, Floats]) -> None:
         stop = start + len(rows[STEP])
         if stop > self._capacity:
-            self._reallocate(_room_for(stop))
+            self._reallocate(_room_for(stop, self.growth))
         gaps = set()
         for name in [name for name in rows if name not in self._columns]:
             self._columns[name] = _blank_column(self._capacity)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import STEP, Batch, Kind
+from trainwatch.parsers.batch import DERIVED, STEP, Batch, Kind
 from trainwatch.parsers.columns import finite_only, only_where
 from trainwatch.parsers.endings import ends, fails
 from trainwatch.parsers.format import Assembler, Carried, Format, Rule
@@ -23,7 +23,7 @@ SENTENCES = "train/sentences"
 WINDOW_TIME = "train/time"
 STALLED_SUFFIX = "_stalled"
 
-UPDATE = Kind("update", counts=True, derived=frozenset({names.STEP_TIME, DEVICES}))
+UPDATE = Kind("update", counts=True)
 VALIDATION = Kind("validation")
 
 _COUNTERS = rf"Ep\. ({NUMBER}) : Up\. ({INTEGER}) : "
@@ -119,8 +119,8 @@ class _MarianAssembler(Assembler):
                 )
             sound = np.isfinite(step_time) & (step_time > 0)
             derived = {
-                names.STEP_TIME: only_where(sound, step_time),
-                DEVICES: finite_only(devices_at(rows.offsets)),
+                names.STEP_TIME + DERIVED: only_where(sound, step_time),
+                DEVICES + DERIVED: finite_only(devices_at(rows.offsets)),
             }
             batch.put(rows.adding(derived))
         return batch

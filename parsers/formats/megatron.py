@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import STEP, TOTAL, Batch, Kind, Rows
+from trainwatch.parsers.batch import DERIVED, STEP, TOTAL, Batch, Kind, Rows
 from trainwatch.parsers.columns import Floats, finite_only, present
 from trainwatch.parsers.endings import ends, fails
 from trainwatch.parsers.format import Carried, Format, Rule
@@ -27,10 +27,6 @@ from trainwatch.parsers.record import (
 )
 
 ITERATION = Kind("iteration", counts=True)
-#: Token figures that follow from the batch size and sequence length, unless they are printed.
-TOKEN_FIGURES = Kind(
-    "token figures", precedence=9, derived=frozenset({names.TOKENS, names.TOKENS_PER_S})
-)
 HELD_OUT = Kind("validation")
 STEP_TIME = Kind("step time", precedence=1)
 
@@ -145,12 +141,12 @@ class _MegatronAssembler(deepspeed.DeepSpeedAssembler):
         )
         if rows := batch.rows.get(ITERATION):
             batch.put(
-                _token_figures(rows, batch_size_at(rows.offsets), seq_length_at(rows.offsets))
+                _with_token_figures(rows, batch_size_at(rows.offsets), seq_length_at(rows.offsets))
             )
         return batch
 
 
-def _token_figures(rows: Rows, batch_size: Floats, seq_length: Floats) -> Rows:
+def _with_token_figures(rows: Rows, batch_size: Floats, seq_length: Floats) -> Rows:
     def printed_or(name: str, otherwise: Floats) -> Floats:
         column = rows.columns.get(name)
         return otherwise if column is None else np.where(present(column), column, otherwise)
@@ -160,14 +156,8 @@ def _token_figures(rows: Rows, batch_size: Floats, seq_length: Floats) -> Rows:
         seq_length = printed_or(_SEQ_LENGTH, seq_length)
         rate = batch_size * seq_length / rows.get(names.STEP_TIME)
         tokens = printed_or(names.SAMPLES, rows.get(STEP) * batch_size) * seq_length
-    columns = {
-        STEP: rows.get(STEP),
-        names.TOKENS_PER_S: finite_only(rate),
-        names.TOKENS: finite_only(tokens),
-    }
-    figures = Rows(TOKEN_FIGURES, rows.offsets, rows.lines, columns)
-    known = np.isfinite(rate) | np.isfinite(tokens)
-    return figures if known.all() else figures.take(known)
+    figures = {names.TOKENS_PER_S: rate, names.TOKENS: tokens}
+    return rows.adding({name + DERIVED: finite_only(column) for name, column in figures.items()})
 
 
 def _save(match: re.Match[str]) -> Save:

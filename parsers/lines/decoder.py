@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trainwatch.parsers.columns import Flags, Floats
 from trainwatch.parsers.lines.layout import RecordLayout, Slot
+from trainwatch.parsers.lines.matrix import MANY_LINES, Bytes, Lines
 from trainwatch.parsers.numbers import parse_number
-
-Bytes = NDArray[np.uint8]
 
 # An integer below 2**53 and a power of ten up to 1e22 are both exact as floats, so one
 # multiplication or division of them rounds just as float(text) does.
@@ -20,9 +18,9 @@ _EXACT_POWER = 22
 _POWERS = range(-_EXACT_POWER, _EXACT_POWER + 1)
 _MULTIPLIERS = np.array([float(10 ** max(power, 0)) for power in _POWERS])
 _DIVISORS = np.array([float(10 ** max(-power, 0)) for power in _POWERS])
-# Python prints floats with 17 digits. Where long doubles have 64 bits, 19 digits and powers up to
-# 1e27 are exact in them.
-_WIDE_DIGITS = 19 if np.finfo(np.longdouble).nmant >= 63 else 0
+# Python prints floats with 17 digits. In x86's long doubles, whose first eight bytes are a 64-bit
+# mantissa, 19 digits and powers up to 1e27 are exact.
+_WIDE_DIGITS = 19 if (np.finfo(np.longdouble).nmant, np.longdouble().itemsize) == (63, 16) else 0
 _WIDE_POWERS = np.cumprod(np.array([1] + [10] * 27, dtype=np.longdouble))
 _LOW_DIGITS = 9
 
@@ -89,9 +87,19 @@ class Decoder:
             weights[index] = _place_values(digits, 10 ** max(power, 0))
             self._divisors[index] = sign * 10 ** max(-power, 0)
 
-    def decode(self, lines: Bytes) -> Floats:
+    def _sums(self, lines: Lines) -> Floats:
+        if len(lines) < MANY_LINES:
+            return self._weights @ (lines.cells.T[self._digits] & 15).astype(np.float64)
+        varies = lines.varying[self._digits]
+        digits = lines.cells.T[self._digits[varies]] & 15
+        sums: Floats = self._weights[:, varies] @ digits.astype(np.float64)
+        # What the first line's sums still lack is the part that all lines have in common.
+        sums += (self._weights @ (lines.cells[0, self._digits] & 15) - sums[:, 0])[:, None]
+        return sums
+
+    def decode(self, matrix: Lines) -> Floats:
         """From a matrix with a line in each row to one with a field in each row."""
-        sums = self._weights @ (lines[:, self._digits] & 15).astype(np.float64).T
+        sums, lines = self._sums(matrix), matrix.cells
         values: Floats = sums[: len(self._slots)]
         values /= self._divisors
         for index, exponent_row, power in self._with_exponent:
@@ -120,13 +128,12 @@ class Decoder:
 
 def _divide_wide(high: Floats, low: Floats, powers: Floats) -> tuple[Floats, Flags]:
     """The numbers' sizes, and which of them cannot be trusted."""
-    mantissas = np.abs(high).astype(np.longdouble) * 10**_LOW_DIGITS + low
+    mantissas = np.abs(high).astype(np.uint64) * np.uint64(10**_LOW_DIGITS) + low.astype(np.uint64)
     at = (-powers).astype(np.intp)
     wide = mantissas / _WIDE_POWERS.take(at, mode="clip")
-    rounded = wide.astype(np.float64)
     # Rounding twice goes wrong only where the first result lies half way between two floats.
-    error = np.abs((wide - rounded).astype(np.float64) / np.spacing(rounded))
-    return rounded, (error == 0.5) | (error == 0.25) | (at.view(np.uintp) >= len(_WIDE_POWERS))
+    half_way = wide.view(np.uint64)[::2] & np.uint64(0x7FF) == 0x400
+    return wide.astype(np.float64), half_way | (at.view(np.uintp) >= len(_WIDE_POWERS))
 
 
 def _place_values(digits: list[int], scale: int) -> dict[int, float]:

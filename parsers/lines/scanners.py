@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.columns import Ints
 from trainwatch.parsers.lines.collector import Collector
-from trainwatch.parsers.lines.decoder import Bytes
 from trainwatch.parsers.lines.layout import NOTHING
+from trainwatch.parsers.lines.matrix import Lines
 from trainwatch.parsers.lines.shapes import Describe, Shapes, Template
 from trainwatch.parsers.lines.splitter import SEPARATORS, Stretch
 from trainwatch.parsers.lines.text import clean
@@ -21,6 +22,7 @@ from trainwatch.parsers.lines.text import clean
 _LINE = re.compile(b"([^%s]*)([%s])" % (SEPARATORS, SEPARATORS))
 #: Fewer lines of a shape are read one by one, which then costs less than numpy's set-up.
 _WORTH_DECODING = 4
+_MOST_SPLITS = 5
 
 
 class LineScanner:
@@ -59,75 +61,76 @@ class ShapeScanner:
         # Lines of one shape have one length, and lines of one length make a matrix.
         for length, indices in _group(ends - starts):
             if length:
-                windows: Bytes = np.ndarray(
-                    (len(data) - length, length), np.uint8, data, strides=(1, 1)
-                )
-                for template, members, lines in self._by_shape(indices, windows[starts[indices]]):
-                    self._read_spellings(template, members, lines, collector)
+                windows = np.ndarray(len(data) - length, f"V{length}", data, strides=(1,))
+                cells = windows[starts[indices]].view(np.uint8).reshape(-1, length)
+                for template, lines in self._by_shape(Lines(indices, cells)):
+                    if template.layout is not NOTHING:
+                        self._read_spellings(template, lines, collector)
         line_feeds = raw[ends] == ord("\n")
         return collector.batch(
             starts + stretch.offset, stretch.line + np.cumsum(line_feeds) - line_feeds
         )
 
-    def _by_shape(self, indices: Ints, lines: Bytes) -> Iterator[tuple[Template, Ints, Bytes]]:
-        """Takes out common shapes by comparing whole matrices, and looks the rest up one by one."""
-        poor_yields = 0
-        while len(indices) >= _WORTH_DECODING and poor_yields < 3:
-            template = self._shapes.template_of(lines[len(lines) // 2].tobytes())
-            fits = template.fits(lines)
-            count = int(np.count_nonzero(fits))
-            if count == len(fits):
-                yield template, indices, lines
+    def _by_shape(self, lines: Lines, splits: int = 0) -> Iterator[tuple[Template, Lines]]:
+        """Splits the matrix until a part has one shape, and looks stray lines up one by one."""
+        if len(lines) >= _WORTH_DECODING and splits < _MOST_SPLITS:
+            keys = lines.shape_keys()
+            if keys is None:
+                yield self._shapes.template_of(lines.cells[0].tobytes()), lines
                 return
-            yield template, indices[fits], lines[fits]
-            poor_yields += 8 * count < len(fits)
-            indices, lines = indices[~fits], lines[~fits]
+            strays: list[int] = []
+            for _, members in _group(keys):
+                if len(members) < _WORTH_DECODING:
+                    strays += members.tolist()
+                else:
+                    yield from self._by_shape(lines.take(members), splits + 1)
+            if not strays:
+                return
+            lines = lines.take(strays)
         rows: dict[Template, list[int]] = defaultdict(list)
-        for row, line in enumerate(lines):
-            rows[self._shapes.template_of(line.tobytes())].append(row)
-        for template, members in rows.items():
+        for row, (_, line) in enumerate(lines):
+            rows[self._shapes.template_of(line)].append(row)
+        for template, own in rows.items():
             if template.layout is not NOTHING:
-                yield template, indices[members], lines[members]
+                yield template, lines if len(rows) == 1 else lines.take(own)
 
-    def _read_spellings(
-        self, template: Template, indices: Ints, lines: Bytes, into: Collector
-    ) -> None:
+    def _read_spellings(self, template: Template, lines: Lines, into: Collector) -> None:
         positions = template.layout.name_digits
         if not positions:
-            _read(template, indices, lines, into)
+            _read(template, lines, into)
             return
-        digits = np.ascontiguousarray(lines[:, positions])
+        digits = np.ascontiguousarray(lines.cells[:, positions])
         if (digits == digits[0]).all():
-            _read(self._shapes.spelled(template, digits[0].tobytes()), indices, lines, into)
+            _read(self._shapes.spelled(template, digits[0].tobytes()), lines, into)
             return
         spellings, which = np.unique(digits.view(f"S{len(positions)}").ravel(), return_inverse=True)
         spelled = [self._shapes.spelled(template, spelling) for spelling in spellings.tolist()]
         numbers = {one: number for number, one in enumerate(dict.fromkeys(spelled))}
         distinct = list(numbers)
         for number, members in _group(np.array([numbers[one] for one in spelled])[which]):
-            _read(distinct[number], indices[members], lines[members], into)
+            _read(distinct[number], lines.take(members), into)
 
 
-def _group(numbers: Ints) -> Iterator[tuple[int, Ints]]:
+def _group(numbers: Ints | NDArray[np.uint16]) -> Iterator[tuple[int, Ints]]:
     """Each distinct number with the indices that hold it, in rising order."""
     # numpy sorts 16-bit integers by radix, in linear time.
-    keys = numbers.astype(np.uint16) if numbers.max() < 1 << 16 else numbers
+    keys = numbers.astype(np.uint16, copy=False) if numbers.max() < 1 << 16 else numbers
     order = np.argsort(keys, kind="stable").astype(np.int64, copy=False)
     ordered = keys[order]
     edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
     return ((int(ordered[start]), order[start:stop]) for start, stop in pairwise(edges))
 
 
-def _read(template: Template, indices: Ints, lines: Bytes, into: Collector) -> None:
+def _read(template: Template, lines: Lines, into: Collector) -> None:
     layout = template.layout
     if layout is NOTHING:
         return
-    if len(indices) < _WORTH_DECODING or not layout.records:
-        for index, line in zip(indices.tolist(), lines, strict=True):
-            into.add_line(index, line.tobytes(), layout)
+    if len(lines) < _WORTH_DECODING or not layout.records:
+        for index, line in lines:
+            into.add_line(index, line, layout)
         return
     for number, decoder in enumerate(template.decoders):
-        into.add_decoded(indices, number, layout.records[number], decoder.decode(lines))
+        into.add_decoded(lines.indices, number, layout.records[number], decoder.decode(lines))
     if layout.rules:
-        for index, line in zip(indices.tolist(), lines, strict=True):
-            into.add_notes(index, clean(line.tobytes()), layout.rules)
+        for index, line in lines:
+            into.add_notes(index, clean(line), layout.rules)

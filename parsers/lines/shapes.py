@@ -5,11 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
 from trainwatch.parsers.batch import MAX_SERIES
-from trainwatch.parsers.columns import Flags
-from trainwatch.parsers.lines.decoder import Bytes, Decoder
+from trainwatch.parsers.lines.decoder import Decoder
 from trainwatch.parsers.lines.layout import Layout
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -34,17 +31,6 @@ class Template:
     @cached_property
     def decoders(self) -> list[Decoder]:
         return [Decoder(record, self.shape) for record in self.layout.records]
-
-    @cached_property
-    def _ranges(self) -> tuple[Bytes, Bytes]:
-        lowest = np.frombuffer(self.shape, np.uint8)
-        return lowest, np.where(lowest == ord("0"), 9, 0).astype(np.uint8)
-
-    def fits(self, lines: Bytes) -> Flags:
-        """Which of these lines, all of its length, have this shape."""
-        lowest, spans = self._ranges
-        # A byte below its range wraps round to far above it.
-        return np.asarray((lines - lowest <= spans).all(axis=1))
 
 
 class Shapes:

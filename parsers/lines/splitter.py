@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 MAX_LINE_BYTES = 1 << 20
+_MAX_STRETCH_BYTES = 4 << 20
 
 #: A carriage return ends a line, as progress bars use it. So does NUL, which fills file holes.
 SEPARATORS = b"\n\r\0"
@@ -22,7 +23,23 @@ class Stretch(NamedTuple):
 
 
 def _first_separator(data: bytes) -> int:
-    return min((at for at in map(data.find, SEPARATORS) if at >= 0), default=-1)
+    first = len(data)
+    for separator in SEPARATORS:
+        at = data.find(separator, 0, first)
+        first = first if at < 0 else at
+    return first if first < len(data) else -1
+
+
+def _last_separator(data: bytes) -> int:
+    last = -1
+    for separator in SEPARATORS:
+        last = max(last, data.rfind(separator, last + 1))
+    return last
+
+
+def _may_hold_a_long_line(data: bytes) -> bool:
+    half = MAX_LINE_BYTES // 2
+    return any(data.find(b"\n", at, at + half) < 0 for at in range(0, len(data) - half, half))
 
 
 class LineSplitter:
@@ -41,7 +58,8 @@ class LineSplitter:
 
     def feed(self, data: bytes) -> list[Stretch]:
         # No line inside a slice can pass the limit, so only the one that spans slices is checked.
-        slices = (data[at : at + MAX_LINE_BYTES] for at in range(0, len(data), MAX_LINE_BYTES))
+        size = MAX_LINE_BYTES if _may_hold_a_long_line(data) else _MAX_STRETCH_BYTES
+        slices = (data[at : at + size] for at in range(0, len(data), size))
         return [stretch for stretch in map(self._feed_slice, slices) if stretch]
 
     def _feed_slice(self, data: bytes) -> Stretch | None:
@@ -60,7 +78,7 @@ class LineSplitter:
         if first < 0:
             self._pending += data
             return None
-        end = max(map(data.rfind, SEPARATORS)) + 1
+        end = _last_separator(data) + 1
         whole = b"".join((self._pending, memoryview(data)[:end]))
         self._pending[:] = data[end:]
         if whole[0] == 0 and whole.count(0) == len(whole):

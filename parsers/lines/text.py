@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 _NOT_TEXT = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]?"  # colours and cursor movement
@@ -48,10 +49,8 @@ def byte_positions(raw: bytes) -> Sequence[int]:
     decoded = raw.decode(encoding, "surrogateescape")
     starts: Sequence[int] = range(len(raw))
     if len(decoded) != len(raw):
-        starts, position = [], 0
-        for character in decoded:
-            starts.append(position)
-            position += len(character.encode(encoding, "surrogateescape"))
+        sizes = [1 if c.isascii() else len(c.encode(encoding, "surrogateescape")) for c in decoded]
+        starts = list(accumulate(sizes[:-1], initial=0))
     kept: list[int] = []
     resume = 0
     for dropped in _NOT_TEXT.finditer(decoded):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import STEP, TIME, Batch, Kind, Rows
+from trainwatch.parsers.batch import DERIVED, STEP, TIME, Batch, Kind, Rows
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.lines.text import clean
 from trainwatch.parsers.notes import Axis, Ending, Note, Noted, Setting
@@ -28,7 +28,6 @@ _LONGEST_CELL = 256
 #: Gaps this short are mostly rounding, so they are pooled until they add up to `_POOL_MS`.
 _UNRESOLVED_MS = 2
 _POOL_MS = 10
-_DERIVED = frozenset({names.TOKENS_PER_S, names.STEP_TIME, FIRST_TOKEN})
 
 
 @dataclass
@@ -81,10 +80,10 @@ class _Generation:
             columns = {
                 STEP: positions.astype(np.float64),
                 TIME: stamps / 1000,
-                names.TOKENS_PER_S: rates,
-                names.STEP_TIME: 1 / rates,
+                names.TOKENS_PER_S + DERIVED: rates,
+                names.STEP_TIME + DERIVED: 1 / rates,
             }
-            kind = Kind("token", counts=True, derived=_DERIVED, run=self.label)
+            kind = Kind("token", counts=True, run=self.label)
             batch.add(Rows(kind, offsets, np.full(len(offsets), self.line), columns))
             self.ready = []
 
@@ -144,9 +143,9 @@ class _TimelogReader:
         elif generation and cell.isdigit() and len(cell) == len(str(generation.started)):
             if not generation.tokens:
                 wait = np.array([(int(cell) - generation.started) / 1000])
-                kind = Kind("first token", derived=_DERIVED, run=generation.label)
+                kind = Kind("first token", run=generation.label)
                 place = np.array([offset]), np.array([self._line])
-                batch.add(Rows(kind, *place, {STEP: np.zeros(1), FIRST_TOKEN: wait}))
+                batch.add(Rows(kind, *place, {STEP: np.zeros(1), FIRST_TOKEN + DERIVED: wait}))
             generation.add(offset, int(cell))
 
     def _end_row(self, offset: int, batch: Batch) -> None:
