@@ -26,11 +26,11 @@ _MAX_FAMILIES = 1000
 _SPLIT_FREE = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
 
 
-def in_split(rows: Rows, split: str) -> Rows:
+def in_split(rows: Rows, split: str, instead_of: str = "train") -> Rows:
     """The rows, with the values that named no split now in this one."""
     assert isinstance(rows.kind, Family)
     columns = {
-        name.replace("train/", f"{split}/", 1): column
+        name.replace(f"{instead_of}/", f"{split}/", 1): column
         for name, column in rows.columns.items()
         if name not in _SPLIT_FREE and not name.startswith("speed/")
     }
@@ -43,6 +43,7 @@ class Context:
         self._headers: tuple[tables.Header, ...] = ()
         self._heading = Carried(0)
         self._heading_line = Carried(-_HEADING_REACH)
+        self._testing = Carried(0)
         self._places: dict[Kind, complex] = {}
         self._epoch = Carried()
         self._epochs = Carried()
@@ -63,7 +64,8 @@ class Context:
         for kind in [kind for kind in batch.rows if isinstance(kind, Family)]:
             found.add(self._dialect.tidy(batch.rows.pop(kind)))
         families = Batch()
-        for rows in self._under_headings(list(found.rows.values()), headings):
+        told = list(self._under_headings(list(found.rows.values()), headings))
+        for rows in self._with_test_passes_apart(told, headings):
             families.add(rows)
         return self._with_epochs(list(families.rows.values()), stated_epochs)
 
@@ -119,6 +121,22 @@ class Context:
                 if (under := codes == _HEADINGS.index(split)).any():
                     yield in_split(rows.take(under), split)
 
+    def _with_test_passes_apart(self, all_rows: list[Rows], headings: list[Rows]) -> Iterator[Rows]:
+        """One function may print a validation's batches and, under a heading, a test's."""
+        changes = [(rows, getattr(rows.kind, "split", "") == "test") for rows in headings]
+        if not (self._testing.value or any(opens for _, opens in changes)):
+            yield from all_rows
+            return
+        changes += [(rows, False) for rows in all_rows if not _is_validation_batch(rows)]
+        testing_at = self._testing.through_rows(
+            [(rows.offsets, np.full(len(rows), float(opens))) for rows, opens in changes]
+        )
+        for rows in all_rows:
+            if _is_validation_batch(rows) and (testing := testing_at(rows.offsets) == 1).any():
+                yield in_split(rows.take(testing), "test", instead_of="val")
+                rows = rows.take(~testing)
+            yield rows
+
     def _repeats(self, rows: Rows) -> Flags:
         """Which rows have the epoch and count of the row before."""
         places = np.nan_to_num(rows.get(EPOCH)) + 1j * np.nan_to_num(rows.get(COUNT))
@@ -148,6 +166,11 @@ class Context:
             )
             for rows in all_rows
         ]
+
+
+def _is_validation_batch(rows: Rows) -> bool:
+    family = rows.kind
+    return isinstance(family, Family) and family.split == "val" and family.count == Count.BATCH
 
 
 def _ends_a_heading(rows: Rows) -> bool:

@@ -26,6 +26,9 @@ _LONGEST_HEADING = 8
 _OTHER_BAR = re.compile(r"\d{1,3}% [─━╸]+ (\d+)/(\d+).*")
 _BAR_WITHOUT_TOTAL = re.compile(r"(?<![\w.])(\d+)(?:it|batch|step) \[\d+:[\d:]+, +[\d.?]+\w+/\w+")
 _DICT = re.compile(r"""\{ ?["'][^"']{1,100}["'] ?: ?""")
+_SETTINGS_TITLE = re.compile(
+    r"(?:config\w*|cfg|args|arguments|param(?:eter)?s|opt(?:ion)?s|settings)\W*$", re.IGNORECASE
+)
 _ANY_NUMBER = re.compile(r"[0-9]|nan|inf", re.IGNORECASE)
 _IS_NUMBER = re.compile(NUMBER, re.ASCII)
 
@@ -80,6 +83,8 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     if opening:
         split = "" if tokens else vocabulary.split_in(vocabulary.words_of(head[-40:]))
         tokens += dict_tokens(text, opening.start())
+        if _are_settings(head, tokens):
+            return []
         return [interpret(tokens, dialect, bar=bar, split=split)]
     if tokens and (row := row_in(head if "|" in text and not bar else head.replace("|", " "), bar)):
         return [row]
@@ -93,6 +98,14 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
         return [] if _restates(head[: min(starts)]) else records
     heading = _heading(head)
     return [heading] if heading and (not fields or heading.kind.name == RESTATED) else records
+
+
+def _are_settings(opening: str, tokens: list[Token]) -> bool:
+    """A dump of them recurs, and even changes, in a log of several launches."""
+    labels = {token.label.lower() for token in tokens}
+    if _SETTINGS_TITLE.search(opening[-60:]):
+        return True
+    return len(labels & vocabulary.SETTINGS) > 1 and not any(map(vocabulary.is_sure_metric, labels))
 
 
 def _is_in_a_sentence(token: Token) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, zip_longest
 
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import TIME, Kind
@@ -12,12 +13,13 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
 from trainwatch.parsers.general.tokens import Token, label_words
 from trainwatch.parsers.general.vocabulary import SPLITS, Count
-from trainwatch.parsers.record import AS_PRINTED, KILO, MILLI, Field, Record, Unit
+from trainwatch.parsers.record import AS_PRINTED, KILO, MILLI, Field, Record, Span, Unit
 
 COUNT, COUNT_TOTAL, EPOCH, EPOCH_TOTAL = "count", "count total", "epoch", "epoch total"
 #: Before a series' name: the running average printed beside its value.
 AVERAGE = "average of "
 
+_REPEATED = "repeated label"
 _MAX_FIELDS = 400
 _TIME_UNITS = {"ms": MILLI, "us": Unit(shift=-6), "s": AS_PRINTED, "sec": AS_PRINTED}
 _MEMORY_UNITS = {"K": Unit(factor=1024), "M": Unit(factor=names.MIB), "G": Unit(factor=names.GIB)}
@@ -66,6 +68,7 @@ class _Line:
         self.epoch: Token | None = None
         self.splits: set[str] = set()
         self.first_label = ""
+        self.repeated_labels: list[Span | None] = []
         #: The first loss's label, among training values and among held-out ones.
         self.loss_labels: dict[bool, str] = {}
         self.leading_counters = ""
@@ -105,15 +108,8 @@ class _Line:
             self.counters.append((Count.BATCH, token))
         elif not token.whole or token.unit or self.fields or vocabulary.is_metric("_".join(words)):
             return False
-        elif (
-            only_split
-            and following
-            and following.whole
-            and not following.label
-            and not self.epoch
-            and (token.bracketed or following.total)
-        ):
-            self.epoch = token  # `[3, 200]`, `[3/10][200/500]` and `Train: 3 [200/500]`
+        elif only_split and following and not self.epoch and _counts_within(following, token):
+            self.epoch = token
         elif token.total or (
             only_split and (token.bracketed or self.epoch or not token.lead.strip("| "))
         ):
@@ -158,8 +154,11 @@ class _Line:
         elif not _is_of_the_run(name):
             self.splits.add(split)
             self._last_metric = rest or self._last_metric
-        if name in self.fields and (own_split != "train" or name in self._named_for_training):
-            return
+        if name in self.fields:
+            # In a shape, `top1` and `top5` look like one name. Their digits must still be read.
+            self.repeated_labels += [self.fields[name].label, token.label_span]
+            if own_split != "train" or name in self._named_for_training:
+                return
         self._named_for_training |= {name} if own_split == "train" else set()
         self.fields[name] = Field(name, token.value, unit, token.label_span)
         if token.average:
@@ -209,7 +208,24 @@ class _Line:
             and "(" not in token.label.partition("/")[0]
         ):
             return token.label, AS_PRINTED
-        return f"{split or 'train'}/{key}", KILO if token.unit in ("k", "K") else AS_PRINTED
+        name = f"{split or 'train'}/{_with_hyphens(words, token.label)}"
+        return name, KILO if token.unit in ("k", "K") else AS_PRINTED
+
+
+def _counts_within(inner: Token, outer: Token) -> bool:
+    """As in `[3, 200]`, `[3/10][200/500]`, `Train: 3 [200/500]` and `[3/10] Step 200/500`."""
+    if inner.label:
+        return bool(outer.total and inner.total and vocabulary.counter_in(label_words(inner)))
+    return inner.whole and bool(outer.bracketed or inner.total)
+
+
+def _with_hyphens(words: list[str], label: str) -> str:
+    """The words joined by underscores, except where the label has a hyphen: `f1-score`."""
+    key = "_".join(words)
+    if "-" not in label or key in names.TOTAL_LOSSES:
+        return key
+    joints = ("-" if f"{a}-{b}" in label.lower() else "_" for a, b in pairwise(words))
+    return "".join(word + joint for word, joint in zip_longest(words, joints, fillvalue=""))
 
 
 def _plain_words(text: str) -> list[str]:
@@ -260,7 +276,10 @@ def interpret(
         fields += [Field(EPOCH_TOTAL, line.epoch.total)] if line.epoch.total else []
     if not line.fields and not line.epoch and count <= Count.BATCH:
         return None
+    fields += [Field(_REPEATED, None, label=span) for span in line.repeated_labels if span]
     splits = line.splits or {line.running_split}
+    if count == Count.BATCH and not (counter and counter.label) and {"train", "val"} <= splits:
+        count = Count.ITERATION  # a bare `[3/10]` before both losses counts no batches
     label = line.loss_labels.get(False) or line.loss_labels.get(True) or line.first_label
     family = Family(
         f"{label}:{line.leading_counters}",

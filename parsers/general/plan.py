@@ -133,6 +133,8 @@ def _is_companion(family: Family, seen: Behaviour, rhythm: int) -> bool:
     """A line that belongs, given that this is a training log."""
     if seen.has_metric and family.split in ("val", "test"):
         return True
+    if names.VAL_LOSS in seen.series:
+        return True
     if seen.has_metric or names.LR in seen.series:
         return seen.rows > 1 and (seen.changes > 0 or names.LR in seen.series)
     # One line of a record that spans several, or a line that counts along.
@@ -201,10 +203,10 @@ def _with_successors(main: Family, admitted: Families) -> list[Family]:
 def _clock(mains: list[Family], families: Families) -> Clock:
     main, seen = mains[0], families[mains[0]]
     counting = mains
-    if not (
-        main.count
-        and (seen.rises or seen.rows == 1 or seen.epochs_counting_anew or not seen.changes)
-    ):
+    # As in `Epoch: 2, Steps: 64`, where the number is only the epoch's length.
+    fixed = main.has_epoch and seen.lowest == seen.highest and math.isnan(seen.first_total)
+    moves = seen.rises or seen.rows == 1 or seen.epochs_counting_anew or not seen.changes
+    if not (main.count and moves) or (fixed and seen.epoch_changes):
         # The step may stand on a line of its own, above the values.
         above = [
             family

@@ -33,6 +33,7 @@ class Stepper:
         per_epoch = self._clock.stepping != Stepping.STATED or not self._clock.total_is_final
         if (
             not per_epoch
+            or all(family.split == "train" for family in self._clock.families)
             or COUNT_TOTAL not in rows.columns
             or self._clock.stepping == Stepping.EPOCH
         ):

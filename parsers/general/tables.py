@@ -129,7 +129,8 @@ def row_in(text: str, bar: list[Field]) -> Record | None:
             words.append(cell)
     numbers = len(fields) - len(fractions)
     labelled = any(
-        re.search(r"[A-Za-z] ?[:=](?: ?[-\d]|$)", word) or vocabulary.is_sure_metric(word)
+        re.search(r"[A-Za-z] ?[:=](?: ?[-\d]|$)|[a-z] \d+: [-\d]", word)
+        or vocabulary.is_sure_metric(word)
         for word in words
     )
     if (

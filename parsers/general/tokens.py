@@ -13,7 +13,7 @@ from trainwatch.parsers.record import Span
 MAX_JSON_DEPTH = 64
 
 _UNITS = (
-    r"[A-Za-z]{1,12}/(?:s|sec|second|it|iter|step|batch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?"
+    r"[A-Za-z]{1,12}/(?:s|sec|second|it|itr|iter|step|batch|epoch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?"
     r"|minutes|[kKMG]"
 )
 _NUMBER = re.compile(
@@ -25,7 +25,7 @@ _NUMBER = re.compile(
     rf"(?:[\])]? ?(?:/|of|out of) ?[\[(]? *(?P<total>{INTEGER})(?![0-9.]*[.][0-9]))?"
     rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))"
     r"|(?P<noun>(?:th )?(?:epoch|batch|step)| epoch)(?![a-z_]| ?[=#\[]|:? *\d)"
-    r"|(?![A-Za-z_0-9])|(?=(?i:epoch|step|iter)))"
+    r"|(?![A-Za-z_0-9]|\.[0-9])|(?=(?i:epoch|step|iter)))"
     rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
     re.ASCII,
 )
@@ -45,6 +45,12 @@ _ITEM = re.compile(
 _COUNTER_INSIDE = re.compile(
     r"(.+) (?:at|after|for|in|of|on) ((?:global )?(?:step|iter|iteration|batch|epoch))", re.I
 )
+_AMOUNT_INSIDE = re.compile(
+    r"(.+?)(?: of the \w+)? (of|on|over|for|per|after)(?: the| all)?(?: last| past)?", re.I
+)
+_THINGS = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
+#: A number that a unit of its own, such as `0.3h/epoch`, has kept from being read.
+_UP_TO_A_STRAY_NUMBER = re.compile(r".*(?<![\w.])\d+\.\d+[A-Za-z]\S* (?=\S)")
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
@@ -75,21 +81,44 @@ def is_whole(number: str) -> bool:
 
 
 def text_tokens(text: str) -> Iterator[Token]:
-    start, owed_label = 0, None
+    start, owed = 0, None
     for match in _NUMBER.finditer(text):
         token = _token(text, start, match)
         word = token.label.rpartition(" ")[2].lower()
-        if token.whole and not token.tied and word in _NUMBERED:
+        loose = token.whole and not token.tied
+        if loose and word in _NUMBERED:
             continue  # `Top 1 accuracy` is one label
         start = match.end()
-        if owed_label and token.tied and not token.label:
-            token = token._replace(label=owed_label)
-        owed_label = None
-        # In `Loss at step 3: 2.5`, the metric's label stands before the counter's.
-        parts = _COUNTER_INSIDE.fullmatch(token.label) if token.whole and not token.tied else None
-        if parts and vocabulary.mentions_a_metric(parts[1].lower()) and text[start:][:1] in ":=":
-            token, owed_label = token._replace(label=parts[2], label_span=None), parts[1]
+        if owed and (token.tied or token.label.endswith(" is")):
+            split = vocabulary.split_in(vocabulary.words_of(token.label))
+            token = token._replace(
+                label=f"{split} {owed.label}".strip(), label_span=owed.label_span
+            )
+        owed = None
+        if loose and (inside := _inside_a_label(token.label, text[match.end("value") :][:60])):
+            owed = token._replace(label=inside[0])
+            if not inside[1]:
+                continue
+            token = token._replace(label=inside[1], label_span=None)
         yield token
+
+
+def _inside_a_label(before: str, after: str) -> tuple[str, str] | None:
+    """For a number in the middle of a metric's label: that label, and what the number counts.
+
+    It counts in `Loss at step 3: 2.5` and `Loss after 3 steps: 2.5`, but not in
+    `Loss over 30 batches: 2.5`.
+    """
+    if not vocabulary.mentions_a_metric(before):
+        return None
+    if (parts := _COUNTER_INSIDE.fullmatch(before)) and re.match(r"(?:/\d+)?[:=]", after):
+        return parts[1], parts[2]
+    parts, things = _AMOUNT_INSIDE.fullmatch(before), _THINGS.match(after)
+    if not (parts and things):
+        return None
+    counted = things[1].lower().removesuffix("s")
+    counts = parts[2].lower() == "after" and counted in ("step", "iteration", "epoch", "update")
+    return parts[1], counted if counts else ""
 
 
 def _token(text: str, start: int, match: re.Match[str]) -> Token:
@@ -101,7 +130,7 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
     before = core.rstrip(_BEFORE_A_NUMBER)
     between = core[len(before) :]
     found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
-    label = found[0] if found else ""
+    label = _UP_TO_A_STRAY_NUMBER.sub("", found[0]) if found else ""
     label_end = start + len(before.rstrip("]"))
     noun = match["noun"] or "epoch" * text.startswith(_FOREIGN_EPOCH_NOUNS, match.end("value"))
     if noun and is_whole(match["value"]) and not (noun[0] == " " and label):

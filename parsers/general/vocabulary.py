@@ -61,6 +61,10 @@ SPLITS = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "validating", "vali", "dev"), "val"),
     **dict.fromkeys(("eval", "evaluation", "evaluate", "evaluating", "vld", "heldout"), "val"),
     **dict.fromkeys(("test", "testing", "tst", "te"), "test"),
+    # The usual slips of the pen.
+    **dict.fromkeys(("trian", "trianing", "traning", "trainning", "trainig", "traing"), "train"),
+    **dict.fromkeys(("vaild", "vaildation", "valdation", "validaton", "valiation"), "val"),
+    **dict.fromkeys(("validatation", "validiation", "evalution", "evaluaton"), "val"),
 }
 _COUNTS = {
     **dict.fromkeys(
@@ -96,19 +100,21 @@ _NOT_COUNTING = frozenset(
         "seed",
     }
 )
+# These also see shapes, in which `f1` is `f0`.
 _SURE_METRIC = re.compile(
-    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f1|m?iou|dice|psnr"
+    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f\d|m?iou|dice|psnr"
     r"|ssim|wer|cer"
-    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?[15]|reward|prec@\d|ndcg|mrr|cost|entropy)(?![a-z])"
+    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|cost|entropy)(?![a-z])"
 )
 _LIKELY_METRIC = re.compile(
-    r"(?<![a-z])(?:err|error|score|precision|recall|return|l[12]|kl|ce|ap|obj)(?![a-z])"
+    r"(?<![a-z])(?:err|error|score|precision|recall|return|l\d|kl|ce|ap|obj)(?![a-z])"
 )
 _RATE = re.compile(
     r"(?:^|[_/.])(?:lr\d*|learning_?rate|lrate)(?:$|[_/.-](?!(?:scale|decay|mult|step|factor)))"
 )
 RESTATING = frozenset(
     {"best", "improved", "improvement", "decreased", "increased", "saving", "saved", "loaded"}
+    | {"improve", "improves", "decrease", "decreases", "increase", "increases"}
     | {
         "lowest",
         "highest",
@@ -120,6 +126,13 @@ RESTATING = frozenset(
         "最佳",
         "最优",
     }
+)
+
+
+#: Nobody reports these as training goes on.
+SETTINGS = frozenset(
+    {"seed", "workers", "num_workers", "dropout", "weight_decay", "hidden_size", "num_classes"}
+    | {"batch_size", "epochs", "num_epochs", "max_epoch", "max_epochs", "num_layers", "patience"}
 )
 
 

@@ -19,7 +19,7 @@ from trainwatch.parsers.reader import LogReader
 HOME_MADE = "".join(
     f"Epoch {epoch}/3\n"
     + "".join(
-        f"[{n}/40] loss: {9 / (n + epoch):.4f} (1.5) top{1 + n % 8}: {n}.5\n"
+        f"[{n}/40] loss: {9 / (n + epoch):.4f} (1.5) top{1 + n % 8}: {n}.5 top9: 1.5\n"
         for n in range(5, 41, 5)
     )
     + f"Validation:\n  loss: {3 / epoch:.3f}\n"

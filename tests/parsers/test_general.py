@@ -21,6 +21,10 @@ def three(template):
         "step: {step}, loss: {loss}",
         "Loss at step {step}: {loss}",
         "Training loss after iteration {step}: {loss}",
+        "Loss after {step} iterations: {loss}",
+        "Epoch {step}\nMean loss over 32 batches: {loss}.",
+        "Epoch: {step}, Steps: 64 | Train Loss: {loss} Vali Loss: 9.9",
+        "itr {step}/900: 0.{step}h/epoch loss_xyz: {loss}",
         "loss: {loss}  [{step:5d}/60000]",
         '{{"step": {step}.0, "loss": {loss}}}',
         "iter={step} loss={loss} lr=1e-4",
@@ -61,6 +65,7 @@ def test_ways_to_print_a_step_and_a_loss(template):
     [
         "Epoch [{e}/3], Step [{n}/20], Loss: {loss}",
         "[{e}/3][{n}/20] Loss: {loss}",
+        "Train: [ {e}/3] Step {n}/20 Loss {loss}",
         "Train: {e} [ {n}/20 ( 4%)]  Loss: {loss} (9.9)",
         "Epoch {e}/3: 50%|██  | {n}/20 [00:01<00:01, 9.0it/s, loss={loss}]",
     ],
@@ -104,6 +109,50 @@ def test_a_heading_tells_validation_from_a_training_line_that_looks_the_same():
         three("epoch: {step}, loss is: {loss}\ntesting now\nepoch: {step}, loss is: 7.{step}")
     )
     assert (points(run), points(run, "val/loss")[-1]) == (LOSSES, (30, 7.3))
+
+
+def test_a_heading_tells_a_tests_batches_from_a_validations():
+    one_pass = "on the {0} set\nVal [1/2] Loss 5.0 (5.0)\nVal [2/2] Loss 1.0 ({1}.{{step}})".format
+    run = run_of(three(f"step {{step}} loss {{loss}}\n{one_pass('val', 3)}\n{one_pass('test', 4)}"))
+    assert (last_values(run)["val/loss"], last_values(run)["test/loss"]) == (3.3, 4.3)
+
+
+@pytest.mark.parametrize(
+    ("line", "values"),
+    [
+        ("loss1: 0.5 loss2: 0.25", {"train/loss1": 0.5, "train/loss2": 0.25}),
+        ("loss0: 0.5 loss1: 0.25", {"train/loss0": 0.5, "train/loss1": 0.25}),
+        ("Acc@1 0.5 Acc@5 0.25", {"train/acc@1": 0.5, "train/acc@5": 0.25}),
+        ("Val F1-score: 0.5", {"val/f1-score": 0.5}),
+        ("total-loss: 0.5 aux-loss: 0.25", {"train/loss": 0.5, "train/aux-loss": 0.25}),
+        ("Vaild loss: 0.5", {"val/loss": 0.5}),
+        ("Accuracy of the network on the 10000 test images: 54 %", {"val/accuracy": 54}),
+    ],
+)
+def test_series_keep_the_names_that_the_log_gives(line, values):
+    assert last_values(run_of(three("step {step} " + line))) == values
+
+
+def test_a_bare_counter_before_both_losses_starts_over_with_the_next_model():
+    run = run_of(2 * three("[{step}/30] Training loss: {loss} Validation loss: 9.{step}"))
+    assert (points(run), len(run.record.restarts)) == (LOSSES, 1)
+
+
+def test_a_launch_with_shorter_epochs_is_still_training():
+    line = "Train Epoch: 1 [{step}/%d] Loss: {loss}"
+    assert points(run_of(three(line % 900).replace(".", ".9") + three(line % 90))) == LOSSES
+
+
+def test_one_epochs_validation_counts_and_its_restatement_does_not():
+    end = "train loss: 1.7, val_loss: 1.9\nval loss decrease from inf to 1.9\n"
+    run = run_of(three("batch {step} loss {loss}") + end)
+    assert last_values(run) == {"train/loss": 1.25, "val/loss": 1.9}
+
+
+@pytest.mark.parametrize("title", ["Config: {{'gamma': 0.{0}", "{{'seed': {0}, 'dropout': 0.1"])
+def test_the_settings_of_several_launches_are_no_series(title):
+    launch = title + ", 'lr': 0.{0}, 'test_bs': 8}}\n" + three("step {step} loss {loss}")
+    assert list(run_of("".join(map(launch.format, (1, 2, 3)))).series) == ["train/loss"]
 
 
 def test_words_glued_to_a_line_do_not_make_it_another_kind():
@@ -184,6 +233,7 @@ def test_a_table_under_a_header_row():
         "step,loss\n10,2.5\n20,1.5\n30,1.25",
         "\ufeffMy run\r\n\r\nstep ; loss\r\n10 ; 2,5\r\n20 ; 1,5\r\n30 ; 1,250\r\n",
         'step\tloss\tnote\n10\t2.5\t"a, b"\n20\t1.5\t\n\t\t\n30\t1.25\tc\n',
+        "step\tloss\tx\n10\t2.5\t1\nsaved at step 10: 9.0\t0.0\t0.0\n20\t1.5\t1\n30\t1.25\t1\n",
         '"step","loss"\n"10","2.5"\n"20","1.5"\n"30","1.25"\n',
         "step,loss,val_loss\n10,2.5,\n10,,3.0\nval_loss,loss,step\n,1.5,20\n,1.25,30\n",
     ],
