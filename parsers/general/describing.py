@@ -13,6 +13,7 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.masking import is_program_text, masked
 from trainwatch.parsers.general.meaning import COUNT, COUNT_TOTAL, interpret
+from trainwatch.parsers.general.splits import with_splits
 from trainwatch.parsers.general.tables import row_in
 from trainwatch.parsers.general.tokens import Token, dict_tokens, is_whole, text_tokens
 from trainwatch.parsers.numbers import NUMBER
@@ -79,7 +80,7 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     if is_program_text(head):
         return []
     head = masked(head)
-    tokens = list(text_tokens(head)) if _ANY_NUMBER.search(head) else []
+    tokens = with_splits(list(text_tokens(head)), head) if _ANY_NUMBER.search(head) else []
     if opening:
         split = "" if tokens else vocabulary.split_in(vocabulary.words_of(head[-40:]))
         tokens += dict_tokens(text, opening.start())
@@ -97,7 +98,12 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     if starts := [field.span[0] for field in fields if field.span and is_series(field.name)]:
         return [] if _restates(head[: min(starts)]) else records
     heading = _heading(head)
-    return [heading] if heading and (not fields or heading.kind.name == RESTATED) else records
+    if heading is None or bar:
+        return records if fields or heading is None else [heading]
+    if not fields or heading.kind.name == RESTATED:
+        return [heading]
+    # A line such as `Epoch 3: validating` both counts and heads.
+    return [interpret(tokens, dialect, split=getattr(heading.kind, "split", "")), heading]
 
 
 def _are_settings(opening: str, tokens: list[Token]) -> bool:

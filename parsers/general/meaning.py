@@ -61,8 +61,9 @@ class Family(Kind):
 
 
 class _Line:
-    def __init__(self, dialect: Dialect, split: str) -> None:
+    def __init__(self, dialect: Dialect, split: str, *, scores: bool) -> None:
         self.dialect = dialect
+        self.scores = scores
         self.fields: dict[str, Field] = {}
         self.counters: list[tuple[Count, Token]] = []
         self.epoch: Token | None = None
@@ -86,7 +87,10 @@ class _Line:
             return
         if alias is not None and "/" not in alias:
             token, words = token._replace(label=alias, tied=True), vocabulary.words_of(alias)
-        if " " in token.label.strip() or all(word in SPLITS for word in words):
+        counts = token.whole and (vocabulary.ends_in_epoch(words) or vocabulary.counter_in(words))
+        if counts and not self.fields:
+            self.running_split = vocabulary.split_in(words) or self.running_split
+        elif " " in token.label.strip() or all(word in SPLITS for word in words):
             # `Val Loss: 1, Acc: 2` goes on in its split, while `val_loss=1, acc=2` does not.
             spoken = vocabulary.split_in(_plain_words(token.label))
             self.running_split = spoken or self.running_split
@@ -98,31 +102,42 @@ class _Line:
     def _take_counter(self, token: Token, words: list[str], following: Token | None) -> bool:
         count = vocabulary.counter_in(words)
         only_split = all(word in SPLITS or word == "set" for word in words)
-        if vocabulary.ends_in_epoch(words) and not token.unit:
+        if count and token.whole and re.fullmatch(r"(?i)ep(?:och)?[/-]\w+", token.label):
+            self._take_epoch_and_count(token, count)
+        elif vocabulary.ends_in_epoch(words) and not token.unit:
             self.epoch = self.epoch or token
         elif "_".join(words) in _TOTALS and token.whole:
             self.counters.append((Count.NONE, token))
         elif count and (token.whole or count == Count.GLOBAL) and token.unit in ("", "k", "K"):
             self.counters.append((count, token))
-        elif self._is_trailing_progress(token):
+        elif self._is_trailing_progress(token, last=following is None):
             self.counters.append((Count.BATCH, token))
         elif not token.whole or token.unit or self.fields or vocabulary.is_metric("_".join(words)):
             return False
         elif only_split and following and not self.epoch and _counts_within(following, token):
             self.epoch = token
         elif token.total or (
-            only_split and (token.bracketed or self.epoch or not token.lead.strip("| "))
+            only_split and (token.bracketed or self.epoch or not token.lead.strip("|# "))
         ):
             alone = not (token.total or self.epoch)
             self.counters.append((Count.ITERATION if alone else Count.BATCH, token))
+        elif "_".join(words) in vocabulary.VAGUE_COUNTERS and not self.counters:
+            self.counters.append((Count.ITERATION, token))
         else:
             return False
         return True
 
-    def _is_trailing_progress(self, token: Token) -> bool:
-        """As in PyTorch's tutorials: `loss: 2.3  [  64/60000]`."""
+    def _take_epoch_and_count(self, token: Token, count: Count) -> None:
+        """`Epoch/Iter: 3/200`. In `epoch-step: 3-200`, the count is the next token."""
+        self.epoch = token._replace(total=None)
+        if token.total:
+            self.counters.append((count, token._replace(value=token.total, total=None)))
+
+    def _is_trailing_progress(self, token: Token, *, last: bool) -> bool:
+        """`loss: 2.3  [  64/60000]`, or `Loss: 2.3 | Acc: 50% (64/128) 1/391`."""
         alone = not (token.label or self.counters or self.epoch)
-        return alone and bool(token.total) and "[" in token.lead and names.LOSS in self.fields
+        set_apart = "[" in token.lead or (last and ")" in token.lead)
+        return alone and bool(token.total) and set_apart and names.LOSS in self.fields
 
     def _take_value(self, token: Token, words: list[str], key: str, series: str | None) -> None:
         own_split = vocabulary.split_in(words)
@@ -131,9 +146,8 @@ class _Line:
             word for word in words if word not in SPLITS and word not in ("set", "current", "当前")
         ]
         if own_split and not rest and not token.whole:
-            rest = (
-                ["acc"] if token.unit == "%" else self._last_metric
-            )  # `loss train: 1.6, val: 1.7`
+            # `loss train: 1.6, val: 1.7`
+            rest = ["acc"] if token.unit == "%" else ["score"] if self.scores else self._last_metric
         elif rest and all(word in _AVERAGING for word in rest) and self.fields:
             rest = [*rest, *self._last_metric]
         name, unit = (
@@ -184,6 +198,8 @@ class _Line:
                 else AS_PRINTED
             )
             return list(_RATES)[rate.lastindex - 1], unit
+        if key == "step" and token.unit in _TIME_UNITS:
+            return names.STEP_TIME, AS_PRINTED
         if memory := _MEMORY.fullmatch(key):
             size = _MEMORY_UNITS.get((memory[2] or token.unit[:1] or "M" * token.whole).upper())
             if size:
@@ -210,6 +226,13 @@ class _Line:
             return token.label, AS_PRINTED
         name = f"{split or 'train'}/{_with_hyphens(words, token.label)}"
         return name, KILO if token.unit in ("k", "K") else AS_PRINTED
+
+
+def _bare_splits_are_scores(tokens: Sequence[Token]) -> bool:
+    """As in `Loss: 0.3, Train: 0.91, Val: 0.85`, where the loss has been given already."""
+    labels = [token.label.lower() for token in tokens if not token.whole]
+    later = labels[labels.index("loss") :] if "loss" in labels else []
+    return any(SPLITS.get(label) in ("train", "test") for label in later)
 
 
 def _counts_within(inner: Token, outer: Token) -> bool:
@@ -254,7 +277,7 @@ def interpret(
     wanted: bool = False,
 ) -> Record | None:
     """`bar` holds the fields of a progress bar on the line."""
-    line = _Line(dialect, split)
+    line = _Line(dialect, split, scores=_bare_splits_are_scores(tokens))
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         line.take(token, following)
     fields = list(line.fields.values())

@@ -14,6 +14,7 @@ from trainwatch.parsers.general.vocabulary import Count
 
 Families = Mapping[Family, Behaviour]
 _RECURRING = 3
+_MEAN_LOSSES = ("/average_loss", "/avg_loss", "/mean_loss")
 
 
 class Stepping(Enum):
@@ -173,15 +174,11 @@ def _main_family(anchors: Families) -> Family:
 
 def _plainness(seen: Behaviour, split: str) -> int:
     loss = _loss_of(seen, split)
-    return (
-        0
-        if loss is None
-        else 3
-        if loss == f"{split}/loss"
-        else 2
-        if loss.endswith(names.TOTAL_LOSSES)
-        else 1
-    )
+    if loss is None:
+        return 0
+    if loss == f"{split}/loss":
+        return 3
+    return 2 if loss.endswith((*names.TOTAL_LOSSES, *_MEAN_LOSSES)) else 1
 
 
 def _with_successors(main: Family, admitted: Families) -> list[Family]:

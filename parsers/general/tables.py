@@ -27,7 +27,7 @@ _CELLS = {
     SPACES: re.compile(r"(\S+)()"),
 }
 _SPACED_NAMES = re.compile(r"\S+(?: \S+)*")
-_VALUE = re.compile(rf"'?({NUMBER})(?:/(\d+))? ?(%|[MG]i?B?|m?s|[:,*])?", re.ASCII)
+_VALUE = re.compile(rf"['`]?({NUMBER})(?:/(\d+))? ?(%|[MG]i?B?|m?s|[:,*`])?", re.ASCII)
 _COMMA_VALUE = re.compile(
     r"'?([-+]?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+(?:,\d+)?|\d*,\d+(?:[eE][-+]?\d+)?))()( ?%)?"
 )
@@ -85,7 +85,7 @@ def headers_in(text: str) -> list[Header]:
 
 def _are_names(labels: list[str]) -> bool:
     if len(labels) < 2 or any(
-        _VALUE.fullmatch(label) or re.search(r"[:=] ?[-\d]", label) for label in labels
+        _VALUE.fullmatch(label) or re.search(r"[:=] ?[-\d]| \d+\.\d+$", label) for label in labels
     ):
         return False
     worded = [vocabulary.words_of(label) for label in labels]

@@ -19,13 +19,14 @@ _UNITS = (
 _NUMBER = re.compile(
     # Not inside a word (top1, Acc@5, top-1), unless that word is a counter or the loss.
     r"(?:(?<![A-Za-z0-9_.@])(?<![A-Za-z0-9]-)|(?<=[0-9]-)|(?<=[a-z]\.\.)"
-    r"|(?:(?<=[Ee]poch)|(?<=[Ss]tep)|(?<=[Ii]ter)|(?<=[Bb]atch)|(?<=[Ee]poch-))(?=[0-9])"
-    r"|(?<=[Ll]oss)(?=[0-9]+\.[0-9]))"
+    r"|(?:(?<=[Ee]poch)|(?<=[Ss]tep)|(?<=[Ii]ter)|(?<=[Bb]atch)|(?<=[Ee]poch-)"
+    r"|(?<=\b[Ee]poch_)|(?<=\b[Ee][Pp]))(?=[0-9])"
+    r"|(?<=[Ll]oss)(?=[0-9]+\.[0-9])|(?<=[A-Za-z]-)(?=[0-9]+\.[0-9]{3,}(?![\w.-])))"
     rf"(?P<value>{NUMBER})"
     rf"(?:[\])]? ?(?:/|of|out of) ?[\[(]? *(?P<total>{INTEGER})(?![0-9.]*[.][0-9]))?"
     rf"(?: ?(?P<unit>%|(?:{_UNITS})(?![A-Za-z_/]| ?[:=] ?[-0-9]| loss))"
-    r"|(?P<noun>(?:th )?(?:epoch|batch|step)| epoch)(?![a-z_]| ?[=#\[]|:? *\d)"
-    r"|(?![A-Za-z_0-9]|\.[0-9])|(?=(?i:epoch|step|iter)))"
+    r"|(?P<noun>(?:th )?(?:epoch|batch|step|iteration)| epoch)(?![a-z_]| ?[=#\[]|:? *\d)"
+    r"|(?![A-Za-z_0-9]|\.[0-9])|(?=(?i:epoch|step|iter|_train|_val|_test)))"
     rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
     re.ASCII,
 )
@@ -33,7 +34,7 @@ _WRAPPERS = re.compile(
     r"(?:(?:tf\.)?[Tt]ensor|np\.float\d*|[Aa]rray|Variable containing:)\(?\[*\s*$"
 )
 _SEPARATORS = ":=：＝"
-_BEFORE_A_NUMBER = _SEPARATORS + " \t[(#'\"-–>→.*为是"
+_BEFORE_A_NUMBER = _SEPARATORS + " \t[(<{#'\"`-–>→.*为是"
 _LABEL = re.compile(r"(?:[^\W](?:[\w@.'/+%-]| (?! )|\([^()]{0,20}\))*)$")
 _ITEM = re.compile(
     r"""(?P<quote>["'])(?P<key>[^"'\\]{1,100})(?P=quote) ?: ?"""
@@ -51,11 +52,17 @@ _AMOUNT_INSIDE = re.compile(
 _THINGS = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
 #: A number that a unit of its own, such as `0.3h/epoch`, has kept from being read.
 _UP_TO_A_STRAY_NUMBER = re.compile(r".*(?<![\w.])\d+\.\d+[A-Za-z]\S* (?=\S)")
+#: A label that only a comma or a bar parts from its number, as in a tuple: `('loss:', 2.5)`.
+_LISTED = re.compile(r"(loss|acc|accuracy|epoch|step|iter)[:= ]*(?:['\"], |[,|]|\| {1,2})$", re.I)
+_DONE = re.compile(r" (?:training )?(epoch|step|iteration|batch|update)")
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
 _NUMBERED = frozenset({"top", "layer", "class", "head", "task", "level", "scale", "stage"})
-_FOREIGN_EPOCH_NOUNS = ("轮", " 轮", "个epoch", " 个epoch")
+_CHINESE_NOUN = re.compile(
+    r" ?(?:(?P<epoch>轮|个epoch)|(?P<step>步|次迭代|次训练)|(?P<batch>批|个batch))"
+)
+_BEFORE_A_COUNT = frozenset({"after", "trained", "processed", "finished", "completed"})
 _LONGEST_LABEL = 80
 
 
@@ -109,12 +116,12 @@ def _inside_a_label(before: str, after: str) -> tuple[str, str] | None:
     It counts in `Loss at step 3: 2.5` and `Loss after 3 steps: 2.5`, but not in
     `Loss over 30 batches: 2.5`.
     """
-    if not vocabulary.mentions_a_metric(before):
-        return None
-    if (parts := _COUNTER_INSIDE.fullmatch(before)) and re.match(r"(?:/\d+)?[:=]", after):
+    known = vocabulary.mentions_a_metric(before)
+    value = r"(?:/\d+)? ?(?:[:=]|is )" + ("" if known else r" *-?\d+\.\d")
+    if (parts := _COUNTER_INSIDE.fullmatch(before)) and re.match(value, after):
         return parts[1], parts[2]
     parts, things = _AMOUNT_INSIDE.fullmatch(before), _THINGS.match(after)
-    if not (parts and things):
+    if not (known and parts and things):
         return None
     counted = things[1].lower().removesuffix("s")
     counts = parts[2].lower() == "after" and counted in ("step", "iteration", "epoch", "update")
@@ -128,13 +135,18 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
     )
     start = match.start() - len(gap[-_LONGEST_LABEL * 2 :])
     before = core.rstrip(_BEFORE_A_NUMBER)
+    if listed := _LISTED.search(core):
+        before = core[: listed.end(1)]
     between = core[len(before) :]
     found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
     label = _UP_TO_A_STRAY_NUMBER.sub("", found[0]) if found else ""
     label_end = start + len(before.rstrip("]"))
-    noun = match["noun"] or "epoch" * text.startswith(_FOREIGN_EPOCH_NOUNS, match.end("value"))
+    chinese = _CHINESE_NOUN.match(text, match.end("value"))
+    noun = match["noun"] or (chinese and chinese.lastgroup)
     if noun and is_whole(match["value"]) and not (noun[0] == " " and label):
         label, found = noun.split()[-1], None  # `3epoch`, `3/10 epoch`
+    elif label.lower() in _BEFORE_A_COUNT and (done := _DONE.match(text, match.end("value"))):
+        label, found = done[1], None
     value, total, average = (
         match.span(g) if match[g] else None for g in ("value", "total", "average")
     )

@@ -54,12 +54,18 @@ _LETTER = r"[^\W_\u3040-\u9fff]"
 #: Chinese and Japanese put no space before a Latin word.
 _WORD = re.compile(rf"[\u3040-\u9fff]+|{_LETTER}+(?:[@.\-]\d+{_LETTER}*)*")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
-_GLUED_SPLIT = re.compile(r"^(train|valid|val|test|eval|dev)(loss|acc|accuracy|err|error|ppl|set)$")
+_GLUED_SPLIT = re.compile(
+    r"^(train(?:ing)?|val(?:id|idation)?|test(?:ing)?|eval|dev)"
+    r"(loss|acc|accuracy|err|error|ppl|set)$"
+)
 
 SPLITS = {
     **dict.fromkeys(("train", "training", "trn", "tr", "trainset"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "validating", "vali", "dev"), "val"),
-    **dict.fromkeys(("eval", "evaluation", "evaluate", "evaluating", "vld", "heldout"), "val"),
+    **dict.fromkeys(
+        ("eval", "evaluation", "evaluate", "evaluating", "vld", "va", "heldout"), "val"
+    ),
+    "cv": "val",
     **dict.fromkeys(("test", "testing", "tst", "te"), "test"),
     # The usual slips of the pen.
     **dict.fromkeys(("trian", "trianing", "traning", "trainning", "trainig", "traing"), "train"),
@@ -78,11 +84,14 @@ _COUNTS = {
         ("iter", "iters", "iteration", "iterations", "itr", "it", "ite"), Count.ITERATION
     ),
     **dict.fromkeys(("episode", "round", "generation"), Count.ITERATION),
-    **dict.fromkeys(
-        ("batch", "batches", "minibatch", "batch idx", "batch id", "batch index"), Count.BATCH
-    ),
+    **dict.fromkeys(("batch", "batches", "minibatch"), Count.BATCH),
 }
+#: These count only at the head of a line that has nothing else to count by.
+VAGUE_COUNTERS = frozenset(
+    {"i", "idx", "t", "n_iter", "niter", "n_iters", "nstep", "n_step", "n_steps", "total_it"}
+)
 _EPOCH_WORDS = frozenset({"epoch", "ep", "epo", "epoches", "epochs", "e"})
+_ORDINAL_WORDS = frozenset({"no", "number", "num", "id", "idx", "index", "i"})
 #: After these, a counter's word is part of another label: `max steps`, `time per batch`.
 _NOT_COUNTING = frozenset(
     {"max", "per", "best", "num", "n", "warmup", "last", "start", "of", "every", "save", "log"}
@@ -104,10 +113,10 @@ _NOT_COUNTING = frozenset(
 _SURE_METRIC = re.compile(
     r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f\d|m?iou|dice|psnr"
     r"|ssim|wer|cer"
-    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|cost|entropy)(?![a-z])"
+    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|hits?@\d+|kld?|cost|entropy)(?![a-z])"
 )
 _LIKELY_METRIC = re.compile(
-    r"(?<![a-z])(?:err|error|score|precision|recall|return|l\d|kl|ce|ap|obj)(?![a-z])"
+    r"(?<![a-z])(?:err|error|score|precision|recall|return|l\d|ce|ap|obj)(?![a-z])"
 )
 _RATE = re.compile(
     r"(?:^|[_/.])(?:lr\d*|learning_?rate|lrate)(?:$|[_/.-](?!(?:scale|decay|mult|step|factor)))"
@@ -156,6 +165,7 @@ def split_in(words: list[str]) -> str:
 def counter_in(words: list[str]) -> Count:
     """The counter that the words end in, if they do."""
     words = [word for word in words if word not in SPLITS and word not in ("no", "number", "at")]
+    words = words[:-1] if len(words) > 1 and words[-1] in _ORDINAL_WORDS else words
     if (count := _COUNTS.get(" ".join(words[-2:]))) and len(words) > 1:
         return count
     if not words or (len(words) > 1 and (words[-2] in _NOT_COUNTING or is_sure_metric(words[-2]))):
@@ -164,7 +174,7 @@ def counter_in(words: list[str]) -> Count:
 
 
 def ends_in_epoch(words: list[str]) -> bool:
-    words = [word for word in words if word not in SPLITS and word not in ("no", "number", "num")]
+    words = [word for word in words if word not in SPLITS and word not in _ORDINAL_WORDS]
     if not words or words[-1] not in _EPOCH_WORDS:
         return False
     if words[-1] in ("e", "epochs"):

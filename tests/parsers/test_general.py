@@ -25,6 +25,15 @@ def three(template):
         "Epoch {step}\nMean loss over 32 batches: {loss}.",
         "Epoch: {step}, Steps: 64 | Train Loss: {loss} Vali Loss: 9.9",
         "itr {step}/900: 0.{step}h/epoch loss_xyz: {loss}",
+        "Mean pair_loss at step {step}: 0.{step}\nMean loss at step {step}: {loss}",
+        "After {step} training steps, the loss is {loss}.",
+        "{step}th iteration loss {loss}",
+        "第{step}步 loss {loss}",
+        "#{step} loss {loss}",
+        "i = {step}, loss = {loss}",
+        "iter_num: {step} loss {loss}",
+        "('step', {step}, 'loss:', {loss})",
+        "[==>...] Step: 9ms | Loss: {loss} | Acc: 50.0% (64/128) {step}/391",
         "loss: {loss}  [{step:5d}/60000]",
         '{{"step": {step}.0, "loss": {loss}}}',
         "iter={step} loss={loss} lr=1e-4",
@@ -61,8 +70,32 @@ def test_ways_to_print_a_step_and_a_loss(template):
 
 
 @pytest.mark.parametrize(
+    "template",
+    [
+        "epoch-{step}, train_loss-{loss}00, valid_loss-9.{step}1",
+        "- epoch `{step}`, train loss `{loss}`, valid loss `9.{step}1`",
+        "Epoch <{step}/90> trainingloss <{loss}> validationloss <9.{step}1>",
+        "Epoch_{step}|Train Loss|{loss}|Val Loss|9.{step}1",
+        "epoch_idx {step} loss (train/val): {loss} / 9.{step}1",
+        "ep{step} t_loss {loss} v_loss 9.{step}1",
+        "Epoch {step} loss: {loss} (train) 9.{step}1 (val)",
+        "Epoch {step} loss: {loss} [train]\nEpoch {step} loss: 9.{step}1 [val]",
+        "epoch: {step}, loss: {loss}, mode: train\nepoch: {step}, loss: 9.{step}1, mode: val",
+        "Epoch {step} Train\nLoss: {loss}\nEpoch {step} Val\nLoss: 9.{step}1",
+        "train_ep: {step} loss {loss}\nval_ep: {step} loss 9.{step}1",
+        "EP{step}_train, avg_loss= {loss}\nEP{step}_test, avg_loss= 9.{step}1",
+    ],
+)
+def test_ways_to_tell_training_from_validation(template):
+    run = run_of(three(template))
+    assert (points(run), points(run, "val/loss")[-1]) == (LOSSES, (30, 9.301))
+
+
+@pytest.mark.parametrize(
     "line",
     [
+        "Epoch/Iter: {e}/{n} loss {loss}",
+        "epoch {e} idx {n} loss {loss}",
         "Epoch [{e}/3], Step [{n}/20], Loss: {loss}",
         "[{e}/3][{n}/20] Loss: {loss}",
         "Train: [ {e}/3] Step {n}/20 Loss {loss}",
@@ -91,6 +124,10 @@ def test_epochs_alone_and_records_alone():
     assert points(by_epoch, "val/acc") == [(1, 0.1), (2, 0.2)]
     by_record = run_of("loss 3.5\nloss 2.5\nloss 1.5\n")
     assert (by_record.record.axis, points(by_record)[-1]) == ("record", (3, 1.5))
+
+
+def test_a_run_without_a_loss_or_a_counter():
+    assert len(run_of(three("KL: {loss}, Word: 9{step}.0")).series["train/kl"]) == 3
 
 
 def test_a_validation_pass_is_one_point_its_closing_average():
@@ -125,6 +162,10 @@ def test_a_heading_tells_a_tests_batches_from_a_validations():
         ("Acc@1 0.5 Acc@5 0.25", {"train/acc@1": 0.5, "train/acc@5": 0.25}),
         ("Val F1-score: 0.5", {"val/f1-score": 0.5}),
         ("total-loss: 0.5 aux-loss: 0.25", {"train/loss": 0.5, "train/aux-loss": 0.25}),
+        (
+            "Loss: 0.5, Train: 0.75, Val: 0.25",
+            {"train/loss": 0.5, "train/score": 0.75, "val/score": 0.25},
+        ),
         ("Vaild loss: 0.5", {"val/loss": 0.5}),
         ("Accuracy of the network on the 10000 test images: 54 %", {"val/accuracy": 54}),
     ],
