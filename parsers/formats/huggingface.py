@@ -177,7 +177,9 @@ def _training_fact(match: re.Match[str]) -> Iterator[Setting | Size | Total]:
 HUGGINGFACE = Format(
     name="huggingface",
     signature=re.compile(
-        r"\{'(?:eval_\w*)?loss': .{0,4000}'(?:epoch|learning_rate)': |\{'train_runtime': "
+        # A script that prints `best loss: {...}` may have borrowed the keys.
+        r"\{(?<!loss: \{)(?<!best: \{)'(?:eval_\w*)?loss': .{0,4000}'(?:epoch|learning_rate)': "
+        r"|\{'train_runtime': "
     ),
     records=_records,
     rules=(

@@ -76,6 +76,8 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     opening = _DICT.search(text, 0, 400)
     if opening is None and len(text) > _LONGEST_TEXT and not _are_glued_records(text):
         return [row_in(text, [])]
+    if opening and _restates(text[max(0, opening.start() - 20) : opening.start()]):
+        text, opening = text[: opening.start() + 1], None
     head, bar = _without_bar(text[: opening.start()] if opening else text)
     if is_program_text(head):
         return []

@@ -45,6 +45,8 @@ _NOT_VALUES = re.compile(
     r"eta|rank|pid|v_num|fold|seed|percentage|(?:.*_)?timestamp|gpu|worker|line|class|"
 )
 _TOTALS = frozenset({"total_steps", "max_steps", "total_iters", "max_iters", "num_steps"})
+#: These number trainings, or workers, rather than the steps of one.
+_WHOLE_TRAININGS = frozenset({"run", "fold", "trial", "seed", "repeat", "model", "rank", "gpu"})
 _AVERAGING = frozenset({"avg", "average", "mean"})
 
 
@@ -114,6 +116,8 @@ class _Line:
             self.counters.append((Count.BATCH, token))
         elif not token.whole or token.unit or self.fields or vocabulary.is_metric("_".join(words)):
             return False
+        elif words and words[-1] in _WHOLE_TRAININGS:
+            return True
         elif only_split and following and not self.epoch and _counts_within(following, token):
             self.epoch = token
         elif token.total or (

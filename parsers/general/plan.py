@@ -164,6 +164,14 @@ def _main_family(anchors: Families) -> Family:
 
     best = max(map(standing, anchors))
     candidates = [family for family in anchors if standing(family) == best]
+    # A line that was printed in the first few epochs only, as debugging is, shows too little.
+    longest = max((anchors[f] for f in candidates), key=lambda seen: seen.epoch_changes)
+    candidates = [
+        family
+        for family in candidates
+        if not (family.has_epoch and anchors[family].last < longest.last)
+        or 4 * (anchors[family].epoch_changes + 2) > longest.epoch_changes
+    ]
     most = max(anchors[family].changes for family in candidates)
     # A line without a counter may be printed while validating too, which doubles its number.
     frequent = [f for f in candidates if anchors[f].changes >= (0.4 if f.count else 0.8) * most]

@@ -54,6 +54,7 @@ _THINGS = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
 _UP_TO_A_STRAY_NUMBER = re.compile(r".*(?<![\w.])\d+\.\d+[A-Za-z]\S* (?=\S)")
 #: A label that only a comma or a bar parts from its number, as in a tuple: `('loss:', 2.5)`.
 _LISTED = re.compile(r"(loss|acc|accuracy|epoch|step|iter)[:= ]*(?:['\"], |[,|]|\| {1,2})$", re.I)
+_LISTED_ALONE = re.compile(r", ?[A-Za-z_ ]{0,20}((?:loss|acc)\w{0,20}), $", re.I)
 _DONE = re.compile(r" (?:training )?(epoch|step|iteration|batch|update)")
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
@@ -135,8 +136,8 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
     )
     start = match.start() - len(gap[-_LONGEST_LABEL * 2 :])
     before = core.rstrip(_BEFORE_A_NUMBER)
-    if listed := _LISTED.search(core):
-        before = core[: listed.end(1)]
+    if listed := _LISTED.search(core) or _LISTED_ALONE.search(core if start else f",{core}"):
+        before = core[: len(core) - len(listed.string) + listed.end(1)]
     between = core[len(before) :]
     found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
     label = _UP_TO_A_STRAY_NUMBER.sub("", found[0]) if found else ""

@@ -30,6 +30,9 @@ def three(template):
         "{step}th iteration loss {loss}",
         "第{step}步 loss {loss}",
         "#{step} loss {loss}",
+        "phase train, step {step}, loss_train, {loss}",
+        "Run 2/8, Epoch {step}/900, Loss: {loss}",
+        "step {step} loss {loss}\nthe best loss: {{'loss': 0.1, 'epoch': 0, 'step': 5}}",
         "i = {step}, loss = {loss}",
         "iter_num: {step} loss {loss}",
         "('step', {step}, 'loss:', {loss})",
@@ -124,6 +127,12 @@ def test_epochs_alone_and_records_alone():
     assert points(by_epoch, "val/acc") == [(1, 0.1), (2, 0.2)]
     by_record = run_of("loss 3.5\nloss 2.5\nloss 1.5\n")
     assert (by_record.record.axis, points(by_record)[-1]) == ("record", (3, 1.5))
+
+
+def test_batches_that_were_printed_in_the_first_epoch_only_are_not_the_run():
+    epochs = "".join(f"epoch {epoch} loss {epoch}.5\n" for epoch in range(1, 13))
+    batches = "".join(f"epoch 1 iter {n} loss {n}.25\n" for n in range(1, 40))
+    assert points(run_of(batches + epochs))[-1] == (12, 12.5)
 
 
 def test_a_run_without_a_loss_or_a_counter():
