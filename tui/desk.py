@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.charts.lens import Lens
+from trainwatch.tui.charts.stand_in import StandIn
 from trainwatch.tui.drawing.frame_cache import FrameCache
 from trainwatch.tui.drawing.palette import run_ink
 
@@ -58,6 +59,7 @@ class Desk:
     #: Where the log view is to open next; None to leave it where it is.
     log_target: tuple[int, int] | None = None
     cache: FrameCache = field(default_factory=FrameCache)
+    _stand_in: StandIn = field(default_factory=StandIn)
     _numbers: dict[str, int] = field(default_factory=dict)
 
     def take(self, runs: Sequence[Snapshot]) -> None:
@@ -83,6 +85,11 @@ class Desk:
         chosen = self.chosen
         index = next((i for i, run in enumerate(chosen) if run.key == self.run.key), 0)
         return chosen[index // size * size :][:size]
+
+    def charted(self, run: Snapshot) -> Snapshot:
+        """The snapshot to draw a run's charts from."""
+        closely = self.lens.window is not None or self.cursor is not None
+        return run if closely or run is not self.run else self._stand_in.of(run, self.now)
 
     def ink(self, run: Snapshot) -> str:
         """A run keeps its colour and letter for as long as the monitor is open."""

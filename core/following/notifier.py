@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable
 
 #: Each costs one of the user's inotify watches, of which the trainer may need its share.
 _MAX_FOLDERS = 512
 _RETRY_SECONDS = 30.0
+#: watchfiles looks for events once a step, and reports them a step later. Short steps keep the
+#: processor awake, so they are taken only while lines are coming fast.
+_BUSY_STEP_MS, _CALM_STEP_MS = 20, 90
+_CALM_AFTER_MS = 5000
+#: Many logs' lines cost far less in one go than each on its own, with cold caches.
+_STEP_MS_A_FOLDER = 2.5
+_LONGEST_STEP_MS = 400
 
 
 class Notifier:
@@ -41,20 +50,34 @@ class Notifier:
             self._thread.join(0.5)
 
     def _run(self, folders: list[str], interrupt: threading.Event) -> None:
+        busy = True
         while folders and not interrupt.is_set():
             try:
-                import watchfiles
-
-                for changes in watchfiles.watch(
-                    *folders,
-                    watch_filter=None,
-                    debounce=60,
-                    step=30,
-                    stop_event=interrupt,
-                    recursive=False,
-                    force_polling=False,
-                    raise_interrupt=False,
-                ):
-                    self._on_change({path for _, path in changes})
+                self._watch_while(folders, interrupt, busy=busy)
+                busy = not busy
             except Exception:  # noqa: BLE001 - exhausted watches and odd names raise all sorts
                 interrupt.wait(_RETRY_SECONDS)
+
+    def _watch_while(self, folders: list[str], interrupt: threading.Event, *, busy: bool) -> None:
+        import watchfiles
+
+        least = _BUSY_STEP_MS if busy else _CALM_STEP_MS
+        step = min(_LONGEST_STEP_MS, max(least, int(_STEP_MS_A_FOLDER * len(folders))))
+        changed_at = -math.inf
+        for changes in watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            debounce=step,
+            step=step,
+            stop_event=interrupt,
+            rust_timeout=_CALM_AFTER_MS,
+            yield_on_timeout=busy,
+            recursive=False,
+            force_polling=False,
+            raise_interrupt=False,
+        ):
+            self._on_change({path for _, path in changes})
+            quick = time.monotonic() - changed_at < _CALM_AFTER_MS / 1000
+            if not changes or (quick and not busy):
+                return
+            changed_at = time.monotonic()

@@ -40,6 +40,7 @@ class Watchlist:
         self._resolver = Resolver(sources, self._connect, join=join)
         self._slurm = None if slurm_jobs is None else Slurm(slurm_jobs)
         self._twins = Twins()
+        self._named: dict[Snapshot, Snapshot] = {}
         self._names: tuple[tuple[str, ...], list[str]] = ((), [])
 
     def targets(self) -> list[Target]:
@@ -86,12 +87,13 @@ class Watchlist:
         hidden = self._twins.lesser([run for target, run in pairs if target.found])
         pairs = [(target, run) for target, run in pairs if run.key not in hidden]
         names = self._name(pairs)
-        return [
-            run
-            if (run.name, run.job) == (name, target.job)
-            else replace(run, name=name, job=target.job)
-            for name, (target, run) in zip(names, pairs, strict=True)
-        ]
+        # A run that has not changed stays the same object, for those who cache by it.
+        earlier, self._named = self._named, {}
+        for name, (target, run) in zip(names, pairs, strict=True):
+            named = earlier.get(run, run)
+            stale = (named.name, named.job) != (name, target.job)
+            self._named[run] = replace(run, name=name, job=target.job) if stale else named
+        return list(self._named.values())
 
     def _name(self, pairs: list[tuple[Target, Snapshot]]) -> list[str]:
         addresses = tuple(_address(target) for target, _ in pairs)

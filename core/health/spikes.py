@@ -24,6 +24,7 @@ _ROUTINE_JUMPS = 4
 #: A rise that lasts longer than this is a new level, on which new spikes can stand.
 _LONGEST_SPIKE = 64
 _BATCH = 1 << 14
+_FEW_POINTS = 50
 
 
 class Sensitivity(NamedTuple):
@@ -53,6 +54,8 @@ def onsets(values: Floats, start: int, stop: int, sensitivity: Sensitivity) -> l
     with np.errstate(all="ignore"):
         for first in range(max(start, _MIN_HISTORY), stop, _BATCH):
             candidates = _candidates(values, first, min(stop, first + _BATCH))
+            if not len(candidates):
+                continue
             for index in candidates[candidates < _HISTORY].tolist():
                 found += _judge(values, np.array([index]), index, sensitivity)
             later = _standing_out(values, candidates[candidates >= _HISTORY], sensitivity)
@@ -76,6 +79,8 @@ def _candidates(values: Floats, start: int, stop: int) -> Ints:
 
 def _windows(values: Floats, stops: Ints, length: int) -> Floats:
     """A row for each stop, with the values just before it."""
+    if len(stops) < _FEW_POINTS:
+        return values.take(stops[:, None] + np.arange(-length, 0))
     return np.lib.stride_tricks.sliding_window_view(values, length)[stops - length]
 
 
@@ -171,13 +176,23 @@ class SpikeFinder:
         self._lineage: object = None
         self._settled = 0
         self._onsets: list[Onset] = []
+        self._open_onsets: list[Onset] = []
+        self._open_values = b""
         self._closed: dict[int, _Spike] = {}
 
     def events(self, series: Series) -> list[Event]:
         if series.lineage is not self._lineage or len(series) < self._settled:
             self._lineage, self._settled, self._onsets, self._closed = series.lineage, 0, [], {}
+            self._open_onsets, self._open_values = [], b""
         values, settled = series.honest_values, max(self._settled, len(series) - OPEN_ROWS)
-        new = onsets(values, self._settled, len(series), self._sensitivity)
+        # A verdict rests only on earlier points, so it stands while they stay as they were.
+        judged = self._settled + len(self._open_values) // values.itemsize
+        if values[self._settled : judged].tobytes() != self._open_values:
+            judged = self._settled
+        new = [onset for onset in self._open_onsets if onset.at < judged]
+        new += onsets(values, judged, len(series), self._sensitivity)
+        self._open_onsets = [onset for onset in new if onset.at >= settled]
+        self._open_values = values[settled:].tobytes()
         candidates = self._onsets + new
         self._onsets += [onset for onset in new if onset.at < settled]
         del self._onsets[: -4 * MAX_EVENTS_OF_A_KIND]

@@ -146,8 +146,9 @@ def _without_bar(text: str) -> tuple[str, list[Field]]:
         if (
             text.startswith("]", bar.end())
             and text[bar.end() + 1 :].strip()
-            and not text[: bar.start()].strip()
+            and not re.search(r"\d", text[: bar.start()])
         ):
+            text = " " * bar.start() + text[bar.start() :]
             fields = []
     elif bar := _OTHER_BAR.search(text) or _BAR_WITHOUT_TOTAL.search(text):
         fields = groups(bar, *(COUNT, COUNT_TOTAL)[: bar.re.groups])

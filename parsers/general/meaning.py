@@ -228,7 +228,7 @@ class _Line:
             and "(" not in token.label.partition("/")[0]
         ):
             return token.label, AS_PRINTED
-        name = f"{split or 'train'}/{_with_hyphens(words, token.label)}"
+        name = f"{split or 'train'}/{_as_spelled(words, token.label)}"
         return name, KILO if token.unit in ("k", "K") else AS_PRINTED
 
 
@@ -246,13 +246,13 @@ def _counts_within(inner: Token, outer: Token) -> bool:
     return inner.whole and bool(outer.bracketed or inner.total)
 
 
-def _with_hyphens(words: list[str], label: str) -> str:
-    """The words joined by underscores, except where the label has a hyphen: `f1-score`."""
-    key = "_".join(words)
-    if "-" not in label or key in names.TOTAL_LOSSES:
-        return key
-    joints = ("-" if f"{a}-{b}" in label.lower() else "_" for a, b in pairwise(words))
-    return "".join(word + joint for word, joint in zip_longest(words, joints, fillvalue=""))
+def _as_spelled(words: list[str], label: str) -> str:
+    """The words joined as in the label, with underscores for spaces: `f1-score`, `smoothloss`."""
+    key, label = "_".join(words), label.lower()
+    joints = (next((j for j in ("-", "") if a + j + b in label), "_") for a, b in pairwise(words))
+    spelled = "".join(word + joint for word, joint in zip_longest(words, joints, fillvalue=""))
+    known_alike = vocabulary.is_metric(spelled) == vocabulary.is_metric(key)
+    return spelled if known_alike and key not in names.TOTAL_LOSSES else key
 
 
 def _plain_words(text: str) -> list[str]:

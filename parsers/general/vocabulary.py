@@ -113,7 +113,7 @@ _NOT_COUNTING = frozenset(
 _SURE_METRIC = re.compile(
     r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f\d|m?iou|dice|psnr"
     r"|ssim|wer|cer"
-    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|hits?@\d+|kld?|cost|entropy)(?![a-z])"
+    r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|hits?@\d+|kld?|cost|(?:cross)?entropy)(?![a-z])"
 )
 _LIKELY_METRIC = re.compile(
     r"(?<![a-z])(?:err|error|score|precision|recall|return|l\d|ce|ap|obj)(?![a-z])"

@@ -175,6 +175,7 @@ def test_a_heading_tells_a_tests_batches_from_a_validations():
             "Loss: 0.5, Train: 0.75, Val: 0.25",
             {"train/loss": 0.5, "train/score": 0.75, "val/score": 0.25},
         ),
+        ("CrossEntropy=0.5, MeanAcc=0.25", {"train/crossentropy": 0.5, "train/mean_acc": 0.25}),
         ("Vaild loss: 0.5", {"val/loss": 0.5}),
         ("Accuracy of the network on the 10000 test images: 54 %", {"val/accuracy": 54}),
     ],
@@ -214,6 +215,12 @@ def test_words_glued_to_a_line_do_not_make_it_another_kind():
         )
         == 4
     )
+
+
+def test_a_record_that_was_printed_next_to_a_described_bar():
+    bar = "agent:  7%|▋  | 2/30 [07:18<58:46,  1.26s/it]"
+    text = three("step {step} loss {loss}").replace("step 20", bar + "step 20")
+    assert points(run_of(text)) == LOSSES
 
 
 def test_records_without_newlines_between_them():

@@ -54,7 +54,7 @@ def lens_notes(lens: Lens, drawn: Drawn | None, width: int) -> Row:
 def chart_inside(
     desk: Desk, run: Snapshot, name: str, width: int, height: int
 ) -> tuple[Block, Drawn | None]:
-    drawn = desk.cache(run_chart, run, name, desk.lens, desk.ink(run), width, height)
+    drawn = desk.cache(run_chart, desk.charted(run), name, desk.lens, desk.ink(run), width, height)
     if drawn is None:
         lacks = f"{desk.lens.axis} axis. Press x for another" if name in run.series else label(name)
         return centred(wrap(f"This log has no {lacks}.", width, "dim"), width, height), None
