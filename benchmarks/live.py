@@ -23,6 +23,7 @@ from support.terminal import TRAINWATCH, Terminal
 SIZE = (160, 45)
 STEPS = 300_000
 SECONDS = 20
+QUIET = 6
 TOOLONG = Path(__file__).parent.parent / ".venv-toolong" / "bin" / "tl"
 
 
@@ -89,7 +90,7 @@ def launch(tool, log, steps, home):
 
 
 def following(tool, steps):
-    dice, latencies, figures, starts = random.Random(1), [], [], []
+    dice, latencies, after_quiet, figures, starts = random.Random(1), [], [], [], []
     with growing_copy(steps) as log, tempfile.TemporaryDirectory() as home:
         for _ in range(4 if steps == STEPS else 0):
             terminal, *times = launch(tool, log, steps, home)
@@ -105,13 +106,19 @@ def following(tool, steps):
                     append(log, generated.megatron(step, dice))
                     latencies.append(seconds_until(terminal, tool.shows(step), written))
                     terminal.idle(written + 1 - time.monotonic())
+            terminal.idle(QUIET)
             with measuring(terminal, figures):
                 terminal.idle(SECONDS)
+            for step in range(steps + SECONDS + 1, steps + SECONDS + 6):
+                written = time.monotonic()
+                append(log, generated.megatron(step, dice))
+                after_quiet.append(seconds_until(terminal, tool.shows(step), written))
+                terminal.idle(QUIET + dice.random())
             memory = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
     busy, output, idle, _ = figures
     print(
         f"{tool.name:<11}{steps:>10,}{first:>8.2f}{whole:>8.2f}{statistics.median(latencies):>9.3f}"
-        f"{busy:>8.1f}{idle:>8.2f}{output:>9,.0f}{memory:>8.0f}"
+        f"{statistics.median(after_quiet):>9.3f}{busy:>8.1f}{idle:>8.2f}{output:>9,.0f}{memory:>8.0f}"
     )
 
 
@@ -178,7 +185,7 @@ def main():
     if "following" in wanted:
         print(
             f"{'tool':<11}{'steps':>10}{'first s':>8}{'whole s':>8}{'line s':>9}"
-            f"{'CPU %':>8}{'idle %':>8}{'bytes/s':>9}{'MB':>8}"
+            f"{'rare s':>9}{'CPU %':>8}{'idle %':>8}{'bytes/s':>9}{'MB':>8}"
         )
         for tool in (OURS, *PEERS):
             following(tool, STEPS)

@@ -20,7 +20,7 @@ from trainwatch.core.sources.targets import Location
 from trainwatch.parsers.batch import STEP, Rows
 
 #: Listing folders burdens a shared file system, so it is done on news, and otherwise seldom.
-_INVENTORY_SECONDS = 15.0
+_INVENTORY_SECONDS = 20.0
 _SECONDS_AFTER_NEWS = 2.0
 
 
@@ -39,7 +39,7 @@ class Appraiser:
         self._timeline: Timeline | None = None
         self._checkpoints: Sequence[Checkpoint] = ()
         self._inventory_of: object = None
-        self._inventory_due = 0.0
+        self._inventory_due = self._inventory_welcome = 0.0
         self._best: Best | None = None
         self._best_of: object = None
         self._averaged_scores: list[Rows] = []
@@ -82,11 +82,13 @@ class Appraiser:
             run.launch.end,
             bool(series),
         )
-        if news == self._inventory_of and not self.inventory_is_due:
+        # Taking it early, along with a new line, spares a snapshot of its own.
+        if news == self._inventory_of and time.monotonic() < self._inventory_welcome:
             return
         # A silent save follows its validation, so look once more soon after any news.
         wait = _INVENTORY_SECONDS if news == self._inventory_of else _SECONDS_AFTER_NEWS
         self._inventory_of, self._inventory_due = news, time.monotonic() + wait
+        self._inventory_welcome = self._inventory_due - (wait - _SECONDS_AFTER_NEWS) / 2
         try:
             checkpoints = take_inventory(run, series, Surroundings(log.files, log.path))
         except TrainwatchError:

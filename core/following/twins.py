@@ -38,14 +38,19 @@ class Twins:
         return hidden
 
 
+def _sort(run: Snapshot) -> tuple[str, bool]:
+    return run.reading.format.name, run.record.step is None
+
+
 def _neighbours(runs: Sequence[Snapshot]) -> Iterator[tuple[Snapshot, Snapshot]]:
     """Only unlike records are paired: two like logs with equal numbers are two seeded runs."""
+    if len({_sort(run) for run in runs}) < 2:
+        return
     by_folder: dict[str, dict[tuple[str, bool], list[Snapshot]]] = defaultdict(
         lambda: defaultdict(list)
     )
     for run in runs:
-        sort = (run.reading.format.name, run.record.step is None)
-        by_folder[posixpath.dirname(run.reading.address)][sort].append(run)
+        by_folder[posixpath.dirname(run.reading.address)][_sort(run)].append(run)
     for folder, sorts in list(by_folder.items()):
         for ones, others in combinations(sorts.values(), 2):
             yield from ((one, other) for one in ones for other in others)

@@ -44,7 +44,7 @@ class Examiner:
         if scales := series.get(names.LOSS_SCALE):
             found += loss_scale_events(scales)
         if speed := series.first_of(*SPEEDS):
-            found += self._slowdowns.events(speed, timeline.seconds_per_step)
+            found += self._slowdowns.events(speed, timeline)
         if memory := series.first_of(names.MEMORY_ALLOCATED, names.MEMORY_PEAK):
             found.append(memory_growth(memory, run.launch.start))
         if scores and not diverged:

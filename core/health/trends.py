@@ -10,6 +10,7 @@ from trainwatch.core import wording
 from trainwatch.core.health.events import MAX_EVENTS_OF_A_KIND, Event, Level, event_at
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.table import OPEN_ROWS
+from trainwatch.core.runs.timeline import Timeline
 from trainwatch.parsers import names
 from trainwatch.parsers.columns import Floats
 
@@ -32,7 +33,7 @@ class SlowdownFinder:
         self._seen = -1
         self._events: list[Event] = []
 
-    def events(self, speed: Series, seconds_per_step: float | None) -> list[Event]:
+    def events(self, speed: Series, timeline: Timeline) -> list[Event]:
         blocks = len(speed) // _BLOCK
         if speed.lineage is self._lineage and blocks == self._seen:
             return self._events
@@ -43,10 +44,10 @@ class SlowdownFinder:
         self._medians = np.concatenate((self._medians[:settled], fresh))
         self._lineage, self._seen = speed.lineage, blocks
         with np.errstate(all="ignore"):
-            self._events = self._find(speed, seconds_per_step)
+            self._events = self._find(speed, timeline)
         return self._events
 
-    def _find(self, speed: Series, seconds_per_step: float | None) -> list[Event]:
+    def _find(self, speed: Series, timeline: Timeline) -> list[Event]:
         rates = 1 / self._medians if speed.name == names.STEP_TIME else self._medians
         if len(rates) < 2 + _LASTING_BLOCKS:
             return []
@@ -65,7 +66,8 @@ class SlowdownFinder:
             ongoing = not back.any()
             resume = len(rates) if ongoing else block + int(back.argmax())
             steps = speed.steps[resume * _BLOCK - 1] - speed.steps[block * _BLOCK]
-            if seconds_per_step is None or steps * seconds_per_step >= _LASTING_SECONDS:
+            pace = timeline.seconds_per_step
+            if pace is None or steps * pace >= _LASTING_SECONDS:
                 share = 1 - float(np.median(rates[block:resume])) / usual[block]
                 lasted = "since here" if ongoing else f"for {wording.counted(steps, 'step')}"
                 text = f"{share:.0%} slower than usual {lasted}"
