@@ -90,6 +90,13 @@ def home_made(step, dice):
     return text + (_chatter(dice) if dice.random() < 0.002 else "")
 
 
+def bring_into_memory(path):
+    """So that the disk is not what is timed."""
+    with path.open("rb", buffering=0) as file:
+        while file.read(1 << 16):
+            pass
+
+
 @cache
 def log_of(style, steps):
     """The path of a log of this many steps, which is written once and kept."""

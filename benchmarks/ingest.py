@@ -14,7 +14,7 @@ from trainwatch.core.following.options import ReadOptions
 from trainwatch.core.following.watchlist import Watchlist
 
 STEPS = 300_000
-ROUNDS = 5
+ROUNDS = 7
 
 
 def three_fields_by_find(path):
@@ -80,13 +80,17 @@ CASES = (
 )
 
 
-def best_seconds(read, path, steps, rounds=ROUNDS):
-    times = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        assert read(path) == steps
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(read, path, steps):
+    generated.bring_into_memory(path)
+    started = time.perf_counter()
+    assert read(path) == steps
+    return time.perf_counter() - started
+
+
+def best_seconds(*jobs):
+    """The jobs take turns, so that a slow spell of the machine falls on all of them."""
+    times = [[seconds(*job) for job in jobs] for _ in range(ROUNDS)]
+    return map(min, zip(*times, strict=True))
 
 
 def main():
@@ -94,15 +98,14 @@ def main():
     for style, loop, target in CASES:
         path = generated.log_of(style, STEPS)
         size = path.stat().st_size / 1e6
-        theirs, ours = (best_seconds(read, path, STEPS) for read in (loop, trainwatch))
+        theirs, ours = best_seconds((loop, path, STEPS), (trainwatch, path, STEPS))
         print(
             f"{style.__name__:<14}{size:>6.0f}{size / theirs:>11.0f}"
             f"{size / ours:>11.0f}{theirs / ours:>8.2f}{target:>8}"
         )
     if "--quick" not in sys.argv:
-        small, large = (
-            best_seconds(trainwatch, generated.log_of(generated.megatron, n), n, 3)
-            for n in (STEPS, 10 * STEPS)
+        small, large = best_seconds(
+            *((trainwatch, generated.log_of(generated.megatron, n), n) for n in (STEPS, 10 * STEPS))
         )
         print(f"ten times the size: {large:.2f} s, {large / small:.1f} times the time (target 11)")
 

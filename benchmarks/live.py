@@ -3,6 +3,7 @@
 python benchmarks/live.py [following] [keys] [many]
 """
 
+import compileall
 import random
 import re
 import shutil
@@ -15,6 +16,8 @@ from pathlib import Path
 
 import generated
 import psutil
+
+import trainwatch.core
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support.logs import append
@@ -63,6 +66,7 @@ def growing_copy(steps):
     path = generated.log_of(generated.megatron, steps)
     size = path.stat().st_size
     path.touch()
+    generated.bring_into_memory(path)
     try:
         yield path
     finally:
@@ -76,6 +80,7 @@ def seconds_until(terminal, wanted, since):
 
 
 def launch(tool, log, steps, home):
+    generated.bring_into_memory(log)
     started = time.monotonic()
     terminal = Terminal(*tool.command, log, size=SIZE, env={"HOME": home})
     first = seconds_until(terminal, tool.shows(steps), started)
@@ -181,6 +186,8 @@ def many(runs=200):
 
 
 def main():
+    # As pip does for a usual install, and has done for toolong.
+    compileall.compile_dir(Path(trainwatch.core.__file__).parent.parent, quiet=1)
     wanted = sys.argv[1:] or ["following", "keys", "many"]
     if "following" in wanted:
         print(

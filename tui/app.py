@@ -262,12 +262,13 @@ class MonitorApp(App[None], inherit_bindings=False):
     def _draw(self) -> None:
         self.desk.now, self._drawn_at = time.time(), time.monotonic()
         self.desk.cache.next_frame()
-        rows = self.navigator.draw(*self.size, self._remark)
-        if self._prompt and rows:
-            rows[-1] = self._prompt.row(self.size.width)
         covered = len(self.screen_stack) > 1 or time.monotonic() < self._toasts_until
         direct = None if covered or self.is_headless else self._driver
-        self.canvas.show(rows, direct.write if direct else None)
+        with self._monitor.right_of_way():
+            rows = self.navigator.draw(*self.size, self._remark)
+            if self._prompt and rows:
+                rows[-1] = self._prompt.row(self.size.width)
+            self.canvas.show(rows, direct.write if direct else None)
 
     def _raise_alerts(self, alerts: list[Alert]) -> None:
         for number, alert in enumerate(alerts):

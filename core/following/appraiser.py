@@ -21,6 +21,8 @@ from trainwatch.parsers.batch import STEP, Rows
 
 #: Listing folders burdens a shared file system, so it is done on news, and otherwise seldom.
 _INVENTORY_SECONDS = 20.0
+#: With thousands of checkpoints it is done more seldom still, to take this share of a core.
+_INVENTORY_SHARE = 0.001
 _SECONDS_AFTER_NEWS = 2.0
 
 
@@ -39,7 +41,7 @@ class Appraiser:
         self._timeline: Timeline | None = None
         self._checkpoints: Sequence[Checkpoint] = ()
         self._inventory_of: object = None
-        self._inventory_due = self._inventory_welcome = 0.0
+        self._inventory_due = self._inventory_welcome = self._inventory_cost = 0.0
         self._best: Best | None = None
         self._best_of: object = None
         self._averaged_scores: list[Rows] = []
@@ -86,13 +88,16 @@ class Appraiser:
         if news == self._inventory_of and time.monotonic() < self._inventory_welcome:
             return
         # A silent save follows its validation, so look once more soon after any news.
-        wait = _INVENTORY_SECONDS if news == self._inventory_of else _SECONDS_AFTER_NEWS
+        usual = max(_INVENTORY_SECONDS, self._inventory_cost / _INVENTORY_SHARE)
+        wait = usual if news == self._inventory_of else _SECONDS_AFTER_NEWS
         self._inventory_of, self._inventory_due = news, time.monotonic() + wait
         self._inventory_welcome = self._inventory_due - (wait - _SECONDS_AFTER_NEWS) / 2
+        started = time.thread_time()
         try:
             checkpoints = take_inventory(run, series, Surroundings(log.files, log.path))
         except TrainwatchError:
             return  # the machine is out of reach, which the run's reading already says
+        self._inventory_cost = time.thread_time() - started
         if checkpoints != self._checkpoints:
             self._checkpoints, self._best_of = checkpoints, None
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from types import TracebackType
 
@@ -76,7 +77,7 @@ class _Feed:
         tracker.retarget(self.target)
         stop_at = time.monotonic() + _TURN_SECONDS
         while (more := tracker.advance()) and time.monotonic() < stop_at:
-            time.sleep(0)
+            monitor.give_way()
         news = tracker.metric != monitor.options.metric or writer != self._published_writer
         if news or tracker.changed or tracker.inventory_is_due or not (more or self.caught_up):
             tracker.metric, self._published_writer = monitor.options.metric, writer
@@ -111,6 +112,8 @@ class Monitor:
         self.on_change: Callable[[], None] = lambda: None
         self._changed = threading.Event()
         self._stopping = threading.Event()
+        self._way_is_free = threading.Event()
+        self._way_is_free.set()
         self._notifier = Notifier(self._on_files_changed) if notifications else None
         self._lanes: dict[Files | None, Lane] = {}
         self._feeds: dict[str, _Feed] = {}
@@ -164,6 +167,19 @@ class Monitor:
             self._changed.clear()
             if not self._changed.wait(0.02) and time.monotonic() >= deadline:
                 return
+
+    @contextmanager
+    def right_of_way(self) -> Iterator[None]:
+        """Holds up the loading of large logs, which would take the interpreter at every chance."""
+        self._way_is_free.clear()
+        try:
+            yield
+        finally:
+            self._way_is_free.set()
+
+    def give_way(self) -> None:
+        time.sleep(0)
+        self._way_is_free.wait(_TURN_SECONDS)
 
     def rank_by(self, metric: str) -> None:
         self.options = replace(self.options, metric=metric)

@@ -73,6 +73,8 @@ class GeneralAssembler(Assembler):
         self._host = host
         self._host_start: int | None = None
         self._host_has_loss = False
+        #: What the host had shown at the last planning; None if other lines have come since.
+        self._planned_on: tuple[int | None, bool] | None = None
         self._context = Context(dialect)
         self._survey = Survey()
         self._stepper = Stepper(attempt.plan.clock) if attempt.plan.clock else None
@@ -103,7 +105,8 @@ class GeneralAssembler(Assembler):
         for rows in families:
             self._survey.take(rows)
             self._reached = max(self._reached, int(rows.offsets[-1]))
-        if families and self._reached >= self._attempt.plan.made_at:
+        self._planned_on = None if families else self._planned_on
+        if self._plan_is_stale():
             self._replan(unseen, nothing_read=first_rows and not self._host)
         batch.notes = list(self._notes(batch.notes))
         if self._survey.left_out > left_out:
@@ -116,8 +119,6 @@ class GeneralAssembler(Assembler):
         return batch
 
     def release(self) -> Batch:
-        if self._host and self._survey.families and self._reached >= self._attempt.plan.made_at:
-            self._replan(frozenset(), nothing_read=False)
         return self._from_host(self._host.release()) if self._host else Batch()
 
     def _from_host(self, batch: Batch) -> Batch:
@@ -133,12 +134,17 @@ class GeneralAssembler(Assembler):
                 batch.add(replace(batch.rows.pop(kind), kind=replace(kind, counts=False)))
         return batch
 
+    def _plan_is_stale(self) -> bool:
+        news = self._planned_on != (self._host_start, self._host_has_loss)
+        return news and bool(self._survey.families) and self._reached >= self._attempt.plan.made_at
+
     def _wanted(self) -> frozenset[Family]:
         plan = self._attempt.plan
         return plan.admitted | plan.clock.families if plan.clock else plan.admitted
 
     def _replan(self, unseen: frozenset[Kind], *, nothing_read: bool) -> None:
         known, families = self._attempt, self._survey.families
+        self._planned_on = (self._host_start, self._host_has_loss)
         plan, guest_counts = make_plan(families), False
         if self._host:
             counting = plan.clock.families if plan.clock else ()

@@ -69,6 +69,12 @@ class Plan:
 
 def make_plan(families: Families, *, host_start: int | None = None) -> Plan:
     """`host_start` is where a known trainer, which counts for itself, first made progress."""
+    # Text that never repeats leaves thousands of families of one row, which can play no part.
+    families = {
+        family: seen
+        for family, seen in families.items()
+        if seen.rows > 1 or seen.has_metric or family.wanted or _counts(family)
+    }
     anchors = {family: seen for family, seen in families.items() if _is_anchor(family, seen)}
     if not anchors and host_start is None:
         return Plan()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,11 +42,11 @@ class Behaviour:
     reaches_total: bool = False
     _previous: tuple[float, float, float] = (math.nan, math.nan, math.nan)
 
-    @property
+    @cached_property
     def has_metric(self) -> bool:
         return any(map(vocabulary.is_metric, self.series))
 
-    @property
+    @cached_property
     def has_sure_metric(self) -> bool:
         return any(map(vocabulary.is_sure_metric, self.series))
 

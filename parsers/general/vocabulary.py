@@ -111,12 +111,14 @@ _NOT_COUNTING = frozenset(
 )
 # These also see shapes, in which `f1` is `f0`.
 _SURE_METRIC = re.compile(
-    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|f\d|m?iou|dice|psnr"
+    r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|m?iou|dice|psnr"
     r"|ssim|wer|cer"
     r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|hits?@\d+|kld?|cost|(?:cross)?entropy)(?![a-z])"
+    r"|(?<![a-z\d])f\d(?![a-z\d])"  # not inside a hash
 )
 _LIKELY_METRIC = re.compile(
-    r"(?<![a-z])(?:err|error|score|precision|recall|return|l\d|ce|ap|obj)(?![a-z])"
+    r"(?<![a-z])(?:err|error|score|precision|recall|return|ap|obj)(?![a-z])"
+    r"|(?<![a-z\d])(?:l\d|ce)(?![a-z\d])"
 )
 _RATE = re.compile(
     r"(?:^|[_/.])(?:lr\d*|learning_?rate|lrate)(?:$|[_/.-](?!(?:scale|decay|mult|step|factor)))"

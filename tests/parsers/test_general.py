@@ -271,6 +271,7 @@ def test_settings_source_and_restated_values_give_no_points():
         "rt=0.0{0}",
         '{{"time": "2025-01-02T03:04:0{0}Z", "status": 200, "latency": 0.{0}, "bytes": 1{0}}}',
         "64 bytes from 10.0.0.1: icmp_seq={0} ttl=64 time=0.{0} ms",
+        "uploaded blob 7f1{0}3ce9 delay=0.{0}",
         "[{0}/90] Building C object lib{0}.c.o",
         "Step {0}/9 : RUN pip install numpy==1.{0}",
     ],
