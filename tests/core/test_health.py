@@ -49,6 +49,16 @@ def test_events_found_line_by_line_equal_those_found_at_once():
     assert run.findings.events == run_of(text).findings.events
 
 
+def test_a_spike_goes_when_its_point_is_replaced():
+    ingest, appraiser = logs.ingested([megatron_log(noisy_losses(200)).encode()]), Appraiser()
+    kinds = []
+    for loss in (9.0, noisy_losses(201)[-1]):
+        ingest.feed(megatron_line(201, loss).encode(), None)
+        run = appraiser.snapshot("run", ingest.runs[""], Reading(ingest.format), None, None)
+        kinds.append([event.kind for event in run.findings.events])
+    assert kinds == [["spike"], []]
+
+
 def test_nan_printed_or_hidden():
     printed = run_of(logs.mlx_log(50) + logs.mlx_line(60, math.nan))
     hidden = run_of(megatron_log([5, 4, None, None]))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import logs
 from support.logs import mlx_line, mlx_log, write
 from support.terminal import TRAINWATCH
 
@@ -54,6 +55,12 @@ def test_a_million_metric_names(log, line):
     (run,) = summary(write(log, "".join(map(line.format, range(1, 1_000_001)))))
     assert (len(run["series"]) <= 2000, run["series"]["train/loss"]["count"]) == (True, 1_000_000)
     assert sum(run["skipped"].values()) > 990_000
+
+
+def test_a_long_line_inside_one_chunk():
+    run = logs.run_of(logs.mlx_line(10) + "x" * (2**20 + 1) + "\n" + logs.mlx_line(20))
+    assert (run.step, len(run.series["train/loss"])) == (20, 2)
+    assert logs.ingested([b"\n" + b"x" * (2**20 + 1) + b"\n"]).skipped["lines over 1 MiB"] == 1
 
 
 def test_too_many_runs(log):

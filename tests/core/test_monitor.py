@@ -14,6 +14,7 @@ import watchfiles
 from support import logs
 from support.logs import append, eventually, mlx_line, mlx_log, write
 from trainwatch.core.following import monitor as monitor_module
+from trainwatch.core.following import notifier
 from trainwatch.core.following.monitor import Monitor
 from trainwatch.core.following.options import ReadOptions
 from trainwatch.core.following.watchlist import Watchlist
@@ -28,11 +29,14 @@ def steps(monitor):
     return {run.name: run.step for run in monitor.snapshots()}
 
 
-def test_notifications_alone_bring_new_lines(log, monkeypatch):
+@pytest.mark.parametrize("quiet_seconds", [0, 0.6])
+def test_notifications_alone_bring_new_lines(log, monkeypatch, quiet_seconds):
     monkeypatch.setattr(monitor_module, "_POLL_SECONDS", 3600)
+    monkeypatch.setattr(notifier, "_CALM_AFTER_MS", 200)
     write(log, mlx_log(10))
     with watching(log) as monitor:
         eventually(lambda: monitor.caught_up)
+        time.sleep(quiet_seconds)
         eventually(lambda: append(log, mlx_line(20)) or monitor.snapshots()[0].step == 20)
 
 

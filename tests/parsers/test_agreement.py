@@ -3,6 +3,7 @@
 import random
 import struct
 import time
+from decimal import Decimal
 from itertools import pairwise
 
 import pytest
@@ -86,6 +87,23 @@ def test_the_run_is_the_same_in_any_chunks_and_with_previews_between(name):
     for seed in range(3, 5):
         run = logs.snapshot_of(logs.ingested(cut(LOGS[name], seed), previews=True))
         assert summarize(run, now) == whole
+
+
+def test_long_logs_agree_too_where_constant_columns_are_left_out():
+    dice = random.Random(0)
+    data = "".join(
+        f"step {step} loss {dice.lognormvariate(0, 1)} lr {3e-4 * dice.random():.3e}"
+        f" acc 0.5{step % 10}\n"
+        for step in range(9000, 11000)
+    ).encode()
+    assert observations([data])[1] == observations([data], line_by_line=True)[1]
+
+
+def test_a_value_that_lies_almost_half_way_between_two_floats():
+    half_ways = (Decimal(1 + n / 7919) + Decimal(2) ** -53 for n in range(3000))
+    texts = [f"{value:.18f}" for value in half_ways]
+    run = logs.run_of("".join(f"step {1000 + n} loss {text}\n" for n, text in enumerate(texts)))
+    assert run.series["train/loss"].values.tolist() == [float(text) for text in texts]
 
 
 digits = st.text("0123456789", min_size=1, max_size=19)

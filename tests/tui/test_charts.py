@@ -16,6 +16,7 @@ from trainwatch.tui.charts.plots import run_chart
 from trainwatch.tui.charts.raster import Stroke, rasterise
 from trainwatch.tui.charts.scales import Scale, ticks
 from trainwatch.tui.charts.sparkline import sparkline
+from trainwatch.tui.charts.stand_in import StandIn
 from trainwatch.tui.charts.traces import Curve
 from trainwatch.tui.drawing.rows import plain_text, width_of
 
@@ -74,6 +75,26 @@ def test_a_one_step_spike_does_not_vanish(count):
     assert "▲" not in plain_text(chart_of(values).rows)
     values[count // 2] += 1
     assert plain_text(chart_of(values).rows).count("▲") == 1
+
+
+def test_a_long_runs_chart_waits_for_a_change_that_can_be_seen():
+    ingest = logs.ingested([logs.megatron_log(logs.noisy_losses(8000)).encode()])
+    stand_in, first = StandIn(), logs.snapshot_of(ingest)
+
+    def after(step, loss):
+        ingest.feed(logs.megatron_line(step, loss, total=10**6).encode(), None)
+        return logs.snapshot_of(ingest)
+
+    usual = first.series["train/loss"].last
+    assert stand_in.of(first, now=0) is first
+    assert stand_in.of(slight := after(8001, usual), now=1) is first
+    assert stand_in.of(slight, now=6) is slight
+    assert stand_in.of(spiked := after(8002, 9.0), now=7) is spiked
+
+
+def test_a_level_stretch_is_drawn_whole_from_its_ends():
+    (row,) = rasterise([Stroke(np.linspace(0, 1, 80), np.full(80, 0.1))], 40, 1)
+    assert row == (("⣀" * 40, 0),)
 
 
 def test_noise_is_a_line_and_not_a_block():

@@ -58,10 +58,17 @@ def _to_dots(stroke: Stroke, width: int, height: int) -> _Dots:
     shown = usable & ~hidden & (xs >= 0) & (xs <= 1) & ((outside == 0) | stroke.joined)
     starts = ~np.append(False, shown[:-1]) | ((outside != 0) & (outside == np.roll(outside, 1)))
     across, down = width * DOTS_ACROSS, height * DOTS_DOWN
+    columns = np.minimum(xs[shown] * across, across - 1).astype(int)
+    rows, starts = np.minimum(ys[shown].clip(0, 1) * down, down - 1).astype(int), starts[shown]
+    needed = np.ones(len(rows), bool)
+    if stroke.joined:
+        # plotext is slow for each point, and a level stretch needs only its ends.
+        level = (rows[1:] == rows[:-1]) & (columns[1:] >= columns[:-1]) & ~starts[1:]
+        needed[1:-1] = ~(level[1:] & level[:-1])
     return _Dots(
-        tuple(np.minimum(xs[shown] * across, across - 1).astype(int).tolist()),
-        tuple(np.minimum(ys[shown].clip(0, 1) * down, down - 1).astype(int).tolist()),
-        tuple(np.flatnonzero(starts[shown]).tolist()) if stroke.joined else (-1,),
+        tuple(columns[needed].tolist()),
+        tuple(rows[needed].tolist()),
+        tuple(np.flatnonzero(starts[needed]).tolist()) if stroke.joined else (-1,),
     )
 
 
