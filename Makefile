@@ -15,7 +15,7 @@ demo: setup
 	$(BIN)/trainwatch demo
 
 test: setup
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 4
 
 lint: setup
 	$(BIN)/ruff check .
@@ -60,6 +60,7 @@ $(VENV)/.dependencies: pyproject.toml
 $(INSTALLED): $(VENV)/.dependencies
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable . \
 		--config-settings editable_mode=strict
+	$(BIN)/python -m compileall -q build/__editable__*
 	rm -f $(VENV)/.installed-*
 	touch $@
 

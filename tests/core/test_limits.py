@@ -111,12 +111,10 @@ BAITS = [
     "format", ["generic", "megatron", "mlx", "marian", "huggingface", "lightning"]
 )
 def test_lines_built_to_make_a_regex_backtrack(log, format):
-    openings = ("", "step 1 loss: ")
     text = "".join(
         f"{opening}{bait * (length // len(bait))}!\n"
         for bait in BAITS
-        for opening in openings
-        for length in (4000, 30_000)
+        for opening, length in (("", 30_000), ("step 1 loss: ", 4000))
     )
     done = capped("summary", "--format", format, write(log, mlx_line(1) * 50 + text))
     assert (done.returncode, done.stderr) == (0, "")

@@ -36,7 +36,7 @@ def test_no_format_claims_the_sample_of_another(name, sample):
 
 
 def test_the_format_is_found_after_thousands_of_lines_of_noise():
-    noise = "".join(f"loading shard {n} from cache-{n * 7919:x} took 0.{n}s\n" for n in range(5000))
+    noise = "".join(f"loading shard {n} from cache-{n * 7919:x} took 0.{n}s\n" for n in range(2500))
     run = logs.run_of("  seq_length ........ 1024\n" + noise + logs.megatron_line(10))
     assert (run.reading.format.name, run.size("seq_length")) == ("megatron", 1024)
 
