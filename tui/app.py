@@ -18,6 +18,7 @@ from trainwatch.core.checkpoints.best import score_names
 from trainwatch.core.following.monitor import Monitor
 from trainwatch.core.health.alerts import Alert, AlertCommand, AlertWatch, in_trouble
 from trainwatch.parsers.lines.text import printable
+from trainwatch.tui.charts.raster import warm_up
 from trainwatch.tui.desk import Desk
 from trainwatch.tui.drawing.canvas import Canvas
 from trainwatch.tui.drawing.palette import DARK, PALETTES, TERMINAL, Palette
@@ -75,6 +76,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         self.canvas.use(self._palette)
         self.set_interval(1, self._tick)
         self.call_after_refresh(self._draw_news)
+        self.set_timer(0.1, warm_up)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._draw)

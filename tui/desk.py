@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import string
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
+from trainwatch.core.comparison import STEP_AXIS
 from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.stand_in import StandIn
@@ -85,6 +86,11 @@ class Desk:
         chosen = self.chosen
         index = next((i for i, run in enumerate(chosen) if run.key == self.run.key), 0)
         return chosen[index // size * size :][:size]
+
+    def fit_axis_to_run(self) -> None:
+        """An axis that was chosen for other runs must not leave this one without charts."""
+        if self.run.series and self.cache(self.lens.axis_of, self.run) is None:
+            self.lens = replace(self.lens, axis=STEP_AXIS, window=None)
 
     def charted(self, run: Snapshot) -> Snapshot:
         """The snapshot to draw a run's charts from."""

@@ -92,6 +92,14 @@ def test_a_long_runs_chart_waits_for_a_change_that_can_be_seen():
     assert stand_in.of(spiked := after(8002, 9.0), now=7) is spiked
 
 
+def test_usual_values_under_a_spike_are_no_dip_but_a_real_one_is():
+    values = [2 + 0.01 * (n % 3) for n in range(3000)]
+    values[1010:1017] = [5, 4.5, 4, 3.5, 3, 2.7, 2.4]
+    assert "▼" not in plain_text(chart_of(values).rows)
+    values[2000] = 1
+    assert "▼" in plain_text(chart_of(values).rows)
+
+
 def test_a_level_stretch_is_drawn_whole_from_its_ends():
     (row,) = rasterise([Stroke(np.linspace(0, 1, 80), np.full(80, 0.1))], 40, 1)
     assert row == (("⣀" * 40, 0),)

@@ -78,6 +78,13 @@ async def test_comparing_with_a_baseline_at_equal_tokens(watch, night):
         await user.sees("llama-1b-low-lr", "loss 2.")
 
 
+async def test_a_run_that_lacks_the_chosen_axis_opens_by_step(watch, night):
+    async with watch(night) as user:
+        await user.press("8", "x", "7", "/", *"qwen", "enter", "enter")
+        await user.sees(" step ╯")
+        assert "has no" not in user.screen
+
+
 async def test_a_run_that_lacks_the_axis_or_the_metric_is_named(watch, night):
     async with watch(night, size=(120, 40)) as user:
         await user.press("8", "x")

@@ -201,10 +201,14 @@ def _outliers(one: Trace, x: Scale, y: Scale, rows: int) -> Iterator[tuple[float
         changes = np.abs(np.diff(np.concatenate((line[:3], line)), prepend=line[0]))
         slope = np.fmin(np.fmin(changes[:-3], changes[1:-2]), changes[2:-1])
         slope[:4] = changes[4]
-    for extremes, sign in ((one.highs, 1), (one.lows, -1)):
+    # A spike lifts the line for a while, which makes no dip of the usual values under it.
+    floor = np.fmin.reduce(
+        [np.concatenate((line[:lag], line[: len(line) - lag])) for lag in range(6)]
+    )
+    for extremes, sign, level in ((one.highs, 1, line), (one.lows, -1, floor)):
         peaks = y.place(extremes)
         with np.errstate(all="ignore"):
-            reach = np.nan_to_num(sign * (peaks - line), posinf=10, neginf=0).clip(-10, 10)
+            reach = np.nan_to_num(sign * (peaks - level), posinf=10, neginf=0).clip(-10, 10)
             usual = np.quantile(np.abs(reach), 0.9)
             odd = (reach > np.maximum(3 * usual, 1.5 / rows)) & (
                 reach > 2 * slope / (1 - one.weight)

@@ -40,6 +40,11 @@ class _Dots(NamedTuple):
     breaks: tuple[int, ...]
 
 
+def warm_up() -> None:
+    """plotext is slow to import, which is better paid while waiting than at the first point."""
+    import plotext  # noqa: F401
+
+
 def rasterise(strokes: Sequence[Stroke], width: int, height: int) -> tuple[Runs, ...]:
     """Braille rows from the top. Where strokes share a cell, the later one colours it."""
     if width < 1 or height < 1:

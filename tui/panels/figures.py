@@ -13,6 +13,7 @@ from trainwatch.tui.drawing.rows import Block, Row, fit, gap, shares, shorten, s
 from trainwatch.tui.panels.charts import current_value, label
 
 _NARROWEST_TILE = 25
+_STACKED_WORDS = 15
 
 
 def vital_signs(run: Snapshot) -> list[Series]:
@@ -44,6 +45,8 @@ def sparkline_row(run: Snapshot, ink: str, width: int, start: int = 0) -> Row:
         ]
         for one in signs
     ]
+    if tiles_in(width) == 1:  # such rows are stacked, so their sparklines start together
+        words = [fit(text, max(_STACKED_WORDS, width_of(text))) for text in words]
     spare = width - sum(map(width_of, words)) - 3 * (len(signs) - 1)
     row: Row = []
     for series, text, room in zip(

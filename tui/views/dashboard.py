@@ -43,6 +43,7 @@ class Dashboard(ChartView):
 
     def draw(self, width: int, height: int) -> Block:
         desk, run = self.desk, self.desk.run
+        desk.fit_axis_to_run()
         top = [self.run_header(width), *_inset(remarks(run, desk.now, width - 2), width)]
         headline = run.series.headline()
         if headline is None:

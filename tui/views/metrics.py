@@ -28,6 +28,7 @@ class Metrics(ListView):
         return fuzzy_filter(self.query, self.desk.cache(self.desk.run.series.by_importance))
 
     def draw(self, width: int, height: int) -> Block:
+        self.desk.fit_axis_to_run()
         run, names, room = self.desk.run, self._names(), height - 2
         if not names:
             why = (
@@ -123,6 +124,7 @@ class FullChart(MetricChartView):
     key_groups = ("Full-screen chart", "Charts")
 
     def draw(self, width: int, height: int) -> Block:
+        self.desk.fit_axis_to_run()
         run, metric = self.desk.run, self.metric()
         if metric is None:
             return [

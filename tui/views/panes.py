@@ -42,6 +42,7 @@ from trainwatch.tui.panels.state import (
 from trainwatch.tui.views.inspecting import ChartView
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 38, 10
+_HEIGHT_FOR_DETAILS = 16
 #: A chart reads best when it is about this many cells wide for each one high.
 _BEST_ASPECT = 3.2
 
@@ -97,16 +98,16 @@ class Panes(ChartView):
         name = shorten(run.name, width - width_of(state) - 10)
         title = [("▸ " * chosen, "accent"), (name, f"{desk.ink(run)} bold")]
         rows = [self._progress(run, inner), *remarks(run, desk.now, inner)[:1]]
-        headline = run.series.headline()
+        headline, roomy = run.series.headline(), height >= _HEIGHT_FOR_DETAILS
         if headline is None:
             rows = centred(why_empty(run, desk.now, inner), inner, height - 2)
         else:
-            below = self._details(run, inner) if height >= 16 else []
+            below = self._details(run, inner) if roomy else []
             chart, _ = chart_inside(
                 desk, run, headline.name, inner, height - 2 - len(rows) - len(below)
             )
             rows += chart + below
-        footer = as_many_as_fit(self._values(run), width - 5)
+        footer = as_many_as_fit(self._values(run)[: 1 if roomy else 2], width - 5)
         return box(
             rows,
             width,
