@@ -99,7 +99,7 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         _key("filter", "/", "Search", "search"),
         _key("next_match", "n", "Next match", "match", "n N"),
         _key("previous_match", "N", "Previous match"),
-        _key("unusual", "u", "Only the unusual: hide metric lines", "unusual"),
+        _key("unusual", "u", "Only the unusual: hide metric and routine lines", "unusual"),
         _key("bottom", "f", "Follow the end", "follow"),
         _key("redraws", "r", "Show or collapse progress-bar redraws", "redraws"),
         _key("left", "left h", "Scroll left"),

@@ -65,6 +65,7 @@ def score(checkpoint: Checkpoint, scores: Series | None) -> Scored:
     index = scores.nearest(checkpoint.step)
     around = np.diff(scores.steps[max(0, index - 1) : index + 2])
     near = abs(scores.steps[index] - checkpoint.step) <= (around.max() if len(around) else math.inf)
+    near &= checkpoint.step >= scores.steps[0] / 2  # a run changes fastest at its start
     value = float(scores.honest_values[index])
     if not near or not math.isfinite(value):
         return Scored(checkpoint, None, None)

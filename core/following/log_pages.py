@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +15,9 @@ from trainwatch.core.following.log_text import LogLine, LogText
 _MAX_HIDDEN_BYTES = 2 << 20
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _MAX_SHAPES = 5000
+_SAMPLED_LINES = 300
+_LEAST_RETURNS = 5
+_ALARMING = re.compile(r"warn|error|fail|overflow|\bnan\b", re.IGNORECASE)
 HIDDEN = "… many hidden lines …"
 
 
@@ -31,6 +36,7 @@ class Page(NamedTuple):
 class Pager:
     def __init__(self) -> None:
         self._is_metric: dict[tuple[str, str], bool] = {}
+        self._routine: set[str] = set()
 
     def page(
         self, text: LogText, position: int | None, move: int, reach: int, wanted: LineFilter
@@ -40,6 +46,8 @@ class Pager:
         The line at the position itself is shown whatever the filter says.
         """
         start = text.end if position is None else min(position, text.end)
+        if wanted.hide_metrics:
+            self._learn_routine(text, start)
         forwards = text.lines_from(start)
         own = list(islice(forwards, 1))
         after = list(
@@ -59,7 +67,7 @@ class Pager:
         in_redraws = False
         for line in lines:
             collapses = wanted.collapse_redraws and (line.redrawn or (in_redraws and not line.text))
-            shown = not (wanted.hide_metrics and (not line.text or self._holds_metrics(text, line)))
+            shown = not (wanted.hide_metrics and self._is_usual(text, line))
             if collapses:
                 if shown and line.text and not backwards:
                     held = line
@@ -75,6 +83,24 @@ class Pager:
                 yield line._replace(text=HIDDEN)
                 return
         yield from [held] if held else []
+
+    def _learn_routine(self, text: LogText, position: int) -> None:
+        """Timers and the like come back between the metric lines, again and again."""
+        before = list(islice(text.lines_before(position), _SAMPLED_LINES))[::-1]
+        gaps: dict[str, set[int]] = defaultdict(set)
+        gap = 0
+        for line in (*before, *islice(text.lines_from(position), _SAMPLED_LINES)):
+            if self._holds_metrics(text, line):
+                gap += 1
+            elif not _ALARMING.search(line.text):
+                gaps[line.text.translate(_DIGITS_TO_ZERO)].add(gap)
+        if len(self._routine) < _MAX_SHAPES:
+            often = max(_LEAST_RETURNS, gap // 8)
+            self._routine |= {shape for shape, seen in gaps.items() if len(seen) >= often}
+
+    def _is_usual(self, text: LogText, line: LogLine) -> bool:
+        routine = line.text.translate(_DIGITS_TO_ZERO) in self._routine
+        return routine or not line.text or self._holds_metrics(text, line)
 
     def _holds_metrics(self, text: LogText, line: LogLine) -> bool:
         key = (text.format.name, line.text.translate(_DIGITS_TO_ZERO))

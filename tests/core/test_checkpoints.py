@@ -39,6 +39,7 @@ def test_the_best_step_on_disk():
         ((20, 40, 60, 80), (60, 80), ("deleted", (60, True))),
         ((20, 60), None, ("never-saved", (60, True))),
         ((50, 80), None, ("never-saved", (50, False))),
+        ((2,), None, ("never-saved", None)),
         ((20, 40), (), ("unknown", None)),
     ],
 )

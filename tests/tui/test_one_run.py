@@ -31,6 +31,15 @@ async def test_the_first_screen_answers_the_four_questions(watch, llama, size):
         assert user.screen.count("★") >= 2
 
 
+async def test_only_the_unusual_hides_what_comes_with_every_step(watch, log):
+    steps = (mlx_line(n) + f"timers (ms): {n}\nWarning: slow disk\n" for n in range(10, 99))
+    async with watch(write(log, "".join(steps) + "lost a worker\n")) as user:
+        await user.press("5")
+        await user.sees("timers")
+        await user.press("u")
+        await user.sees(lambda: "timers" not in user.screen, "slow disk", "lost a worker")
+
+
 async def test_a_log_that_appears_and_grows(watch, log):
     async with watch(log) as user:
         await user.sees("no such file", "Waiting for it")
