@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -16,6 +17,7 @@ from trainwatch.parsers import names
 BestStatus = Literal["saved", "deleted", "never-saved", "unknown"]
 
 #: Labels with a slash keep it, so held-out results come under several first words.
+_ONE_SIDED = re.compile(r"/(?:precision|recall)(?:\(\w\))?$")
 _HELD_OUT = ("val/", "eval/", "valid/", "validation/", "metrics/", "accuracy/", "coco/")
 _NO_SCORES = ("_stalled", "time_s", "time", "runtime", "_per_second", "/epoch", "/lr", "tokens")
 _SIZES = ("/images", "/instances", "/labels", "/targets", "/samples", "/examples", "/count")
@@ -46,9 +48,19 @@ class Best:
 
 
 def score_names(series: SeriesSet) -> list[str]:
-    """The series that can rank checkpoints. First the loss, then in the log's order."""
+    """The series that can rank checkpoints. First the loss, then in the log's order.
+
+    Precision and recall come last, as either can be raised at the other's cost.
+    """
     scores = [n for n in series.starting_with(_HELD_OUT) if not n.endswith(_NO_SCORES + _SIZES)]
-    return sorted(scores, key=lambda name: (name != names.VAL_LOSS, not name.endswith("/loss")))
+    return sorted(
+        scores,
+        key=lambda name: (
+            name != names.VAL_LOSS,
+            not name.endswith("/loss"),
+            _ONE_SIDED.search(name) is not None,
+        ),
+    )
 
 
 def find_metric(series: SeriesSet, wanted: str | None) -> Series | None:

@@ -29,7 +29,7 @@ _CELLS = {
 _SPACED_NAMES = re.compile(r"\S+(?: \S+)*")
 _VALUE = re.compile(rf"['`]?({NUMBER})(?:/(\d+))? ?(%|[MG]i?B?|m?s|[:,*`])?", re.ASCII)
 _COMMA_VALUE = re.compile(
-    r"'?([-+]?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+(?:,\d+)?|\d*,\d+(?:[eE][-+]?\d+)?))()( ?%)?"
+    r"'?([-+]?(?:\d{1,3}(?:[. \u202f]\d{3})+(?:,\d+)?|\d*,\d+(?:[eE][-+]?\d+)?))()( ?%)?"
 )
 _MAX_CELLS = 2100
 

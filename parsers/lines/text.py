@@ -40,7 +40,8 @@ def _encoding(raw: bytes) -> str:
 
 
 def clean(raw: bytes) -> str:
-    return _NOT_TEXT.sub("", raw.decode(_encoding(raw), "surrogateescape"))
+    text = raw.decode(_encoding(raw), "surrogateescape")
+    return _NOT_TEXT.sub("", text).replace("\xa0", " ")  # as pasted from a web page
 
 
 def byte_positions(raw: bytes) -> Sequence[int]:

@@ -53,6 +53,12 @@ def test_a_file_from_an_earlier_launch_does_not_take_the_new_score():
     assert [c.step for c in run.checkpoints if c.presence == "abandoned"] == [40]
 
 
+def test_precision_alone_does_not_choose_the_best():
+    line = "epoch {0} loss 1.{0} | val precision 0.{1} recall 0.{0} f1 0.{0}\n".format
+    best = logs.run_of(line(1, 9) + line(2, 8) + line(3, 7)).best
+    assert (best.metric, best.step) == ("val/f1", 3)
+
+
 def test_a_moved_run_folder():
     text = logs.mlx_log(80, scores=SCORES, saves=(40,)).replace(
         "adapters/", "/old/home/run/adapters/"

@@ -35,6 +35,11 @@ def test_no_format_claims_the_sample_of_another(name, sample):
     assert logs.ingested([sample.encode() + b"\n"]).format.name == name
 
 
+def test_no_break_spaces_read_like_spaces():
+    run = logs.run_of(logs.megatron_line(10, 2.5).replace(" ", "\xa0"))
+    assert (run.reading.format.name, logs.points(run)) == ("megatron", [(10, 2.5)])
+
+
 def test_the_format_is_found_after_thousands_of_lines_of_noise():
     noise = "".join(f"loading shard {n} from cache-{n * 7919:x} took 0.{n}s\n" for n in range(2500))
     run = logs.run_of("  seq_length ........ 1024\n" + noise + logs.megatron_line(10))
