@@ -90,7 +90,7 @@ class LogReader:
 
     def _scan_unfinished_line(self) -> Batch:
         """The line up to its last complete field. Of its notes, only an ending is safe to take."""
-        data, offset, line = self._splitter.unfinished
+        data, offset, line, _ = self._splitter.unfinished
         if not data:
             return Batch()
         text = clean(data)

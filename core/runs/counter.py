@@ -35,7 +35,7 @@ class Ticks:
                 rows.lines,
                 rows.get(STEP),
                 rows.get(TIME),
-                np.nan_to_num(rows.get(WRITER), nan=-1),
+                np.fmax(rows.get(WRITER), -1),
                 np.full(len(rows), index),
             )
             for index, rows in enumerate(parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,22 +38,19 @@ class RankMemory:
 def record_memory(ranks: dict[int, RankMemory], rows: Rows, base: int, launch: int) -> None:
     if not any(name in rows.columns for name in _COLUMNS):
         return
-    owners = np.nan_to_num(rows.get(RANK), posinf=0).clip(0, _MAX_RANKS).astype(np.int64)
-    order = np.argsort(owners, kind="stable")
-    for indices in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-        allocated, peak, reserved, peak_reserved = (rows.get(name)[indices] for name in _COLUMNS)
+    for rank, own in _by_rank(rows):
+        allocated, peak, reserved, peak_reserved = map(own.get, _COLUMNS)
         reserved = np.where(np.isfinite(reserved), reserved, peak_reserved)
         told = np.flatnonzero(np.isfinite(allocated) | np.isfinite(peak) | np.isfinite(reserved))
         if not len(told):
             continue
-        rank, last = int(owners[indices[0]]), told[-1]
-        known = ranks.get(rank)
+        known, last = ranks.get(rank), told[-1]
         if known is None or known.launch != launch:
             known = RankMemory(rank, launch)
         peaks = peak[np.isfinite(peak)]
         if len(peaks):
             known = replace(known, peak=max(float(peaks.max()), known.peak or 0))
-        position = base + int(rows.offsets[indices[last]])
+        position = base + int(own.offsets[last])
         # Kinds of line are recorded one after another, so an older report can come later.
         if position >= known._position:
             known = replace(
@@ -62,6 +60,16 @@ def record_memory(ranks: dict[int, RankMemory], rows: Rows, base: int, launch: i
                 _position=position,
             )
         ranks[rank] = known
+
+
+def _by_rank(rows: Rows) -> Iterator[tuple[int, Rows]]:
+    if RANK not in rows.columns:
+        yield 0, rows
+        return
+    owners = np.nan_to_num(rows.get(RANK), posinf=0).clip(0, _MAX_RANKS).astype(np.int64)
+    order = np.argsort(owners, kind="stable")
+    for indices in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
+        yield int(owners[indices[0]]), rows.take(indices)
 
 
 def _finite(value: float) -> float | None:

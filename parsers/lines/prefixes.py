@@ -31,6 +31,7 @@ _STAMP_PARTS = ("year", "month", "day", "hour", "minute", "second", "fraction", 
 STAMP_COLUMNS = frozenset(f"stamp {part}" for part in _STAMP_PARTS)
 _LEAP_YEAR = 2000.0  # stands in where a stamp has no year
 _LONGEST_PREFIX = 400
+_TENS = 10.0 ** np.arange(10)
 
 
 def prefix_fields(text: str, before: int) -> list[Field]:
@@ -56,9 +57,12 @@ def stamp_seconds(columns: Mapping[str, Floats]) -> Floats:
     month, day = columns["stamp month"], columns["stamp day"]
     valid = present(month) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     months = np.where(valid, (columns.get("stamp year", _LEAP_YEAR) - 1970) * 12 + month - 1, 0)
+    months = months[:1] if (months == months[0]).all() else months  # calendars are slow
     first_days = months.astype(np.int64).astype("datetime64[M]").astype("datetime64[D]")
     hours = (first_days.astype(np.int64) + day - 1) * 24 + columns["stamp hour"]
     seconds = (hours * 60 + columns["stamp minute"]) * 60 + columns["stamp second"]
     if "stamp fraction" in columns:
-        seconds += columns["stamp fraction"] / 10.0 ** columns["stamp fraction_digits"]
+        seconds += (
+            columns["stamp fraction"] / _TENS[columns["stamp fraction_digits"].astype(np.intp)]
+        )
     return only_where(valid, seconds)

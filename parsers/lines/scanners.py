@@ -16,7 +16,7 @@ from trainwatch.parsers.lines.collector import Collector
 from trainwatch.parsers.lines.layout import NOTHING
 from trainwatch.parsers.lines.matrix import Lines
 from trainwatch.parsers.lines.shapes import Describe, Shapes, Template
-from trainwatch.parsers.lines.splitter import SEPARATORS, Stretch
+from trainwatch.parsers.lines.splitter import SEPARATORS, Stretch, positions_of
 from trainwatch.parsers.lines.text import clean
 
 _LINE = re.compile(b"([^%s]*)([%s])" % (SEPARATORS, SEPARATORS))
@@ -50,12 +50,7 @@ class ShapeScanner:
 
     def scan(self, stretch: Stretch) -> Batch:
         data = stretch.data
-        raw = np.frombuffer(data, np.uint8)
-        is_end = raw == ord("\n")
-        for separator in SEPARATORS[1:]:
-            if separator in data:
-                is_end |= raw == separator
-        ends = np.flatnonzero(is_end)
+        ends, numbers = _ends_and_numbers(stretch)
         starts = np.concatenate(([0], ends[:-1] + 1))
         collector = Collector()
         # Lines of one shape have one length, and lines of one length make a matrix.
@@ -66,10 +61,7 @@ class ShapeScanner:
                 for template, lines in self._by_shape(Lines(indices, cells)):
                     if template.layout is not NOTHING:
                         self._read_spellings(template, lines, collector)
-        line_feeds = raw[ends] == ord("\n")
-        return collector.batch(
-            starts + stretch.offset, stretch.line + np.cumsum(line_feeds) - line_feeds
-        )
+        return collector.batch(starts + stretch.offset, numbers)
 
     def _by_shape(self, lines: Lines, splits: int = 0) -> Iterator[tuple[Template, Lines]]:
         """Splits the matrix until a part has one shape, and looks stray lines up one by one."""
@@ -109,6 +101,17 @@ class ShapeScanner:
         distinct = list(numbers)
         for number, members in _group(np.array([numbers[one] for one in spelled])[which]):
             _read(distinct[number], lines.take(members), into)
+
+
+def _ends_and_numbers(stretch: Stretch) -> tuple[Ints, Ints]:
+    """Where each line ends, and its number as an editor counts."""
+    raw, feeds = np.frombuffer(stretch.data, np.uint8), stretch.feeds
+    others = [positions_of(one, stretch.data) for one in SEPARATORS[1:] if one in stretch.data]
+    if not others:
+        return feeds, np.arange(stretch.line, stretch.line + len(feeds))
+    ends = np.sort(np.concatenate((feeds, *others)), kind="stable")
+    is_feed = raw[ends] == ord("\n")
+    return ends, stretch.line + np.cumsum(is_feed) - is_feed
 
 
 def _group(numbers: Ints | NDArray[np.uint16]) -> Iterator[tuple[int, Ints]]:

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trainwatch.parsers.columns import Ints
+
 MAX_LINE_BYTES = 1 << 20
 _MAX_STRETCH_BYTES = 4 << 20
+#: Searching this much at a time stays within the processor's cache.
+_CACHED_BYTES = 1 << 17
 
 #: A carriage return ends a line, as progress bars use it. So does NUL, which fills file holes.
 SEPARATORS = b"\n\r\0"
@@ -20,6 +24,8 @@ class Stretch(NamedTuple):
     offset: int
     #: The number of its first line. Only line feeds count, as in an editor.
     line: int
+    #: Where its line feeds are.
+    feeds: Ints
 
 
 def _first_separator(data: bytes) -> int:
@@ -54,7 +60,9 @@ class LineSplitter:
     def unfinished(self) -> Stretch:
         """The last line so far, as if it were whole."""
         data = bytes(self._pending) + b"\n" if self._pending else b""
-        return Stretch(data, self._fed - len(self._pending), self._line)
+        return Stretch(
+            data, self._fed - len(self._pending), self._line, positions_of(ord("\n"), data)
+        )
 
     def feed(self, data: bytes) -> list[Stretch]:
         # No line inside a slice can pass the limit, so only the one that spans slices is checked.
@@ -83,13 +91,14 @@ class LineSplitter:
         self._pending[:] = data[end:]
         if whole[0] == 0 and whole.count(0) == len(whole):
             return None
-        stretch = Stretch(whole, offset, self._line)
-        self._line += _count_line_feeds(whole)
+        stretch = Stretch(whole, offset, self._line, positions_of(ord("\n"), whole))
+        self._line += len(stretch.feeds)
         return stretch
 
 
-def _count_line_feeds(data: bytes) -> int:
-    # bytes.count walks byte by byte; numpy is several times faster on a large stretch.
-    if len(data) < 4096:
-        return data.count(10)
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+def positions_of(byte: int, data: bytes) -> Ints:
+    raw = np.frombuffer(data, np.uint8)
+    starts = range(0, len(raw) or 1, _CACHED_BYTES)
+    return np.concatenate(
+        [(raw[at : at + _CACHED_BYTES] == byte).nonzero()[0] + at for at in starts]
+    )
