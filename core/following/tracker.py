@@ -56,6 +56,10 @@ class Tracker:
         #: Something has changed since the last snapshots.
         self.changed = True
         self._live = live
+        self._chunk_bytes = _CHUNK_BYTES if live else _ONE_SHOT_CHUNK_BYTES
+        # Once glibc has freed a block this large, it stops handing each chunk's memory back to the
+        # system, only to fault it in again for the next.
+        np.empty(7 * self._chunk_bytes, np.uint8)
         self._index = 0
         self._stdin = stdin
         self._on_data = on_data
@@ -123,9 +127,6 @@ class Tracker:
         return more
 
     def read_all(self) -> None:
-        # Once glibc has freed a block this large, it stops handing each chunk's memory back to the
-        # system, only to fault it in again for the next.
-        np.empty(7 * _ONE_SHOT_CHUNK_BYTES, np.uint8)
         while self.advance():
             pass
 
@@ -180,8 +181,7 @@ class Tracker:
             return False
         roomy = self.ingest.fed > 0 and self.ingest.runs[""].store.series_count < 200
         modified = source.extent.modified
-        usual = _CHUNK_BYTES if self._live else _ONE_SHOT_CHUNK_BYTES
-        data = source.read(usual if roomy else _FIRST_CHUNK_BYTES)
+        data = source.read(self._chunk_bytes if roomy else _FIRST_CHUNK_BYTES)
         self.changed |= source.extent.modified != modified
         if data:
             self._arrival = time.time() if self._caught_up else None

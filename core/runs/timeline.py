@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import deque
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +23,7 @@ _LONG_GAP_FACTOR = 5
 #: The pace and rhythm are judged from this many recent reports.
 _RECENT = 2000
 _PACE_REPORTS = 100
+_BLOCK = 1 << 15
 _RATES = (names.STEP_TIME, names.STEPS_PER_S)
 
 
@@ -76,10 +80,7 @@ class Timeline:
     @cached_property
     def wall(self) -> Floats:
         """Seconds since the first report, pauses included."""
-        times = self._whole[1]
-        if not len(times):
-            return times
-        return np.maximum.accumulate(times - times[0]) if self.started is not None else times
+        return np.concatenate([np.empty(0), *(wall for wall, _ in self._blocks())])
 
     @property
     def started(self) -> float | None:
@@ -94,17 +95,26 @@ class Timeline:
     @cached_property
     def active(self) -> Floats:
         """Like `wall`, with each long pause replaced by the mean gap before it."""
-        if len(self.wall) < 2:
-            return self.wall
-        gaps = np.diff(self.wall)
+        return np.concatenate([np.empty(0), *(active for _, active in self._blocks())])
+
+    def _blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        """Wall and active time, a block at a time, so that a long run's total needs no memory."""
+        times, origin = self._whole[1], self.started or 0.0
+        first = reached = float(times[0]) - origin if len(times) else 0.0
         removed = 0.0
-        for index in np.flatnonzero(gaps > _LONG_GAP_SECONDS).tolist():
-            usual = (self.wall[index] - self.wall[0] - removed) / index if index else math.inf
-            if gaps[index] > _LONG_GAP_FACTOR * usual:
-                removed += gaps[index] - usual
-                gaps[index] = usual
-        active: Floats = self.wall[0] + np.concatenate(([0], np.cumsum(gaps)))
-        return active
+        edges = [0, *reversed(range(len(times), 0, -_BLOCK))]
+        for start, stop in pairwise(edges):
+            wall = np.maximum(np.maximum.accumulate(times[start:stop] - origin), reached)
+            gaps = np.diff(wall, prepend=reached)
+            cuts, earlier = np.zeros(len(wall)), removed
+            for at in np.flatnonzero(gaps > _LONG_GAP_SECONDS).tolist():
+                count = start + at - 1
+                usual = (wall[at] - gaps[at] - first - removed) / count if count else math.inf
+                if gaps[at] > _LONG_GAP_FACTOR * usual:
+                    cuts[at] = gaps[at] - usual
+                    removed += cuts[at]
+            reached = float(wall[-1])
+            yield wall, wall - earlier - np.cumsum(cuts)
 
     @cached_property
     def elapsed(self) -> Elapsed | None:
@@ -120,7 +130,8 @@ class Timeline:
             since = times[start:] - times[start]
             columns = (steps[start:], known.wall + since, known.active + since)
         else:
-            columns = (self.steps, self.wall, self.active)
+            (last,) = deque(self._blocks(), maxlen=1)
+            columns = (self.steps[-len(last[0]) :], *last)
         if len(columns[0]) > OPEN_ROWS:
             self._settled = Elapsed(*(float(column[-OPEN_ROWS - 1]) for column in columns))
         return Elapsed(*(float(column[-1]) for column in columns))

@@ -3,7 +3,19 @@ import random
 import pytest
 
 from support.logs import ingested, megatron_line
+from trainwatch.core.runs import timeline as timeline_module
 from trainwatch.core.runs.timeline import Timeline
+
+
+@pytest.mark.parametrize("block", [2, 3, 100])
+def test_each_pause_counts_as_the_mean_gap_before_it(block, monkeypatch):
+    monkeypatch.setattr(timeline_module, "_BLOCK", block)
+    times = (0, 10, 30, 9030, 9040, 9035, 19040)
+    text = "".join(megatron_line(step, at=at) for step, at in enumerate(times, 1))
+    timeline = Timeline(ingested([text.encode()]).runs[""].store)
+    assert timeline.wall.tolist() == [0, 10, 30, 9030, 9040, 9040, 19040]
+    assert timeline.active.tolist() == [0, 10, 30, 45, 55, 55, 66]
+    assert timeline.elapsed == (7, 19040, 66)
 
 
 @pytest.mark.parametrize("stamped", [True, False])
