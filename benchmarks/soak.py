@@ -28,41 +28,7 @@ from trainwatch.tui.app import MonitorApp
 RUNS, LINES_A_SECOND, ROTATIONS_A_SECOND = 20, 1000, 0.5
 #: Two seconds' worth. A file that comes and goes between two polls cannot be followed by name.
 LEAST_LINES_A_FILE = 100
-KEYS = [
-    "1",
-    "2",
-    "3",
-    "4",
-    "5",
-    "6",
-    "7",
-    "8",
-    "9",
-    "left",
-    "right",
-    "up",
-    "down",
-    "H",
-    "L",
-    "+",
-    "-",
-    "s",
-    "S",
-    "x",
-    "y",
-    "X",
-    "n",
-    "N",
-    "b",
-    "f",
-    "0",
-    "[",
-    "]",
-    "u",
-    "p",
-    "m",
-    "t",
-]
+KEYS = [*"123456789HL+-sSxyXnNbf0[]upmt", "left", "right", "up", "down"]
 KEYS += ["enter", "escape", "space", "tab"]
 
 

@@ -45,10 +45,11 @@ def watch(request: Request, on_alert: str | None, theme: str | None, ascii_only:
         from trainwatch.tui.terminal import show
 
         monitor.wait_for_first_look(_SECONDS_FOR_A_FIRST_LOOK)
-        runs = monitor.snapshots()
-        if monitor.caught_up and runs and all(run.reading.hopeless for run in runs) and not piped:
-            for run in runs:
-                complain(str(run.reading.problem))
+        # Not the snapshots themselves, which would pin a loading log's arrays for the whole watch.
+        readings = [run.reading for run in monitor.snapshots()]
+        if monitor.caught_up and readings and all(r.hopeless for r in readings) and not piped:
+            for reading in readings:
+                complain(str(reading.problem))
             return BAD_INPUT
         status = show(
             monitor,

@@ -40,6 +40,13 @@ async def test_only_the_unusual_hides_what_comes_with_every_step(watch, log):
         await user.sees(lambda: "timers" not in user.screen, "slow disk", "lost a worker")
 
 
+async def test_the_small_charts_follow_a_zoom(watch, llama):
+    async with watch(llama, size=(200, 50)) as user:
+        await user.sees("15k")
+        await user.press("g", *"4000", "enter", "+", "+", "+")
+        await user.sees("zoomed", lambda: "15k" not in user.screen)
+
+
 async def test_a_log_that_appears_and_grows(watch, log):
     async with watch(log) as user:
         await user.sees("no such file", "Waiting for it")

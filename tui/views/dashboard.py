@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from trainwatch.core import wording
 from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.plots import companion
+from trainwatch.tui.desk import Desk, Host
 from trainwatch.tui.drawing.rows import Block, beside, box, centred, fit, gap, shares
 from trainwatch.tui.panels.best import best_checkpoint, best_line
 from trainwatch.tui.panels.charts import chart_panel, small_chart
@@ -41,6 +43,11 @@ def readout_panel(run: Snapshot, step: float, first: str, width: int, height: in
 class Dashboard(ChartView):
     key_groups = ("Charts",)
 
+    def __init__(self, desk: Desk, host: Host) -> None:
+        super().__init__(desk, host)
+        self._small: Block = []
+        self._small_of: tuple[object, Lens] = (None, desk.lens)
+
     def draw(self, width: int, height: int) -> Block:
         desk, run = self.desk, self.desk.run
         desk.fit_axis_to_run()
@@ -75,14 +82,21 @@ class Dashboard(ChartView):
         return panels
 
     def _small_charts(self, run: Snapshot, width: int, height: int) -> Block:
+        """After a zoom or the like they follow a frame later, so the main chart answers at once."""
+        place, lens = self._small_of
+        self._small_of = ((run.key, width, height), self.desk.lens)
+        if place == self._small_of[0] and lens != self.desk.lens:
+            self.host.request_draw()
+            return self._small
         headline, *others = vital_signs(run)
         shown = companion(run, headline)
         names = [one.name for one in others if one is not shown and one.values[0] != one.last]
         names = names[: width // _SMALL_CHART_WIDTH]
         widths = shares(width, len(names) or 1)
-        return beside(
+        self._small = beside(
             small_chart(self.desk, run, n, w, height) for n, w in zip(names, widths, strict=False)
         )
+        return self._small
 
 
 def _inset(rows: Block, width: int) -> Block:
