@@ -36,7 +36,7 @@ PICTURES = {
     "timings": (SMALL, "run_timelog.csv", ""),
 }
 #: The recording: a frame after each group of keys.
-TOUR = ("", "/ l l a m a enter", "a", "8", "x p", "1", "N N N", "+ +", "enter", "0 2", "4")
+TOUR = ("", "/ l l a m a enter", "a", "8", "x p", "1", "N N N", "+ +", "enter", "1 0 esc 2", "4")
 
 
 def write_timelog(path):

@@ -139,7 +139,7 @@ class Monitor:
         for lane in list(self._lanes.values()):
             lane.stop()
         if self._notifier:
-            self._notifier.stop()
+            self._notifier.close()
         self.watchlist.close()
         closing = threading.Thread(target=self._close_feeds, daemon=True)
         closing.start()
@@ -226,7 +226,7 @@ class Monitor:
         self._feeds_by_path = {
             path: feed for feed in feeds.values() for path in _local_paths(feed.target)
         }
-        if self._notifier and not self._stopping.is_set():
+        if self._notifier:
             self._notifier.watch(self._feeds_by_path)
 
     def _lane(self, target: Target) -> Lane:

@@ -26,6 +26,8 @@ class Notifier:
         self._folders: dict[str, int] = {}
         self._interrupt = threading.Event()
         self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._closed = False
 
     def watch(self, paths: Iterable[str]) -> None:
         """Watch the files' folders: a watch on a file itself dies when the file is replaced."""
@@ -35,8 +37,10 @@ class Notifier:
                 folders[folder] = os.stat(folder).st_ino  # a recreated folder needs a new watch
             except (OSError, ValueError):
                 continue
-        if folders != self._folders:
-            self.stop()
+        with self._lock:
+            if folders == self._folders or self._closed:
+                return
+            self._end_thread()
             self._folders, self._interrupt = folders, threading.Event()
             arguments = (list(folders), self._interrupt)
             self._thread = threading.Thread(
@@ -44,7 +48,13 @@ class Notifier:
             )
             self._thread.start()
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """May come while another thread is in `watch`."""
+        with self._lock:
+            self._closed = True
+            self._end_thread()
+
+    def _end_thread(self) -> None:
         self._interrupt.set()
         if self._thread:
             self._thread.join(0.5)

@@ -40,6 +40,24 @@ def test_notifications_alone_bring_new_lines(log, monkeypatch, quiet_seconds):
         eventually(lambda: append(log, mlx_line(20)) or monitor.snapshots()[0].step == 20)
 
 
+def test_closing_while_a_watch_is_being_set_up(log, monkeypatch):
+    watcher, start, starting = notifier.Notifier(print), threading.Thread.start, threading.Event()
+    setting_up = threading.Thread(target=watcher.watch, args=([str(log.absolute())],))
+
+    def start_late(thread):
+        starting.set()
+        time.sleep(0.2)
+        start(thread)
+
+    write(log, "")
+    monkeypatch.setattr(threading.Thread, "start", start_late)
+    start(setting_up)
+    assert starting.wait(10)
+    watcher.close()
+    setting_up.join()
+    eventually(lambda: "notifier" not in [thread.name for thread in threading.enumerate()])
+
+
 def test_polling_alone_does_too_so_nothing_is_lost_before_or_without_a_watch(log, monkeypatch):
     def exhausted(*_, **__):
         raise OSError(24, "Too many open files")
