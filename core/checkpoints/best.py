@@ -17,10 +17,10 @@ from trainwatch.parsers import names
 BestStatus = Literal["saved", "deleted", "never-saved", "unknown"]
 
 #: Labels with a slash keep it, so held-out results come under several first words.
-_ONE_SIDED = re.compile(r"/(?:precision|recall)(?:\(\w\))?$")
 _HELD_OUT = ("val/", "eval/", "valid/", "validation/", "metrics/", "accuracy/", "coco/")
 _NO_SCORES = ("_stalled", "time_s", "time", "runtime", "_per_second", "/epoch", "/lr", "tokens")
 _SIZES = ("/images", "/instances", "/labels", "/targets", "/samples", "/examples", "/count")
+_ONE_SIDED = re.compile(r"/(?:precision|recall)(?:\(\w\))?$")
 
 
 class Scored(NamedTuple):

@@ -210,8 +210,10 @@ class GeneralAssembler(Assembler):
             return
         steps, totals = stepper.steps_and_totals(rows)
         redrawn = any(family.redrawn for family in clock.families)
+        goes_back = np.diff(steps, prepend=self._last_step) < 0
+        self._last_step = float(steps[-1])
         if self._attempt.plan.sticky:
-            rows = self._without_stale_validation(rows, steps)
+            rows = self._without_stale_validation(rows, goes_back)
         extra = {STEP: steps, TOTAL: totals}
         if clock.stepping != Stepping.EPOCH and present(rows.get(EPOCH)).any():
             extra[names.EPOCH] = rows.get(EPOCH)
@@ -222,7 +224,7 @@ class GeneralAssembler(Assembler):
             if all(f.count == Count.BAR for f in clock.families)
             else np.ones(len(rows), bool)
         )
-        counted |= self._has_new_loss(rows, steps)
+        counted |= self._has_new_loss(rows) & ~goes_back
         kind = Kind("main", counts=True, precedence=-1, redrawn=redrawn, from_zero=clock.from_zero)
         if counted.any():
             batch.add(replace(_points(rows, extra), kind=kind).take(counted))
@@ -232,13 +234,12 @@ class GeneralAssembler(Assembler):
             )
         self._axis_told = True
 
-    def _has_new_loss(self, rows: Rows, steps: Floats) -> Flags:
+    def _has_new_loss(self, rows: Rows) -> Flags:
         """A bar at 0 may show a placeholder, the last epoch's loss, or one set before it moved."""
         losses = rows.get(names.LOSS)
         before = np.concatenate(([self._last_loss], losses[:-1]))
-        goes_back = np.diff(steps, prepend=self._last_step) < 0
-        self._last_loss, self._last_step = float(losses[-1]), float(steps[-1])
-        return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before) & ~goes_back)
+        self._last_loss = float(losses[-1])
+        return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before))
 
     def _read_side(self, rows: Rows, batch: Batch) -> None:
         plan, family = self._attempt.plan, rows.kind
@@ -275,7 +276,7 @@ class GeneralAssembler(Assembler):
             )
         return replace(rows, columns=columns)
 
-    def _without_stale_validation(self, rows: Rows, steps: Floats) -> Rows:
+    def _without_stale_validation(self, rows: Rows, goes_back: Flags) -> Rows:
         """A value is new when it changes, except in the first line after a restart."""
         changed = np.zeros(len(rows), bool)
         validation = [name for name in rows.columns if name.startswith("val/")]
@@ -285,8 +286,7 @@ class GeneralAssembler(Assembler):
             before = np.concatenate(([self._sticky.get(name, np.inf)], shown[:-1]))
             changed |= (shown != before) & ~(np.isnan(shown) & np.isnan(before))
             self._sticky[name] = float(shown[-1])
-        changed &= ~(np.diff(steps, prepend=self._sticky.get(STEP, np.nan)) < 0)
-        self._sticky[STEP] = float(steps[-1])
+        changed &= ~goes_back
         return rows.adding({name: only_where(changed, rows.columns[name]) for name in validation})
 
 

@@ -27,7 +27,7 @@ _SPLIT_FREE = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
 
 
 def in_split(rows: Rows, split: str, instead_of: str = "train") -> Rows:
-    """The rows, with the values that named no split now in this one."""
+    """The rows, with one split's values moved to another. Those that named none count as train."""
     assert isinstance(rows.kind, Family)
     columns = {
         name.replace(f"{instead_of}/", f"{split}/", 1): column

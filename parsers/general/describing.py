@@ -100,8 +100,8 @@ def _records_in(text: str, dialect: Dialect) -> list[Record | None]:
     if starts := [field.span[0] for field in fields if field.span and is_series(field.name)]:
         return [] if _restates(head[: min(starts)]) else records
     heading = _heading(head)
-    if heading is None or bar:
-        return records if fields or heading is None else [heading]
+    if heading is None or (bar and fields):
+        return records
     if not fields or heading.kind.name == RESTATED:
         return [heading]
     # A line such as `Epoch 3: validating` both counts and heads.

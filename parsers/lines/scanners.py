@@ -59,8 +59,7 @@ class ShapeScanner:
                 windows = np.ndarray(len(data) - length, f"V{length}", data, strides=(1,))
                 cells = windows[starts[indices]].view(np.uint8).reshape(-1, length)
                 for template, lines in self._by_shape(Lines(indices, cells)):
-                    if template.layout is not NOTHING:
-                        self._read_spellings(template, lines, collector)
+                    self._read_spellings(template, lines, collector)
         return collector.batch(starts + stretch.offset, numbers)
 
     def _by_shape(self, lines: Lines, splits: int = 0) -> Iterator[tuple[Template, Lines]]:

@@ -60,9 +60,8 @@ class LineSplitter:
     def unfinished(self) -> Stretch:
         """The last line so far, as if it were whole."""
         data = bytes(self._pending) + b"\n" if self._pending else b""
-        return Stretch(
-            data, self._fed - len(self._pending), self._line, positions_of(ord("\n"), data)
-        )
+        feeds = np.arange(len(self._pending), len(data))
+        return Stretch(data, self._fed - len(self._pending), self._line, feeds)
 
     def feed(self, data: bytes) -> list[Stretch]:
         # No line inside a slice can pass the limit, so only the one that spans slices is checked.
@@ -98,7 +97,7 @@ class LineSplitter:
 
 def positions_of(byte: int, data: bytes) -> Ints:
     raw = np.frombuffer(data, np.uint8)
-    starts = range(0, len(raw) or 1, _CACHED_BYTES)
+    starts = range(0, len(raw), _CACHED_BYTES)
     return np.concatenate(
         [(raw[at : at + _CACHED_BYTES] == byte).nonzero()[0] + at for at in starts]
     )
