@@ -120,6 +120,9 @@ class Format:
     reader: Callable[[], Reader] | None = None
     #: It holds no text to show.
     binary: bool = False
+    #: An experiment tracker's record. Its rows have true times, and the file also changes for
+    #: other reasons than this run's progress.
+    tracker: bool = False
     #: Its trainer rewrites the whole file, so a replacement is no new launch.
     rewritten: bool = False
     #: A run that ends well says so, or states its total.

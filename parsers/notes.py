@@ -53,6 +53,35 @@ class Setting(Note):
     value: str
 
 
+@dataclass(frozen=True)
+class RunName(Note):
+    """What a tracker calls the run."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Tag(Note):
+    """A TensorBoard tag as it was written, and the series that it became."""
+
+    tag: str
+    series: str
+
+
+@dataclass(frozen=True)
+class Load(Note):
+    """The launch starts from this checkpoint."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class TrackerId(Note):
+    """The id of a tracker's run: stated by the tracker's own file, or mentioned in a log."""
+
+    id: str
+
+
 SizeName = Literal["global_batch_size", "seq_length", "world_size"]
 
 
