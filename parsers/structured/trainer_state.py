@@ -15,6 +15,7 @@ from trainwatch.parsers.columns import missing
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
 from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
+from trainwatch.parsers.structured.documents import without_fraction
 
 _RECORD = Kind("record", zero_hides_nan=True)
 _POSITION = Kind("position", counts=True)
@@ -109,9 +110,7 @@ def _columns(history: list[dict[str, Any]]) -> dict[str, Any]:
 def _notes(state: dict[str, Any]) -> Iterator[Note]:
     for key, value in state.items():
         if isinstance(value, str | float | bool):
-            yield Setting(
-                printable(key), printable(f"{value:g}" if isinstance(value, float) else str(value))
-            )
+            yield Setting(printable(key), printable(str(without_fraction(value))))
     if isinstance(total := state.get("max_steps"), float) and 0 < total < 2**53:
         yield Total(int(total))
     best = state.get("best_model_checkpoint")
