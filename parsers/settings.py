@@ -1,0 +1,99 @@
+"""Settings files that lie beside a run, as flat dotted names with text values."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from trainwatch.parsers.format import FormatError
+from trainwatch.parsers.structured.argument_lists import arguments_in
+from trainwatch.parsers.structured.credentials import is_credential
+from trainwatch.parsers.structured.documents import TOO_DEEP, flat_settings, load_json
+from trainwatch.parsers.structured.yaml_documents import yaml_documents
+
+__all__ = ["MAX_BYTES", "is_credential", "read_settings"]
+
+MAX_BYTES = 4 << 20
+
+
+def read_settings(name: str, data: bytes) -> dict[str, str]:
+    """The file's name tells its syntax. Raises `FormatError`. Credentials are not left out here."""
+    if len(data) > MAX_BYTES:
+        raise FormatError(f"over {MAX_BYTES >> 20} MiB, which is too large for a settings file.")
+    text = data.decode(json.detect_encoding(data), "replace")
+    if "\0" in text:
+        raise FormatError("a binary file, not settings.")
+    if not text.strip():
+        return {}
+    document = _SYNTAXES.get(name.rpartition(".")[2].lower(), _printed)(text)
+    if not isinstance(document, dict):
+        raise FormatError("it holds a list or a single value, not settings with names.")
+    return flat_settings(_without_wandb_wrapping(document))
+
+
+def _yaml(text: str) -> Any:
+    settings: dict[str, Any] = {}
+    for document in yaml_documents(text):
+        if isinstance(document, list) and all(map(_is_override, document)):
+            document = dict(map(_override, document))
+        if document is not None and not isinstance(document, dict):
+            return document
+        settings |= document or {}
+    return settings
+
+
+def _is_override(item: Any) -> bool:
+    return isinstance(item, str) and ("=" in item or item.startswith("~"))
+
+
+def _override(item: str) -> tuple[str, str | None]:
+    """Hydra's `a=1` sets, `+a=1` and `++a=1` add, and `~a` removes."""
+    name, _, value = item.partition("=")
+    return name.lstrip("+~"), None if name.startswith("~") else value
+
+
+def _toml(text: str) -> Any:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise FormatError(f"not valid TOML: {error}.") from None
+    except RecursionError:
+        raise FormatError(TOO_DEEP) from None
+
+
+def _printed(text: str) -> Any:
+    if text.lstrip().startswith("{"):
+        with suppress(FormatError):
+            return load_json(text)
+        return _yaml(text)  # the repr of a dictionary is nearly always YAML too
+    if found := arguments_in(text):
+        return found
+    raise FormatError("no line in it is `name: value` or `name=value`, or a whole Namespace(...).")
+
+
+_SYNTAXES: dict[str, Callable[[str], Any]] = {
+    "yaml": _yaml,
+    "yml": _yaml,
+    "json": load_json,
+    "toml": _toml,
+}
+
+
+def _without_wandb_wrapping(document: dict[str, Any]) -> dict[str, Any]:
+    """W&B puts each value under `value`, and adds entries of its own."""
+    own = {key: item for key, item in document.items() if key not in ("_wandb", "wandb_version")}
+    wrapped = [
+        key
+        for key, item in own.items()
+        if isinstance(item, dict) and "value" in item and item.keys() <= {"desc", "value"}
+    ]
+    if len(own) == len(document) and len(wrapped) < len(own):
+        return document
+    return own | {key: own[key]["value"] for key in wrapped}
