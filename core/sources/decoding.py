@@ -10,6 +10,7 @@ from collections.abc import Callable
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.files import Files
 from trainwatch.core.sources.source import Extent, Replaced, Source
+from trainwatch.parsers.structured.wandb_frames import MAGIC as WANDB_MAGIC
 
 Read = Callable[[int], bytes]
 
@@ -99,7 +100,7 @@ def _refuse_binary(head: bytes, path: str) -> None:
     for magic, what in _OTHER_PACKINGS.items():
         if head.startswith(magic):
             raise TrainwatchError(f"{path}: this is {what}. Give the text log, plain or gzipped.")
-    if b"brain.Event" in head[:100]:
+    if b"brain.Event" in head[:100] or head.startswith(WANDB_MAGIC):
         return
     text = head.replace(b"\0", b"")
     scattered_nuls = len([part for part in head.split(b"\0") if part]) - 1

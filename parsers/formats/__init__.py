@@ -17,9 +17,12 @@ from trainwatch.parsers.formats.tokencount import TOKENCOUNT
 from trainwatch.parsers.formats.torchtitan import TORCHTITAN
 from trainwatch.parsers.formats.vision import DETECTRON2, MMENGINE, TIMM
 from trainwatch.parsers.general.formats import with_user_lines
+from trainwatch.parsers.structured.json_history import JSON_HISTORY
 from trainwatch.parsers.structured.tensorboard import TENSORBOARD
 from trainwatch.parsers.structured.timelog import TIMELOG
+from trainwatch.parsers.structured.tracker_lines import MLFLOW, TRACKIO
 from trainwatch.parsers.structured.trainer_state import TRAINER_STATE
+from trainwatch.parsers.structured.wandb import WANDB
 
 __all__ = ["FORMATS", "GENERIC"]
 
@@ -27,8 +30,12 @@ __all__ = ["FORMATS", "GENERIC"]
 #: lines also appear in its log, and the general reader comes last.
 FORMATS = (
     TENSORBOARD,
+    WANDB,
+    MLFLOW,
+    TRACKIO,
     TIMELOG,
     TRAINER_STATE,
+    JSON_HISTORY,
     with_user_lines(MEGATRON),
     with_user_lines(MARIAN),
     with_user_lines(MLX),
