@@ -1,0 +1,99 @@
+"""Merges the files of an MLflow run's metrics, a line for each point, in order of time."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from trainwatch.core.sources.files import Files
+from trainwatch.core.sources.source import Replaced
+from trainwatch.parsers.structured.tracked_run import CLOSING_SIGNS
+
+#: A label, a value, a step and a time.
+Point = tuple[str, float, int, float]
+
+_PAGE_BYTES = 1 << 20
+_LEAST_BYTES = 4096
+_FINGERPRINT_BYTES = 64
+
+
+@dataclass
+class _MetricFile:
+    label: str
+    size: int = 0
+    offset: int = 0
+    #: The bytes before the offset, and those of them that belong to an unfinished line.
+    tail: bytes = b""
+    unfinished: bytes = b""
+    latest: float = -math.inf
+    #: Each point behind the latest time so far, so that the file's own order is kept.
+    queue: list[tuple[float, Point]] = field(default_factory=list)
+
+
+class MetricFiles:
+    def __init__(self, files: Files, folder: str) -> None:
+        self._files = files
+        self._folder = folder
+        self._known: dict[str, _MetricFile] = {}
+        self.modified = 0.0
+        #: Lines that could not be read, since the owner last set this to 0.
+        self.damaged = 0
+
+    @property
+    def behind(self) -> bool:
+        return any(file.queue or file.offset < file.size for file in self._known.values())
+
+    @property
+    def unfinished_lines(self) -> int:
+        return sum(bool(file.unfinished) for file in self._known.values())
+
+    @property
+    def busiest(self) -> list[str]:
+        """The path of the longest file, if there is any. It is the likeliest to grow next."""
+        longest = sorted(self._known.values(), key=lambda file: file.size)[-1:]
+        return [f"{self._folder}/{file.label}" for file in longest]
+
+    def update(self, sizes: Mapping[str, int]) -> None:
+        if any(sizes.get(label, -1) < file.size for label, file in self._known.items()):
+            raise Replaced
+        for label, size in sizes.items():
+            self._known.setdefault(label, _MetricFile(label)).size = size
+
+    def page(self) -> list[Point]:
+        growing = [file for file in self._known.values() if file.offset < file.size]
+        for file in growing:
+            if not file.queue:
+                self._fill(file, max(_LEAST_BYTES, _PAGE_BYTES // len(growing)))
+        horizon = min((f.latest for f in growing if f.offset < f.size), default=math.inf)
+        merged: list[tuple[float, Point]] = []
+        # Of points with one time, the sign of a closing record comes first.
+        for file in sorted(self._known.values(), key=lambda f: f.label not in CLOSING_SIGNS):
+            count = bisect_right(file.queue, horizon, key=itemgetter(0))
+            merged += file.queue[:count]
+            del file.queue[:count]
+        return [point for _, point in sorted(merged, key=itemgetter(0))]
+
+    def _fill(self, file: _MetricFile, limit: int) -> None:
+        with closing(self._files.open(f"{self._folder}/{file.label}")) as handle:
+            wanted = len(file.tail) + min(limit, file.size - file.offset)
+            data = handle.read(file.offset - len(file.tail), wanted)
+            self.modified = max(self.modified, handle.state().modified)
+        if len(data) < wanted or not data.startswith(file.tail):
+            raise Replaced
+        *lines, rest = (file.unfinished + data[len(file.tail) :]).split(b"\n")
+        file.offset += len(data) - len(file.tail)
+        file.tail, file.unfinished = data[-_FINGERPRINT_BYTES:], rest[:_LEAST_BYTES]
+        for words in filter(None, map(bytes.split, lines)):
+            try:
+                # The oldest versions give no step, and newer ones may add a data set's name.
+                time, step = int(words[0]) / 1000, int(words[2]) if len(words) > 2 else 0
+                point = (file.label, float(words[1]), step, time)
+            except (ValueError, IndexError, OverflowError):
+                self.damaged += 1
+                continue
+            file.latest = max(file.latest, time)
+            file.queue.append((file.latest, point))

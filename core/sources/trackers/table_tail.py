@@ -1,0 +1,98 @@
+"""Follows a table by row id, a bounded page at a time."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import Any, NamedTuple
+
+from trainwatch.core.sources.source import Replaced
+from trainwatch.core.sources.trackers.database import View
+
+#: A page is read in some milliseconds, which is as long as a writer can be kept waiting.
+PAGE_ROWS = 5000
+_PAGE_CHARACTERS = 4 << 20
+#: How many row ids are tried to get past damaged pages of the file.
+_MAX_PROBES = 50_000
+_BEFORE_ALL = -(2**63)
+
+
+class Page(NamedTuple):
+    #: Each with its row id first.
+    rows: list[Any]
+    #: There may be more rows after these.
+    full: bool
+    #: The last row id that was looked at, and how many before it could not be read.
+    reached: int
+    lost: int
+
+
+def text_of(column: str, longest: int) -> str:
+    """The SQL for a column as text of a bounded length, whatever was stored in it."""
+    return f"substr(CAST({column} AS TEXT), 1, {longest})"
+
+
+def number_of(column: str) -> str:
+    """The SQL for a column's number, or NULL if something else was stored in it."""
+    return f"CASE WHEN typeof({column}) IN ('integer', 'real') THEN {column} END"
+
+
+class TableTail:
+    """The first two columns must tell a row from another that takes its id. The last is text."""
+
+    def __init__(self, table: str, *columns: str) -> None:
+        self._table = table
+        self._select = f"SELECT rowid, {', '.join(columns)} FROM {table} WHERE rowid"
+        self._reached = _BEFORE_ALL
+        self._last: Any = None
+        self._count = self._lost = 0
+
+    def check(self, view: View, *, recount: bool) -> None:
+        """Raises `Replaced` if the rows that were read are no longer the table's first."""
+        if self._last is None:
+            return
+        execute, last_id = view.connection.execute, self._last[0]
+        row = execute(f"{self._select} = ?", (last_id,)).fetchone()
+        if row is None or row[:3] != self._last[:3]:
+            raise Replaced
+        count = f"SELECT count(*) FROM {self._table} WHERE rowid <= ?"
+        if recount and not self._lost and execute(count, (last_id,)).fetchone()[0] != self._count:
+            raise Replaced
+
+    def fetch(self, view: View) -> Page:
+        """Changes nothing, as the read may yet turn out to be void."""
+        rows: list[Any] = []
+        reached, characters = self._reached, 0
+        execute = view.connection.execute
+        try:
+            for row in execute(f"{self._select} > ? ORDER BY rowid LIMIT {PAGE_ROWS}", (reached,)):
+                rows.append(row)
+                characters += len(row[-1] or "")
+                if characters > _PAGE_CHARACTERS:
+                    break
+        except sqlite3.DatabaseError as error:
+            if not view.exact or "malformed" not in str(error):
+                raise
+            if not rows:
+                return self._past_damage(view, error)
+            characters = _PAGE_CHARACTERS + 1
+        if rows and rows[-1][0] <= reached:
+            raise sqlite3.DatabaseError(f"the rows of {self._table} are out of order")
+        full = len(rows) == PAGE_ROWS or characters > _PAGE_CHARACTERS
+        return Page(rows, full, rows[-1][0] if rows else reached, lost=0)
+
+    def advance(self, page: Page) -> None:
+        self._reached = page.reached
+        self._last = page.rows[-1] if page.rows else self._last
+        self._count += len(page.rows)
+        self._lost += page.lost
+
+    def _past_damage(self, view: View, error: sqlite3.DatabaseError) -> Page:
+        """The next row that can be read on its own."""
+        first = max(self._reached, 0) + 1
+        for row_id in range(first, min(first + _MAX_PROBES, 2**63)):
+            try:
+                row = view.connection.execute(f"{self._select} = ?", (row_id,)).fetchone()
+            except sqlite3.DatabaseError:
+                continue
+            return Page([row] if row else [], True, row_id, row_id - first)
+        raise error
