@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,8 @@ from trainwatch.parsers.structured.yaml_documents import yaml_documents
 __all__ = ["MAX_BYTES", "is_credential", "read_settings"]
 
 MAX_BYTES = 4 << 20
+#: tomllib's time and memory grow with the square of the number of parts in a dotted key.
+_ENDLESS_KEY = re.compile(r"""(?:^|[{,])[ \t\[]{0,80}(?:[\w"' \t-]{1,80}\.){500}""", re.MULTILINE)
 
 
 def read_settings(name: str, data: bytes) -> dict[str, str]:
@@ -55,11 +58,22 @@ def _override(item: str) -> tuple[str, str | None]:
     return name.lstrip("+~"), None if name.startswith("~") else value
 
 
+def _json(text: str) -> Any:
+    """Programs that use yacs, such as Swin, save YAML under the name config.json."""
+    if not text.lstrip().startswith(("{", "[")):
+        with suppress(FormatError):
+            if isinstance(document := _yaml(text), dict):
+                return document
+    return load_json(text)
+
+
 def _toml(text: str) -> Any:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
+    if _ENDLESS_KEY.search(text):
+        raise FormatError(TOO_DEEP)
     try:
         return tomllib.loads(text)
     except ValueError as error:
@@ -81,7 +95,7 @@ def _printed(text: str) -> Any:
 _SYNTAXES: dict[str, Callable[[str], Any]] = {
     "yaml": _yaml,
     "yml": _yaml,
-    "json": load_json,
+    "json": _json,
     "toml": _toml,
 }
 

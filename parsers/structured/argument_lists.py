@@ -6,7 +6,7 @@ import re
 
 _NAME = r"[A-Za-z_][\w.\-/]{0,200}"
 _NAMESPACE = re.compile(r"\bNamespace\(")
-_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.){0,9999}'|"(?:[^"\\\n]|\\.){0,9999}"|[()\[\]{},]""")
+_TOKEN = re.compile(r"""'(?:[^'\\\n]|\\.)*'?|"(?:[^"\\\n]|\\.)*"?|[()\[\]{},]""")
 _KEYWORD = re.compile(rf"\s*({_NAME})=")
 _LINE = re.compile(
     rf"(?:--)?({_NAME}(?: \w{{1,40}}){{0,3}}?)(?:[ \t]*[:=]| \.{{3,}} |\t)(.*)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,8 +16,10 @@ LONGEST_NAME = 500
 LONGEST_VALUE = 2000
 #: Aliases let a small YAML file stand for billions of values.
 _MAX_VALUES = 200_000
-#: JSON has no such numbers, so some writers give them as text.
-_NOT_FINITE = frozenset({"NaN", "Infinity", "-Infinity"})
+#: Writers give as text what their JSON cannot hold: NaN, infinities and numpy's numbers.
+_NUMBER = re.compile(
+    r"-?(?:[0-9]{1,30}(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|nan|inf|infinity)", re.I | re.A
+)
 
 
 def load_json(text: str | bytes, **options: Any) -> Any:
@@ -90,7 +93,7 @@ def number_in(value: Any) -> float | None:
     """For a value of a document that was loaded with `parse_int=float`."""
     if isinstance(value, float):
         return value
-    return float(value) if isinstance(value, str) and value in _NOT_FINITE else None
+    return float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else None
 
 
 def numbers_in(record: Mapping[str, Any]) -> dict[str, float]:

@@ -31,7 +31,7 @@ _EPOCHS = ("epoch", "epochs")
 _PHASES = ("split", "phase", "mode", "stage")
 _SCORE = re.compile(
     r"(?<![a-z])(?:losses|acc|accs|accuracy|accuracies|f1|auc|auroc|bleu|rouge\w?|m?iou|dice|psnr"
-    r"|ssim|map|ppl|perplexity|r?mse|mae|wer|cer|top\d|reward|precision|recall)(?![a-z])"
+    r"|ssim|map|ppl|perplexity|r?mse|mae|wer|cer|top\d|reward|recall)(?![a-z])"
 )
 #: Keys of a list whose records are examples or models, and not moments of one training.
 _NOT_MOMENTS = re.compile(

@@ -80,7 +80,8 @@ class TrackedRun:
 
     def add_closing(self, offset: int, label: str, value: float, step: float, time: float) -> None:
         """A value that sums a series up, and so is none of its points."""
-        if name := self._names.known.get(label):
+        name = self._names.known.get(label)
+        if name and name != names.EPOCH:  # a test after training counts its own epochs
             self._points[f"{name}_final"] += (offset, step, time, value)
 
     def drain_into(self, batch: Batch) -> None:

@@ -7,7 +7,6 @@ import math
 import struct
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from itertools import starmap
 from typing import Any
 
@@ -30,8 +29,10 @@ from trainwatch.parsers.structured.wire import as_text, fields
 # The fields of a record.
 _HISTORY, _OUTPUT, _CONFIG, _METRIC, _RAW_OUTPUT = 2, 4, 5, 12, 13
 _RUN, _EXIT, _PREEMPTING = 17, 18, 23
+_NOTED = frozenset({_OUTPUT, _CONFIG, _METRIC, _RAW_OUTPUT, _RUN, _EXIT, _PREEMPTING})
 # The fields of an item of the history or the configuration.
 _KEY, _NESTED_KEY, _INTEGER, _DOUBLE, _OTHER_JSON, _JSON = 1, 2, 5, 6, 8, 16
+_KEY_TAGS, _JSON_TAG = b"\x0a\x12", b"\x82\x01"
 #: What a record with a sound checksum raises if its content is not what its type promises.
 _MALFORMED = (ValueError, TypeError, FormatError, struct.error)
 
@@ -43,6 +44,7 @@ class _WandbReader:
         self._run = TrackedRun("", self._skipped)
         self._steps = HistorySteps(self._run)
         self._last_words = LastWords()
+        #: The rows before the exit.
         self._rows = 0
         self._id = self._name = ""
         self._exit_code: int | None = None
@@ -75,7 +77,10 @@ class _WandbReader:
                 for number, body in fields(record):
                     if number == _HISTORY:
                         self._history(offset, body)
-                    elif notes := self._notes(number, body):
+                        # Old SDKs write the last row after the exit. It must not cancel the ending.
+                        if self._ending:
+                            batch.notes.append(Noted(offset, 0, self._ending))
+                    elif number in _NOTED and (notes := self._notes(number, body)):
                         batch.notes += [Noted(offset, 0, note) for note in notes]
             except _MALFORMED:
                 self._skipped[DAMAGED] += 1
@@ -99,7 +104,7 @@ class _WandbReader:
                 own_step = float(dict(fields(item)).get(1, 0))
         if media:  # the width of an image is no metric
             values = {label: v for label, v in values.items() if not label.startswith(media)}
-        self._rows += 1
+        self._rows += self._exit_code is None
         time = values.get("_timestamp", math.nan)
         self._steps.add(offset, values, values.get("_step", own_step), time)
 
@@ -156,6 +161,13 @@ class _WandbReader:
 
 def _history_item(item: bytes) -> tuple[str, Any]:
     """The label, and a number, a document that may hold some, or None."""
+    if len(item) > 1 and item[0] in _KEY_TAGS and item.startswith(_JSON_TAG, end := item[1] + 2):
+        # Nearly every item is one short key and a number, which needs no general decoding.
+        try:
+            if item[1] < 128 and item[end + 2] == len(item) - end - 3:
+                return item[2:end].decode(), float(item[end + 3 :])
+        except (ValueError, IndexError):
+            pass
     path: tuple[bytes, ...] = ()
     value: Any = None
     for number, content in fields(item):
@@ -171,12 +183,7 @@ def _history_item(item: bytes) -> tuple[str, Any]:
             (value,) = struct.unpack("<d", content)
         elif number == _INTEGER:
             value = float((content >> 1) ^ -(content & 1))
-    return _label(path), value
-
-
-@lru_cache(maxsize=4096)
-def _label(path: tuple[bytes, ...]) -> str:
-    return "/".join(map(as_text, path))
+    return "/".join(map(as_text, path)), value
 
 
 WANDB = Format(
