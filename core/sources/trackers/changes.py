@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trainwatch.core.errors import MissingError
 from trainwatch.core.sources.files import Files, FileState, explain
+from trainwatch.core.sources.trackers.companions import open_if_present
 
 #: File times can be as coarse as a second, so a file this young may change without showing it.
 _TICK_SECONDS = 1.5
@@ -45,6 +46,11 @@ class Changes:
         return Look(states, settled=age > _TICK_SECONDS)
 
     def state_if_present(self, path: str) -> FileState | None:
+        if not self._files.local:
+            if (handle := open_if_present(self._files, path)) is None:
+                return None
+            with closing(handle):
+                return handle.state()
         try:
             return self._state(path)
         except MissingError:

@@ -18,9 +18,9 @@ from urllib.parse import quote
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.files import Files
 from trainwatch.core.sources.trackers.changes import Changes, Look
+from trainwatch.core.sources.trackers.companions import companion
 from trainwatch.core.sources.trackers.database_copy import DatabaseCopy
 from trainwatch.core.sources.trackers.feed import BusyError
-from trainwatch.core.sources.trackers.recognition import companion
 
 Result = TypeVar("Result")
 

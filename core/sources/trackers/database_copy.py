@@ -8,9 +8,9 @@ import time
 from contextlib import closing, suppress
 
 from trainwatch.core.errors import MissingError, TrainwatchError
-from trainwatch.core.sources.files import Files
+from trainwatch.core.sources.files import Files, Handle
 from trainwatch.core.sources.trackers.changes import Changes, Look
-from trainwatch.core.sources.trackers.recognition import companion
+from trainwatch.core.sources.trackers.companions import companion, open_if_present
 
 _PIECE_BYTES = 8 << 20
 _SHORTEST_REST_SECONDS = 1.0
@@ -48,7 +48,7 @@ class DatabaseCopy:
         main, known, self._main = self._changes.look(self._original), self._main, None
         try:
             if known is None or not known.covers(main) or self.has_journal:
-                self._fetch(self._original, self.path)
+                _fetch(self._files.open(self._original), self.path)
                 with open(self.path, "r+b") as file:
                     file.seek(_PAGE_COUNT_AT)
                     file.write(bytes(4))
@@ -57,8 +57,10 @@ class DatabaseCopy:
                     os.remove(self.path + ending)
             # While the writer is at work, the journal is that of a later change than we copied.
             for ending in ("-wal", "-journal") if look.settled else ("-wal",):
-                with suppress(MissingError):
-                    self._fetch(companion(self._files, self._original, ending), self.path + ending)
+                path = companion(self._files, self._original, ending)
+                if handle := open_if_present(self._files, path):
+                    with suppress(MissingError):
+                        _fetch(handle, self.path + ending)
             self.has_journal = os.path.exists(self.path + "-journal")
         except OSError as error:
             raise TrainwatchError(
@@ -75,7 +77,8 @@ class DatabaseCopy:
             self._folder.cleanup()
         self._folder = self._main = self.look = None
 
-    def _fetch(self, source: str, target: str) -> None:
-        with closing(self._files.open(source)) as handle, open(target, "wb") as file:
-            while file.write(handle.read(file.tell(), _PIECE_BYTES)) == _PIECE_BYTES:
-                pass
+
+def _fetch(handle: Handle, target: str) -> None:
+    with closing(handle), open(target, "wb") as file:
+        while file.write(handle.read(file.tell(), _PIECE_BYTES)) == _PIECE_BYTES:
+            pass

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from operator import itemgetter
 
+from trainwatch.core.errors import MissingError
 from trainwatch.core.sources.files import Files
 from trainwatch.core.sources.source import Replaced
 from trainwatch.parsers.structured.tracked_run import CLOSING_SIGNS
@@ -66,8 +67,12 @@ class MetricFiles:
     def page(self) -> list[Point]:
         growing = [file for file in self._known.values() if file.offset < file.size]
         for file in growing:
-            if not file.queue:
-                self._fill(file, max(_LEAST_BYTES, _PAGE_BYTES // len(growing)))
+            try:
+                if not file.queue:
+                    self._fill(file, max(_LEAST_BYTES, _PAGE_BYTES // len(growing)))
+            except MissingError:  # it has gone since the folder was listed
+                file.size = file.offset
+                self.damaged += 1
         horizon = min((f.latest for f in growing if f.offset < f.size), default=math.inf)
         merged: list[tuple[float, Point]] = []
         # Of points with one time, the sign of a closing record comes first.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 
 from trainwatch.core.errors import MissingError
 from trainwatch.core.sources.files import Files
+from trainwatch.core.sources.trackers.companions import companion, open_if_present
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 #: Tables are created first, so their definitions lie in a database's first pages.
@@ -29,19 +29,15 @@ def likely_tracker(tables: Mapping[str, Iterable[str]]) -> str | None:
     return None
 
 
-def companion(files: Files, path: str, ending: str) -> str:
-    """SQLite keeps its log and its journal beside the file that a link leads to."""
-    return (os.path.realpath(path) if files.local else path) + ending
-
-
 def holds_tracker_tables(files: Files, path: str) -> bool:
     with closing(files.open(path)) as handle:
         if handle.read(0, len(SQLITE_MAGIC)) != SQLITE_MAGIC:
             return False
         pages = handle.read(0, _SCANNED_BYTES)
     # The tables of a young database may still be only in its write-ahead log.
-    with suppress(MissingError), closing(files.open(companion(files, path, "-wal"))) as handle:
-        pages += handle.read(0, _SCANNED_BYTES)
+    if log := open_if_present(files, companion(files, path, "-wal")):
+        with suppress(MissingError), closing(log):
+            pages += log.read(0, _SCANNED_BYTES)
     tables = {
         name.decode().lower(): re.findall(r"\w+", columns.decode().partition("CREATE ")[0])
         for name, columns in _DEFINITION.findall(pages)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
@@ -18,7 +19,8 @@ from trainwatch.parsers.structured.tracker_lines import line
 
 _LONGEST_JSON = 4 << 20
 _NAME = text_of("run_name", LONGEST_NAME)
-_OWN_SETTINGS = ("_Username", "_Created", "_Group")
+#: Such as `_Username` and `_Command`, which trackio adds.
+_OWN_SETTING = re.compile(r"_[A-Z][a-z]")
 
 
 def _key(columns: set[str]) -> str:
@@ -71,8 +73,8 @@ class TrackioTables:
             elif len(text) >= _LONGEST_JSON:
                 skipped["records over 4 MiB"] += 1
             else:
-                self._first_rows.setdefault(key, row_id)
-                names.setdefault(key, name)
+                if self._first_rows.setdefault(key, row_id) == row_id:
+                    names[key] = name
                 records[key].append((text, step, _seconds(stamp)))
         if self._configs:
             self._configs.advance(configs)
@@ -90,7 +92,7 @@ def _config(text: str | None) -> dict[str, str] | None:
     try:
         config = load_json(text or "")
         if isinstance(config, dict):
-            return flat_settings({k: v for k, v in config.items() if k not in _OWN_SETTINGS})
+            return flat_settings({k: v for k, v in config.items() if not _OWN_SETTING.match(k)})
     except FormatError:
         pass
     return None
