@@ -1,0 +1,14 @@
+artifact_uri: artifacts
+end_time: 1798204365265
+entry_point_name: ''
+experiment_id: '312613423241957675'
+lifecycle_stage: active
+run_id: 3dbe9d7adf184d4b98232af5ba06410e
+run_name: doomed
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798204362693
+status: 4
+tags: []
+user_id: root
