@@ -73,5 +73,5 @@ $(INSTALLED): $(VENV)/.dependencies
 .venv-trainers/.installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet torch 'mlx[cpu]' mlx-lm transformers accelerate \
-		lightning keras pymarian
+		lightning keras pymarian hydra-core tensorboard wandb mlflow trackio stable-baselines3
 	touch $@

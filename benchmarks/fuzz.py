@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 with atheris.instrument_imports(include=["trainwatch"]):
     from support.logs import ingested, snapshot_of
-    from trainwatch.core.summary import summarize
+    from trainwatch.core.reports.summary import summarize
     from trainwatch.parsers.format import FormatError
     from trainwatch.parsers.formats import FORMATS
 

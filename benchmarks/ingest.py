@@ -9,9 +9,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import generated
 
-from trainwatch.core.following.once import read_once
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.once import read_once
+from trainwatch.core.live.watchlist import Watchlist
 
 STEPS = 300_000
 ROUNDS = 7

@@ -20,9 +20,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import generated
 import psutil
 
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.tui.app import MonitorApp
 
 RUNS, LINES_A_SECOND, ROTATIONS_A_SECOND = 20, 1000, 0.5

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from trainwatch.core.following.once import read_once
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
-from trainwatch.core.health.spikes import LOSS, SpikeFinder
+from trainwatch.core.analysis.health.spikes import LOSS, spike_events
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.once import read_once
+from trainwatch.core.live.watchlist import Watchlist
+from trainwatch.core.runs.history import History
 from trainwatch.core.runs.series import Series
 
 DEVIATIONS = 10
@@ -42,13 +43,13 @@ def simulated_curves(dice):
     for name, noise in noises.items():
         yield (
             f"simulated {name}",
-            Series("loss", steps, trend + noise, steps, steps, False, object()),
+            Series("loss", steps, trend + noise),
         )
 
 
 def spike_steps(losses, values):
-    changed = replace(losses, values=values, disguised=None, lineage=object())
-    return {event.step for event in SpikeFinder(LOSS).events(changed)}
+    changed = replace(losses, values=values, disguised=None, history=History())
+    return {event.step for event in spike_events(changed, LOSS)}
 
 
 def deviation_near(values, at):

@@ -16,9 +16,10 @@ import click
 from trainwatch.cli.output import complain
 
 if TYPE_CHECKING:
-    from trainwatch.core.following.once import Outcome
-    from trainwatch.core.following.options import ReadOptions
-    from trainwatch.core.following.watchlist import Watchlist
+    from trainwatch.core.config.options import ReadOptions
+    from trainwatch.core.discovery.walking import Gap
+    from trainwatch.core.live.once import Outcome
+    from trainwatch.core.live.watchlist import Watchlist
 
 Command = Callable[..., int]
 
@@ -40,6 +41,11 @@ _READING = (
     click.option("--metric", metavar="NAME", help="Rank checkpoints by this series."),
     click.option(
         "--join", is_flag=True, help="Read the sources as consecutive launches of one run."
+    ),
+    click.option(
+        "--separate",
+        is_flag=True,
+        help="Make every file, and every training within a log, a run of its own.",
     ),
     click.option("--format", metavar="NAME", help="Read as this format, instead of detecting it."),
     click.option(
@@ -65,23 +71,45 @@ class Request:
     options: ReadOptions
     join: bool = False
     slurm_jobs: Sequence[str] | None = None
+    #: The path of an export that is being written again.
+    own_export: str | None = None
 
     def watchlist(self) -> Watchlist:
-        from trainwatch.core.following.watchlist import Watchlist
+        from trainwatch.core.live.watchlist import Watchlist
 
-        watchlist = Watchlist(self.sources, join=self.join, slurm_jobs=self.slurm_jobs)
+        watchlist = Watchlist(
+            self.sources, join=self.join, separate=self.options.separate, slurm_jobs=self.slurm_jobs
+        )
+        watchlist.own_export = self.own_export
         if sys.stderr.isatty():
             watchlist.log_in()
         return watchlist
 
     def read(self, *, keep_batches: bool = False) -> Outcome:
         """Read everything once, and report each source that could not be read."""
-        from trainwatch.core.following.once import read_once
+        from trainwatch.core.live.once import read_once
 
         outcome = read_once(self.watchlist(), self.options, keep_batches=keep_batches)
-        for problem in outcome.problems:
-            complain(str(problem))
+        report_problems(outcome)
         return outcome
+
+
+def report_problems(outcome: Outcome) -> None:
+    for problem in (*map(str, outcome.problems), *(gap.message for gap in outcome.gaps)):
+        complain(problem)
+
+
+class GapReporter:
+    """For commands that follow: says once what could not be searched or read."""
+
+    def __init__(self) -> None:
+        self._told: set[Gap] = set()
+
+    def report(self, gaps: Sequence[Gap]) -> None:
+        for gap in gaps:
+            if gap not in self._told:
+                self._told.add(gap)
+                complain(gap.message)
 
 
 def takes_sources(*, slurm: bool = False) -> Callable[[Command], Command]:
@@ -104,11 +132,13 @@ def takes_sources(*, slurm: bool = False) -> Callable[[Command], Command]:
 
 
 def _request(values: dict[str, Any]) -> Request:
-    from trainwatch.core.following.options import ReadOptions
+    from trainwatch.core.config.options import ReadOptions
 
-    names = ("format", "metric", "patterns", "step", "loss")
+    names = ("format", "metric", "patterns", "step", "loss", "separate")
     options = ReadOptions(**{name: values.pop(name) for name in names})
     options.first_format()  # a mistake in the options is reported once, not for each log
+    if options.separate and values["join"]:
+        raise click.UsageError("--join and --separate contradict each other.")
     sources, jobs = list(values.pop("sources")), None
     if values.pop("slurm", False):
         jobs = [s for s in sources if re.fullmatch(r"\d+(_\d+)?", s) and not os.path.isfile(s)]

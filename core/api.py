@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trainwatch.core.checkpoints.advice import advise
+from trainwatch.core.analysis.advice import advise
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.once import read_once
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
-from trainwatch.core.health.alerts import has_ended
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import summarize
+from trainwatch.core.live.alerts import has_ended
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.once import read_once
+from trainwatch.core.live.watchlist import Watchlist
+from trainwatch.core.reports.summary import summarize
 
 
 class Series(NamedTuple):
@@ -69,14 +70,20 @@ class Run:
 
 
 def read_all(
-    *sources: str | os.PathLike[str], format: str | None = None, metric: str | None = None
+    *sources: str | os.PathLike[str],
+    format: str | None = None,
+    metric: str | None = None,
+    separate: bool = False,
 ) -> list[Run]:
     """Every run in the sources, which are named as on the command line."""
-    outcome = read_once(
-        Watchlist([os.fspath(source) for source in sources]), ReadOptions(format, metric)
-    )
+    watchlist = Watchlist([os.fspath(source) for source in sources], separate=separate)
+    outcome = read_once(watchlist, ReadOptions(format, metric, separate=separate))
     if outcome.problems:
         raise outcome.problems[0]
+    for gap in outcome.gaps:
+        if not outcome.runs:
+            raise TrainwatchError(gap.message)
+        warnings.warn(gap.message, stacklevel=2)
     return [Run(snapshot) for snapshot in outcome.runs]
 
 

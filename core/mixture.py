@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import yaml
 
+from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.following.once import read_once
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.live.once import read_once
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.sources.files import explain
 from trainwatch.parsers.formats import tokencount
 from trainwatch.parsers.lines.text import printable

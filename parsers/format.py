@@ -6,15 +6,17 @@ import copy
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.batch import Batch, Rows
 from trainwatch.parsers.columns import Floats, Ints
 from trainwatch.parsers.notes import Note
 from trainwatch.parsers.record import Record
 
+#: Steps, and a value for each.
+Points = tuple[Floats, Floats]
 NoteMaker = Callable[[re.Match[str]], "Note | Iterable[Note] | None"]
 
 
@@ -107,6 +109,12 @@ class FormatError(Exception):
     """The file is of a known format, but cannot be read for the reason given."""
 
 
+class SideScores(NamedTuple):
+    names: re.Pattern[str]
+    #: Reads one, given its name and content.
+    read: Callable[[str, bytes], Rows | None]
+
+
 @dataclass(frozen=True)
 class Format:
     name: str
@@ -129,10 +137,26 @@ class Format:
     announces_finish: bool = False
     #: The trainer does not flush its output, so a redirected log can lag far behind.
     may_buffer: bool = False
+    #: A step's validation is of the weights from before that step's update.
+    validates_before_update: bool = False
+    #: It is no training, but a job that counts a data set's tokens.
+    counts_tokens: bool = False
+    #: Which of its two layouts ModelLink's test pipeline expects for this trainer.
+    modellink: Literal["megatron", "deepspeed"] | None = None
+    #: Files beside the log that hold more scores.
+    side_scores: SideScores | None = None
+    #: The tags that its users' TensorBoard dashboards have, given the series' steps and values and
+    #: the timestamp of each step, if there are some.
+    dashboard_tags: Callable[[Mapping[str, Points], Points | None], dict[str, Points]] | None = None
     #: Lines that the signature finds, and that no other format may claim.
     samples: Sequence[str] = ()
     hints: Hints = Hints()
     tailor: Callable[[Hints], Format] | None = None
+
+    @property
+    def is_text_log(self) -> bool:
+        """It is what a job printed, as opposed to a table, a document or a binary record."""
+        return self.opens is None
 
     def with_hints(self, hints: Hints) -> Format:
         return self.tailor(hints) if hints and self.tailor else self

@@ -24,6 +24,8 @@ MEMORY_ALLOCATED = "memory/allocated_bytes"
 MEMORY_PEAK = "memory/peak_bytes"
 MEMORY_RESERVED = "memory/reserved_bytes"
 MEMORY_PEAK_RESERVED = "memory/peak_reserved_bytes"
+#: A tag in exports, whose values are the timestamps of the steps.
+WALL_CLOCK = "train/wall-clock"
 
 MIB = 2.0**20
 GIB = 2.0**30

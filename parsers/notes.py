@@ -106,6 +106,8 @@ class Save(Note):
     step: int | None = None
     best_of: str | None = None
     complete: bool = True
+    #: It is named as the trainer's best, by a record that does not list the other saves.
+    is_the_best: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from trainwatch.parsers.batch import TOO_MANY_SERIES, Batch
+from trainwatch.parsers.clues import CLUES
 from trainwatch.parsers.endings import ENDINGS
 from trainwatch.parsers.format import Assembler, Format, Reader, Reread
 from trainwatch.parsers.formats import FORMATS, GENERIC
@@ -41,7 +42,7 @@ class LogReader:
         self.format = format
         self._rivals = _formats_before(format) if detect else ()
         self._head = b""
-        self._rules = (*format.rules, *ENDINGS)
+        self._rules = (*format.rules, *ENDINGS, *CLUES)
         self._budget = NameBudget()
         self._splitter = LineSplitter()
         self._scanner = (LineScanner if line_by_line or format.hints.need_digits else ShapeScanner)(

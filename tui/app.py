@@ -13,10 +13,10 @@ from textual import events
 from textual.app import App, ComposeResult, SystemCommand
 from textual.screen import Screen
 
-from trainwatch.core.checkpoints.advice import advise
-from trainwatch.core.checkpoints.best import score_names
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.health.alerts import Alert, AlertCommand, AlertWatch, in_trouble
+from trainwatch.core.analysis.advice import advise
+from trainwatch.core.analysis.checkpoints.best import score_names
+from trainwatch.core.live.alerts import Alert, AlertCommand, AlertWatch, in_trouble
+from trainwatch.core.live.monitor import Monitor
 from trainwatch.parsers.lines.text import printable
 from trainwatch.tui.charts.raster import warm_up
 from trainwatch.tui.desk import Desk
@@ -59,6 +59,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._alerts = AlertWatch()
         self._alert_command = AlertCommand(on_alert) if on_alert else None
         self._alerted: set[str] = set()
+        self._told_gaps: set[str] = set()
         self._prompt: Prompt | None = None
         self._remark = self._window_title = ""
         self._draw_requested = False
@@ -256,6 +257,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         self.desk.caught_up = self._monitor.caught_up
         self.desk.take(self._monitor.snapshots())
         self._draw()
+        self._tell_of_gaps()
         self._raise_alerts(self._alerts.new_alerts(self.desk.runs, self.desk.now))
         pause = min(0.5, (time.thread_time() - started) / _DRAWING_SHARE)
         least = min(1.0, _LEAST_FRAME_SECONDS + _FRAME_SECONDS_A_RUN * len(self.desk.runs))
@@ -271,6 +273,15 @@ class MonitorApp(App[None], inherit_bindings=False):
             if self._prompt and rows:
                 rows[-1] = self._prompt.row(self.size.width)
             self.canvas.show(rows, direct.write if direct else None)
+
+    def _tell_of_gaps(self) -> None:
+        new = [gap.message for gap in self._monitor.gaps if gap.message not in self._told_gaps]
+        self._told_gaps.update(new)
+        if new:
+            more = f" And {len(new) - 1:,} more such places." if len(new) > 1 else ""
+            text = printable(new[0]) + more
+            self.notify(text, severity="warning", timeout=_TOAST_SECONDS, markup=False)
+            self._toasts_until = time.monotonic() + _TOAST_SECONDS + 1
 
     def _raise_alerts(self, alerts: list[Alert]) -> None:
         for number, alert in enumerate(alerts):

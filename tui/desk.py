@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from trainwatch.core.comparison import STEP_AXIS
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.comparison import STEP_AXIS
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.runs.place import Place
 from trainwatch.tui.charts.lens import Lens
-from trainwatch.tui.charts.stand_in import StandIn
+from trainwatch.tui.charts.throttle import RedrawThrottle
 from trainwatch.tui.drawing.frame_cache import FrameCache
 from trainwatch.tui.drawing.palette import run_ink
 
@@ -58,9 +59,9 @@ class Desk:
     metric: str | None = None
     cursor: Cursor | None = None
     #: Where the log view is to open next; None to leave it where it is.
-    log_target: tuple[int, int] | None = None
+    log_target: Place | None = None
     cache: FrameCache = field(default_factory=FrameCache)
-    _stand_in: StandIn = field(default_factory=StandIn)
+    _throttle: RedrawThrottle = field(default_factory=RedrawThrottle)
     _numbers: dict[str, int] = field(default_factory=dict)
 
     def take(self, runs: Sequence[Snapshot]) -> None:
@@ -95,7 +96,7 @@ class Desk:
     def charted(self, run: Snapshot) -> Snapshot:
         """The snapshot to draw a run's charts from."""
         closely = self.lens.window is not None or self.cursor is not None
-        return run if closely or run is not self.run else self._stand_in.of(run, self.now)
+        return run if closely or run is not self.run else self._throttle.of(run, self.now)
 
     def ink(self, run: Snapshot) -> str:
         """A run keeps its colour and letter for as long as the monitor is open."""

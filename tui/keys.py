@@ -101,6 +101,8 @@ GROUPS: dict[str, tuple[Key, ...]] = {
         _key("previous_match", "N", "Previous match"),
         _key("unusual", "u", "Only the unusual: hide metric and routine lines", "unusual"),
         _key("bottom", "f", "Follow the end", "follow"),
+        _key("next_file", "o", "Next of the run's files", "file"),
+        _key("previous_file", "O", "Previous of the run's files"),
         _key("redraws", "r", "Show or collapse progress-bar redraws", "redraws"),
         _key("left", "left h", "Scroll left"),
         _key("right", "right l", "Scroll right"),

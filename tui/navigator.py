@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trainwatch.core.timings import is_timing
+from trainwatch.core.analysis.timings import is_timing
 from trainwatch.tui.desk import Desk, Host
 from trainwatch.tui.drawing.rows import Block, centred, filled, gap, wrap
 from trainwatch.tui.keys import Key, keys_for
@@ -125,7 +125,7 @@ class Navigator:
         runs = self._desk.runs
         if runs and all(map(is_timing, runs)):
             return "panes"
-        counting = any(run.reading.format.name == "tokencount" for run in runs)
+        counting = any(run.reading.format.counts_tokens for run in runs)
         if counting or len(runs) > _MOST_PANES_AT_FIRST:
             return "runs"
         return "panes" if len(runs) > 1 else "run"

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from trainwatch.core.following.monitor import Monitor
+from trainwatch.core.live.monitor import Monitor
 from trainwatch.tui.app import MonitorApp
 from trainwatch.tui.drawing.palette import DARK, LIGHT, PALETTES, TERMINAL, Palette
 

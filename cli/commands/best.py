@@ -17,12 +17,13 @@ def best(request: Request) -> int:
 
     The path stands alone on stdout, and any caveat goes to stderr. Exits with 1 if there is none.
     """
-    from trainwatch.core.checkpoints.advice import advise
-    from trainwatch.core.checkpoints.best import find_metric, score_names
+    from trainwatch.core.analysis.advice import advise
+    from trainwatch.core.analysis.checkpoints.best import find_metric, score_names
     from trainwatch.parsers.lines.text import printable
 
-    runs, problems, _ = request.read()
-    if problems:
+    outcome = request.read()
+    runs = outcome.runs
+    if outcome.problems or not runs:
         return BAD_INPUT
     if len(runs) > 1:
         raise TrainwatchError(

@@ -7,11 +7,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trainwatch.cli.options import Request, exit_cleanly_on_signals, on_alert_option, takes_sources
+from trainwatch.cli.options import (
+    GapReporter,
+    Request,
+    exit_cleanly_on_signals,
+    on_alert_option,
+    takes_sources,
+)
 from trainwatch.cli.output import BAD_INPUT, TROUBLE, complain, say
 
 if TYPE_CHECKING:
-    from trainwatch.core.runs.snapshot import Snapshot
+    from trainwatch.core.analysis.snapshot import Snapshot
 
 _SECONDS_FOR_ALERT_COMMANDS = 3.0
 
@@ -32,7 +38,7 @@ def check(request: Request, follow: bool, timeout: float | None, on_alert: str |
     Trouble is a run that has failed, stalled, diverged or stopped short.
     """
     from trainwatch.cli.reports.state import state_line
-    from trainwatch.core.health.alerts import AlertCommand, AlertWatch, in_trouble
+    from trainwatch.core.live.alerts import AlertCommand, AlertWatch, in_trouble
 
     if timeout is not None and not follow:
         raise click.UsageError("--timeout needs --follow.")
@@ -54,8 +60,8 @@ def check(request: Request, follow: bool, timeout: float | None, on_alert: str |
     if follow:
         runs, unreadable = _follow(request, timeout, raise_alerts)
     else:
-        runs, problems, _ = request.read()
-        unreadable = bool(problems)
+        outcome = request.read()
+        runs, unreadable = outcome.runs, outcome.is_partial
     raise_alerts(runs, final=True)
     now = time.time()
     say(f"{run.name}: {state_line(run, now)}" for run in runs)
@@ -70,24 +76,26 @@ def _follow(
     request: Request, timeout: float | None, on_news: Callable[[Sequence[Snapshot]], None]
 ) -> tuple[list[Snapshot], bool]:
     """The runs as they stand at the end, and whether any source could not be read."""
-    from trainwatch.core.following.monitor import Monitor
-    from trainwatch.core.health.alerts import has_ended
+    from trainwatch.core.live.alerts import has_ended
+    from trainwatch.core.live.monitor import Monitor
 
     exit_cleanly_on_signals()
-    started = time.monotonic()
+    started, gaps = time.monotonic(), GapReporter()
     with Monitor(request.watchlist(), request.options) as monitor:
         while True:
             monitor.wait(0.25)
             caught_up, runs, now = monitor.caught_up, monitor.snapshots(), time.time()
             on_news(runs)
+            gaps.report(monitor.gaps)
             over = runs and all(has_ended(run, now) or run.reading.hopeless for run in runs)
             overtime = -1 if timeout is None else time.monotonic() - started - timeout
             # A verdict on a half-read log would be wrong, so loading may overrun a little.
             if (caught_up and (over or overtime >= 0)) or overtime > 30:
                 break
+        is_partial = any(gap.serious for gap in monitor.gaps)
     unread = [run for run in runs if run.reading.problem and not (run.series or run.job)]
     for run in unread:
         complain(str(run.reading.problem))
     if not runs:
         complain("no training log has appeared. Name the log file.")
-    return [run for run in runs if run not in unread], bool(unread or not runs)
+    return [run for run in runs if run not in unread], bool(unread or not runs or is_partial)

@@ -19,9 +19,9 @@ from trainwatch.cli.output import say
 @ascii_option
 def demo(theme: str | None, ascii_only: bool) -> int:
     """Watch a few simulated runs, written live into a temporary folder."""
+    from trainwatch.core.config.options import ReadOptions
     from trainwatch.core.demo.stage import Stage
-    from trainwatch.core.following.monitor import Monitor
-    from trainwatch.core.following.options import ReadOptions
+    from trainwatch.core.live.monitor import Monitor
 
     folder = tempfile.mkdtemp(prefix="trainwatch-demo-")
     try:

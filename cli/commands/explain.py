@@ -1,27 +1,31 @@
 from __future__ import annotations
 
-from contextlib import closing
-
 import click
 
-from trainwatch.cli.options import Request, takes_sources
-from trainwatch.cli.output import BAD_INPUT, complain, say
-from trainwatch.core.errors import TrainwatchError
+from trainwatch.cli.options import Request, report_problems, takes_sources
+from trainwatch.cli.output import BAD_INPUT, say
 
 
 @click.command()
 @takes_sources()
 def explain(request: Request) -> int:
-    """Show how a log was read, and what went unread."""
+    """Show which files make each run, how a log was read, and what went unread."""
     from trainwatch.cli.reports.explanation import report
-    from trainwatch.core.explanation import explain_target
+    from trainwatch.cli.reports.grouping import grouping_report
+    from trainwatch.core.live.once import reading_once
+    from trainwatch.core.reports.explanation import explain_file
 
-    status = 0
-    with closing(request.watchlist()) as watchlist:
-        for number, target in enumerate(watchlist.targets()):
-            try:
-                say([""] * bool(number) + list(report(explain_target(target, request.options))))
-            except TrainwatchError as error:
-                complain(str(error))
-                status = BAD_INPUT
-    return status
+    with reading_once(request.watchlist(), request.options, keep_batches=True) as outcome:
+        report_problems(outcome)
+        files = list(outcome.files.values())
+        explained = [file for file in files if file.target.origin == "named"]
+        if not explained and len(outcome.runs) == 1:
+            explained = [file for file in files if file.address == outcome.runs[0].reading.address]
+        # A file of several runs is explained once.
+        by_path = {file.path: file for file in reversed(explained) if file.role != "settings"}
+        parts = [list(grouping_report(outcome))]
+        for file in reversed(by_path.values()):
+            parts.append(list(report(explain_file(file, outcome.batches[file.key]))))
+    for number, part in enumerate(filter(None, parts)):
+        say([""] * bool(number) + part)
+    return BAD_INPUT if outcome.is_partial else 0

@@ -2,22 +2,25 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
-from trainwatch.cli.options import Request, exit_cleanly_on_signals, takes_sources
+from trainwatch.cli.options import GapReporter, Request, exit_cleanly_on_signals, takes_sources
 from trainwatch.cli.output import BAD_INPUT, complain
 
 if TYPE_CHECKING:
-    from trainwatch.core.runs.snapshot import Snapshot
+    from trainwatch.core.analysis.snapshot import Snapshot
 
 Write = Callable[[Sequence["Snapshot"]], None]
 
+_EXPORT_START = re.compile(rb'(?:run,)?step,\w+/|\{(?:"run": ".*?", )?"step": [\d.]+, "\w+/')
 _LEAST_PAUSE_SECONDS = 0.2
 #: Writing may take this share of the time, however large the runs are.
 _WRITING_SHARE = 0.1
@@ -44,17 +47,31 @@ def export(request: Request, form: str, output: str | None, follow: bool) -> int
         if follow:
             raise click.UsageError("--to modellink compares finished runs, so it cannot --follow.")
         return _export_modellink(request, output or "")
+    if output and form != "tensorboard" and _may_be_replaced(output):
+        request = replace(request, own_export=os.path.abspath(output))
     if follow:
         with _writer(request, form, output, several=_may_grow(request)) as write:
             return _follow(request, write)
-    runs, problems, _ = request.read()
+    outcome = request.read()
+    runs = outcome.runs
     if runs:
         with _writer(request, form, output, several=False) as write:
             write(runs)
     for run in runs:
         if not run.series:
             complain(f"{run.name} has no metrics to export. See `trainwatch explain`.")
-    return BAD_INPUT if problems else 0
+    return BAD_INPUT if outcome.is_partial else 0
+
+
+def _may_be_replaced(path: str) -> bool:
+    """It is not there, or begins as an export does. Any other file may be one of a job's own."""
+    if not os.path.isfile(path):
+        return True
+    try:
+        with open(path, "rb") as file:
+            return _EXPORT_START.match(file.read(1000)) is not None
+    except OSError:
+        return False
 
 
 def _may_grow(request: Request) -> bool:
@@ -67,9 +84,9 @@ def _may_grow(request: Request) -> bool:
 
 
 def _inputs(request: Request, runs: Sequence[Snapshot]) -> list[str]:
-    read = (piece.source for run in runs if run.reading.text for piece in run.reading.text.pieces)
+    read = [file.address for run in runs for file in run.files]
     typed = (form for s in request.sources for form in (s, s.lstrip("@"), s.partition("=")[2]))
-    return [*filter(None, typed), *(source.address for source in read if source)]
+    return [*filter(None, typed), *read]
 
 
 @contextmanager
@@ -83,7 +100,7 @@ def _writer(request: Request, form: str, output: str | None, *, several: bool) -
         with closing(TensorBoardFolder(output or "", several=several)) as folder:
             yield folder.update
         return
-    sent: dict[str, float] = {}
+    sent: dict[str, Snapshot] = {}
 
     def write(runs: Sequence[Snapshot]) -> None:
         named = several or len(runs) > 1
@@ -94,22 +111,25 @@ def _writer(request: Request, form: str, output: str | None, *, several: bool) -
         elif form == "csv":
             write_csv(runs, sys.stdout, named=named)
         else:
-            sent.update(write_jsonl(runs, sys.stdout, named=named, sent=sent))
+            write_jsonl(runs, sys.stdout, named=named, sent=sent)
+            sent.update({run.key: run for run in runs})
             sys.stdout.flush()
 
     yield write
 
 
 def _follow(request: Request, write: Write) -> int:
-    from trainwatch.core.following.monitor import Monitor
+    from trainwatch.core.live.monitor import Monitor
 
     exit_cleanly_on_signals()
     reported: dict[str, str] = {}
     written: object = None
+    gaps = GapReporter()
     with Monitor(request.watchlist(), request.options, settled_only=True) as monitor:
         while True:
             monitor.wait(1)
             caught_up, runs = monitor.caught_up, monitor.snapshots()
+            gaps.report(monitor.gaps)
             problems = {run.key: str(run.reading.problem) for run in runs if run.reading.problem}
             for run in runs:
                 if run.key in problems and reported.get(run.key) != problems[run.key]:
@@ -118,7 +138,7 @@ def _follow(request: Request, write: Write) -> int:
                     )
             reported, started = problems, time.monotonic()
             ready = [run for run in runs if run.series and run.reading.loaded is None]
-            news = [(run.key, run.reading.end, run.record.store.row_count) for run in ready]
+            news = [(run.key, run.reading.end, run.record.rows) for run in ready]
             if caught_up and ready and news != written:
                 write(ready)
                 written = news
@@ -135,12 +155,15 @@ def _export_modellink(request: Request, prefix: str) -> int:
     from trainwatch.core.exports.destination import file_name, refuse_sources
     from trainwatch.core.exports.modellink import SUFFIXES, check_format, write_modellink
 
-    runs, problems, batches = request.read(keep_batches=True)
+    outcome = request.read(keep_batches=True)
+    runs = outcome.runs
     prefixes = [f"{prefix}_{file_name(run.name)}" if len(runs) > 1 else prefix for run in runs]
     for run, own_prefix in zip(runs, prefixes, strict=True):
         check_format(run)
         for suffix in SUFFIXES:
             refuse_sources(own_prefix + suffix, _inputs(request, runs))
     for run, own_prefix in zip(runs, prefixes, strict=True):
-        write_modellink(run, batches[run.key], own_prefix)
-    return BAD_INPUT if problems else 0
+        own = (file for file in run.files if not file.consulted)
+        batches = [batch for file in own for batch in outcome.batches.get(file.key, ())]
+        write_modellink(run, batches, own_prefix)
+    return BAD_INPUT if outcome.is_partial else 0

@@ -22,10 +22,11 @@ def summary(request: Request, as_json: bool) -> int:
 
 def print_summary(request: Request, *, as_json: bool = False) -> int:
     from trainwatch.cli.reports.summary import report
-    from trainwatch.core.checkpoints.best import find_metric
-    from trainwatch.core.summary import summarize
+    from trainwatch.core.analysis.checkpoints.best import find_metric
+    from trainwatch.core.reports.summary import summarize
 
-    runs, problems, _ = request.read()
+    outcome = request.read()
+    runs = outcome.runs
     now, metric = time.time(), request.options.metric
     for run in runs:
         if metric and run.series and find_metric(run.series, metric) is None:
@@ -34,4 +35,4 @@ def print_summary(request: Request, *, as_json: bool = False) -> int:
         say(report(runs, now))
     elif runs:
         print(json.dumps([summarize(run, now) for run in runs], indent=2, allow_nan=False))
-    return BAD_INPUT if problems else 0
+    return BAD_INPUT if outcome.is_partial else 0

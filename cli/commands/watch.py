@@ -32,7 +32,7 @@ def watch(request: Request, on_alert: str | None, theme: str | None, ascii_only:
     """
     if not sys.stdout.isatty():
         return print_summary(request)
-    from trainwatch.core.following.monitor import Monitor
+    from trainwatch.core.live.monitor import Monitor
 
     piped = any(source == "-" or source.endswith("=-") for source in request.sources)
     if piped and os.isatty(0):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from trainwatch.core import wording
-from trainwatch.core.explanation import MAX_LINES, Explanation, LineKind
+from trainwatch.core.reports.explanation import MAX_LINES, Explanation, LineKind
 
 _WIDTH = 100
 _MAX_SHOWN = 12
@@ -20,18 +20,19 @@ _AXES = {
 
 
 def report(explanation: Explanation) -> Iterator[str]:
-    run, kinds = explanation.run, explanation.kinds
-    yield run.reading.address
-    yield from _paragraph(f"format: {run.reading.format.name}, because {explanation.why}", 2)
-    if run.step is not None:
-        total = f", of {run.total_steps:,}" if run.total_steps else ""
+    file, kinds = explanation.file, explanation.kinds
+    run = file.record
+    yield file.address
+    yield from _paragraph(f"format: {file.format.name}, because {explanation.why}", 2)
+    if run.last_step is not None:
+        total = f", of {run.total:,}" if run.total else ""
         yield (
-            f"  x axis: {_AXES.get(run.record.axis, run.record.axis)}; now at "
-            f"{wording.step(run.step)}{total}"
+            f"  x axis: {_AXES.get(run.axis, run.axis)}; now at "
+            f"{wording.step(run.last_step)}{total}"
         )
     points = (f"{name} ({len(run.series[name]):,})" for name in run.series.by_importance())
     yield from _paragraph(f"series (points): {', '.join(points) or 'none'}", 8)
-    yield from (f"  skipped: {count:,} {what}" for what, count in run.reading.skipped.items())
+    yield from (f"  skipped: {count:,} {what}" for what, count in run.skipped.items())
     if explanation.lines_seen == MAX_LINES:
         yield f"  The counts below are of the first {MAX_LINES:,} lines."
     if taken := _merged([kind for kind in kinds if kind.series or kind.notes]):

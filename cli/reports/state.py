@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.runs.snapshot import BUFFERING_HINT, Snapshot
+from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
+from trainwatch.core.runs.place import Place
 
 
 def state_words(run: Snapshot, now: float) -> str:
@@ -19,12 +20,20 @@ def position(run: Snapshot) -> str:
     return f"{run.record.axis} {wording.step(run.step)}{total}"
 
 
+def where(run: Snapshot, place: Place) -> str:
+    """A line, with its file in a run that has several."""
+    line = f"line {place.line:,}"
+    if len(run.files) < 2:
+        return line if place.line else "its record says"
+    return f"{place.file}, {line}" if place.line else place.file
+
+
 def state_line(run: Snapshot, now: float) -> str:
     status, line = run.status(now), state_words(run, now)
     line += f" at {position(run)}" if run.step is not None else ""
     details = [run.job.describe(now)] if run.job else []
     if status.end and status.state != "finished":
-        details.append(f"line {status.end.place.line:,}: {status.end.ending.text}")
+        details.append(f"{where(run, status.end.place)}: {status.end.ending.text}")
     elif status.why:
         details.append(status.why)
     elif status.state == "stalled":
@@ -35,7 +44,7 @@ def state_line(run: Snapshot, now: float) -> str:
         details.append(f"ETA {wording.duration(eta)}")
     if run.findings.divergence:
         details.append(run.findings.divergence.text)
-    if run.job and (warning := run.job.time_warning(run, now)):
+    if warning := run.time_warning(now):
         details.append(warning)
     if run.may_be_buffering(now):
         details.append(BUFFERING_HINT)

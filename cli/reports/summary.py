@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 
 from trainwatch.cli.output import table
 from trainwatch.cli.reports.state import state_line, state_words
-from trainwatch.core import timings, wording
-from trainwatch.core.checkpoints.advice import advise, last_before_divergence, status_words
-from trainwatch.core.checkpoints.best import latest
-from trainwatch.core.comparison import STEP_AXIS, differing_settings, gap_to
-from trainwatch.core.health.events import Level
+from trainwatch.core import wording
+from trainwatch.core.analysis import timings
+from trainwatch.core.analysis.advice import advise, last_before_divergence, status_words
+from trainwatch.core.analysis.checkpoints.best import latest
+from trainwatch.core.analysis.comparison import STEP_AXIS, differing_settings, gap_to
+from trainwatch.core.analysis.health.events import Level
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.reports.summary import improvement, mean_speed, peak_memory, tokens_trained
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import improvement, mean_speed, peak_memory, tokens_trained
 from trainwatch.parsers import names
 
 _MAX_EVENTS = 12
@@ -39,7 +40,10 @@ def report(runs: Sequence[Snapshot], now: float) -> Iterator[str]:
 def _one_run(run: Snapshot, now: float) -> Iterator[str]:
     yield f"{run.name} ({run.reading.format.name}): {state_line(run, now)}"
     rows = [*_learning(run), *_effort(run), *_checkpoints(run), *_events(run, now)]
-    rows += [("skipped", f"{count:,} {what}") for what, count in run.reading.skipped.items()]
+    rows += [("skipped", f"{count:,} {what}") for what, count in run.record.skipped.items()]
+    rows += [("doubt", doubt) for doubt in run.record.doubts]
+    if len(own := [file for file in run.files if not file.consulted]) > 1:
+        rows.append(("files", f"{len(own)}; `trainwatch explain` lists them"))
     if not run.series and run.reading.end:
         rows.append(("hint", f"`trainwatch explain {run.reading.address}` shows what went unread"))
     yield from (f"  {line}" for line in table(rows, left=(0, 1)))

@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.exports.destination import replacing
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import RANK, STEP, Batch
 from trainwatch.parsers.columns import present
@@ -20,7 +20,7 @@ SUFFIXES = ("_loss.tsv", "_memory.tsv", "_parameters.json")
 
 
 def check_format(run: Snapshot) -> None:
-    if run.reading.format.name not in ("megatron", "deepspeed"):
+    if run.reading.format.modellink is None:
         raise TrainwatchError(
             f"{run.reading.address}: --to modellink needs a Megatron or DeepSpeed log, "
             f"and this is {run.reading.format.name}. Use --to csv."
@@ -29,7 +29,7 @@ def check_format(run: Snapshot) -> None:
 
 def write_modellink(run: Snapshot, batches: Sequence[Batch], prefix: str) -> None:
     """Works from the batches, as the run itself keeps no repeats."""
-    is_megatron = run.reading.format.name == "megatron"
+    is_megatron = run.reading.format.modellink == "megatron"
     batch_size, seq_length = run.size("global_batch_size") or 0, run.size("seq_length") or 0
     parameters = (
         {

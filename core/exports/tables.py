@@ -9,18 +9,17 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.reports.summary import plain, whole
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import plain, whole
 
 _ROWS_AT_ONCE = 4096
+_ROUNDING = 0.006
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def _rows(series: Sequence[Series], newer_than: float = -1) -> Iterator[dict[str, Any]]:
-    """`newer_than` is a position in the log."""
-    fresh = [(one, one.positions > newer_than) for one in series]
-    points = [(one.name, one.steps[keep], one.values[keep]) for one, keep in fresh]
+def _rows(series: Sequence[Series]) -> Iterator[dict[str, Any]]:
+    points = [(one.name, one.steps, one.values) for one in series]
     steps = np.unique(np.concatenate([np.empty(0), *(own for _, own, _ in points)]))
     for start in range(0, len(steps), _ROWS_AT_ONCE):
         block = steps[start : start + _ROWS_AT_ONCE]
@@ -55,14 +54,30 @@ def write_csv(runs: Sequence[Snapshot], out: TextIO, *, named: bool) -> None:
 
 
 def write_jsonl(
-    runs: Sequence[Snapshot], out: TextIO, *, named: bool, sent: Mapping[str, float] | None = None
-) -> dict[str, float]:
-    """Writes the points read after each run's position in `sent`, and gives the new positions."""
-    reached = dict(sent or {})
+    runs: Sequence[Snapshot],
+    out: TextIO,
+    *,
+    named: bool,
+    sent: Mapping[str, Snapshot] | None = None,
+) -> None:
+    """Writes the points that each run did not have in its snapshot in `sent`."""
     for run in runs:
         series, label = _ordered(run), {"run": run.name} if named else {}
-        for row in _rows(series, reached.get(run.key, -1)):
+        if earlier := (sent or {}).get(run.key):
+            series = [_new_points(one, earlier, run) for one in series]
+        for row in _rows(series):
             out.write(json.dumps(label | row, allow_nan=False) + "\n")
-        latest = (float(one.positions.max()) for one in series)
-        reached[run.key] = max([reached.get(run.key, -1), *latest])
-    return reached
+
+
+def _new_points(series: Series, earlier: Snapshot, run: Snapshot) -> Series:
+    known = earlier.series.get(series.name)
+    if known is None:
+        return series
+    index = known.steps.searchsorted(series.steps).clip(max=len(known) - 1)
+    # A point that a second file gives with more digits is still the same point.
+    rounding = _ROUNDING if len(run.files) > 1 else 0
+    same = np.isclose(series.values, known.values[index], rounding, 0, equal_nan=True)
+    same &= known.steps[index] == series.steps
+    for restart in run.record.restarts[len(earlier.record.restarts) :]:
+        same &= series.steps < restart.first_step
+    return series.taken(np.flatnonzero(~same))

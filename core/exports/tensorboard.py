@@ -13,6 +13,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ import numpy as np
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.record_writer import RecordWriter
 
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.discovery.naming import run_names
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.exports.destination import cannot_write, file_name, replacing
 from trainwatch.core.exports.tensorboard_tags import Scalars, active_time, scalars_of
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.parsers.format import FormatError
 from trainwatch.parsers.structured.tensorboard import EventStream
 
@@ -166,9 +168,10 @@ class TensorBoardFolder:
 
     def update(self, runs: Sequence[Snapshot]) -> None:
         try:
-            for run in runs:
+            parts = [part for run in runs for part in self._as_it_was_begun(run)]
+            for run in parts:
                 if run.key not in self._runs and run.series:
-                    self._runs[run.key] = _RunFolder(self._path / self._folder_for(run, len(runs)))
+                    self._runs[run.key] = _RunFolder(self._path / self._folder_for(run, len(parts)))
                 if run.key in self._runs:
                     self._runs[run.key].update(run)
         except OSError as error:
@@ -178,6 +181,26 @@ class TensorBoardFolder:
         for folder in self._runs.values():
             folder.close()
         os.close(self._lock)
+
+    def _as_it_was_begun(self, run: Snapshot) -> list[Snapshot]:
+        """The run, under the key of whichever of its files the export has a folder for.
+
+        An export may have been begun with a folder for each of the run's files. It then goes on
+        so, since to merge them now would double the points of all but one.
+        """
+        own = [file for file in run.files if not file.consulted and file.record.has_metrics]
+        begun = [file for file in own if file.key in self._folders]
+        if len(begun) < 2:
+            return [
+                replace(run, key=begun[0].key) if begun and run.key not in self._folders else run
+            ]
+        formats = {file.reading.format.name for file in begun}
+        names = run_names([file.address for file in own])
+        return [
+            Snapshot(file.key, name, file.reading, file.record)
+            for file, name in zip(own, names, strict=True)
+            if file.reading.format.name in formats
+        ]
 
     def _folder_for(self, run: Snapshot, count: int) -> str:
         if run.key not in self._folders:

@@ -1,1 +1,1 @@
-"""What other programs know about a run: ssh, Slurm, and the process that writes its log."""
+"""What Slurm, processes and GPUs say about a run."""

@@ -10,16 +10,10 @@ import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from trainwatch.core import wording
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.health.status import State, Status
-
-if TYPE_CHECKING:
-    from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.parsers.notes import EndState
 
 #: A whole cluster shares the controller, so one question serves for this long.
 ASK_EVERY_SECONDS = 30.0
@@ -27,11 +21,11 @@ _ANSWER_SECONDS = 15.0
 _SEPARATOR = "\x1f"
 _FIELDS = (
     *("JobID", "ArrayJobID", "ArrayTaskID", "State", "TimeLeft", "Reason"),
-    *("UserName", "BatchHost", "WorkDir", "STDOUT", "Name"),
+    *("UserName", "BatchHost", "WorkDir", "STDOUT", "STDERR", "Name"),
 )
 _NOT_IN_AN_ARRAY = "4294967294"
 _QUEUED = ("PENDING", "REQUEUED", "REQUEUE_HOLD", "CONFIGURING")
-_ENDINGS: dict[str, tuple[State, str | None]] = {
+_ENDINGS: dict[str, tuple[EndState, str | None]] = {
     "COMPLETED": ("finished", None),
     "FAILED": ("failed", "exception"),
     "OUT_OF_MEMORY": ("failed", "out-of-memory"),
@@ -45,7 +39,7 @@ _ENDINGS: dict[str, tuple[State, str | None]] = {
 
 
 @dataclass(frozen=True)
-class Job:
+class SlurmJob:
     id: str
     name: str
     state: str
@@ -54,6 +48,13 @@ class Job:
     #: When its time limit runs out.
     deadline: float | None = None
     reason: str = ""
+    #: Its standard error's file, where that is another.
+    errors: str | None = None
+
+    @property
+    def ending(self) -> tuple[EndState, str | None] | None:
+        """Its state and cause, once it is over."""
+        return _ENDINGS.get(self.state)
 
     @property
     def queued(self) -> bool:
@@ -67,34 +68,6 @@ class Job:
             return f"{text}, {wording.duration(max(0, self.deadline - now))} left"
         return text
 
-    def amend(self, status: Status) -> Status:
-        """The log's own ending says more than Slurm's, unless the job is in the queue again."""
-        if self.queued and status.state != "finished":
-            return Status("waiting")
-        if self.state in _ENDINGS and not status.over:
-            state, cause = _ENDINGS[self.state]
-            return Status(state, cause, why=f"Slurm reports job {self.id} as {self.state}")
-        return status
-
-    def time_warning(self, run: Snapshot, now: float) -> str | None:
-        pace, step = run.timeline.seconds_per_step, run.step
-        if self.deadline is None or not pace or step is None or run.status(now).over:
-            return None
-        reach = step + max(0, self.deadline - now) / pace
-        if run.total_steps is not None and reach >= run.total_steps:
-            return None
-        saves = sorted({checkpoint.step for checkpoint in run.checkpoints})
-        if saves:
-            interval = float(np.median(np.diff(saves))) if len(saves) > 1 else saves[0]
-            if interval > 0 and reach < (due := saves[-1] + interval):
-                return (
-                    f"will not reach its next checkpoint ({wording.step(due)}) before the time "
-                    "limit"
-                )
-        if run.total_steps is None:
-            return None
-        return f"will not finish: the time limit comes near step {wording.step(round(reach))}"
-
 
 class Slurm:
     def __init__(self, job_ids: Sequence[str]) -> None:
@@ -104,10 +77,10 @@ class Slurm:
             raise TrainwatchError(f"{wrong[0]}: not a Slurm job ID. `squeue --me` lists yours.")
         self.problem: TrainwatchError | None = None
         self._job_ids = job_ids
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, SlurmJob] = {}
         self._asked_at: float | None = None
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[SlurmJob]:
         """Every job seen so far. The last answer stands while the controller gives none."""
         if self._asked_at is None or time.monotonic() - self._asked_at >= ASK_EVERY_SECONDS:
             first, self._asked_at = not self._jobs and self._asked_at is None, time.monotonic()
@@ -118,7 +91,7 @@ class Slurm:
                 self.problem = error
         return list(self._jobs.values())
 
-    def _take(self, answer: list[Job], *, first: bool) -> None:
+    def _take(self, answer: list[SlurmJob], *, first: bool) -> None:
         listed = {job.id for job in answer}
         for job in list(self._jobs.values()):
             if job.id not in listed and job.state not in _ENDINGS:
@@ -127,7 +100,9 @@ class Slurm:
             # Slurm remembers ended jobs for minutes. Those that ended before we came are not news.
             if self._job_ids or not first or job.state not in _ENDINGS:
                 known = self._jobs.get(job.id, job)
-                self._jobs[job.id] = replace(job, output=job.output or known.output)
+                self._jobs[job.id] = replace(
+                    job, output=job.output or known.output, errors=job.errors or known.errors
+                )
 
     def _ask(self) -> str:
         which = (
@@ -151,7 +126,7 @@ class Slurm:
         return done.stdout.decode(errors="surrogateescape")
 
 
-def parse_jobs(answer: str, now: float) -> list[Job]:
+def parse_jobs(answer: str, now: float) -> list[SlurmJob]:
     jobs = []
     for line in answer.split("\n"):
         values = line.split(_SEPARATOR)
@@ -159,14 +134,19 @@ def parse_jobs(answer: str, now: float) -> list[Job]:
             row = dict(zip(_FIELDS, (value.strip() for value in values), strict=False))
             in_array = row["ArrayTaskID"].isdigit()
             left = _seconds(row["TimeLeft"]) if row["State"] == "RUNNING" else None
+            output = _output_path(row, row["STDOUT"], in_array=in_array)
+            # For a job that names no file for its errors, squeue gives the default output's name.
+            separate = not _is_default(row, row["STDERR"])
+            errors = _output_path(row, row["STDERR"], in_array=in_array) if separate else None
             jobs.append(
-                Job(
+                SlurmJob(
                     f"{row['ArrayJobID']}_{row['ArrayTaskID']}" if in_array else row["JobID"],
                     row["Name"],
                     row["State"],
-                    _output_path(row, in_array=in_array),
+                    output,
                     None if left is None else now + left,
                     "" if row["Reason"] == "None" else row["Reason"],
+                    None if errors == output else errors,
                 )
             )
     return jobs
@@ -180,11 +160,14 @@ def _seconds(text: str) -> int | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
-def _output_path(row: dict[str, str], *, in_array: bool) -> str | None:
+def _is_default(row: dict[str, str], pattern: str) -> bool:
+    return pattern in ("", "N/A", "(null)", f"{row['WorkDir']}/slurm-{row['JobID']}.out")
+
+
+def _output_path(row: dict[str, str], pattern: str, *, in_array: bool) -> str | None:
     """squeue leaves sbatch's patterns unexpanded, and asking scontrol costs a call per job."""
-    pattern = row["STDOUT"]
     # For a task of an array that names no file, squeue gives the name that a plain job would get.
-    if pattern in ("", "N/A", "(null)", f"{row['WorkDir']}/slurm-{row['JobID']}.out"):
+    if _is_default(row, pattern):
         pattern = "slurm-%A_%a.out" if in_array else "slurm-%j.out"
     # A queued task of an array has no job ID of its own yet, and no queued job has a node.
     undecided = "[jJN]" if in_array else "N"

@@ -9,13 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from trainwatch.core.health.status import Status
 from trainwatch.core.machines.gpus import Gpu, Gpus
 
 if TYPE_CHECKING:
     import psutil
-
-    from trainwatch.core.runs.snapshot import Snapshot
 
 #: These hold the file for the trainer, which is then another process of the same pipeline.
 _RELAYS = frozenset({"tee", "ts", "cat", "grep", "sed", "awk"})
@@ -32,14 +29,6 @@ class WriterUse:
     gpus: Sequence[Gpu] = ()
     #: When it was found gone.
     gone_at: float | None = None
-
-    def amend(self, status: Status, run: Snapshot) -> Status:
-        # A log that changed afterwards has a new writer, perhaps on another machine.
-        if self.gone_at is None or status.over or (run.reading.modified or 0) > self.gone_at:
-            return status
-        if run.total_steps or run.reading.format.announces_finish:
-            return Status("failed", "killed", why="its process is gone, and left no message")
-        return Status("stopped", why="its process has exited")
 
 
 class _Writer:

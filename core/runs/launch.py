@@ -5,23 +5,32 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trainwatch.parsers.notes import Ending
+from trainwatch.core.runs.place import Place
+from trainwatch.parsers.notes import Ending, EndState
 
 #: A job that is told to stop may go on for some steps while it saves and shuts down.
 _STEPS_AFTER_A_STOP = 10
-
-
-class Place(NamedTuple):
-    """A spot in a run's logs. Positions count on across files and their replacements."""
-
-    position: int
-    line: int
+#: Python flushes this much output at exit, after the traceback.
+_PYTHON_BUFFER_BYTES = 8192
 
 
 class End(NamedTuple):
     ending: Ending
     place: Place
     step: float | None
+    #: When the file had last changed as this was read. The line is no later than that.
+    written: float | None = None
+
+
+class FirstStep(NamedTuple):
+    """How a launch began to train."""
+
+    step: float
+    place: Place
+    #: Its timestamp, or NaN.
+    stamp: float
+    #: The step that the log says it continues after.
+    resumed_from: float | None
 
 
 class Restart(NamedTuple):
@@ -33,21 +42,63 @@ class Restart(NamedTuple):
     kept: float
     #: Seconds spent on the abandoned steps and on waiting, where the log tells.
     seconds_lost: float | None
+    #: How the launch before ended, if that is known.
+    after: EndState | None = None
+
+    @property
+    def is_new_training(self) -> bool:
+        """It starts from the beginning after a training that finished, so nothing was lost."""
+        return not self.kept and self.after == "finished"
+
+
+class Launch(NamedTuple):
+    """The latest launch of a run."""
+
+    #: Its first and its highest step; None until it has made progress.
+    first_step: float | None = None
+    step: float | None = None
+    end: End | None = None
+    #: A failure that gave way to no more progress than Python's output buffer can hold.
+    doubted: End | None = None
+    #: When its last step was written, where that can be told.
+    progressed_at: float | None = None
+    #: Much ordinary text follows the last line that speaks of an ending.
+    goes_on_after_end: bool = False
 
 
 @dataclass
 class LaunchState:
+    """The latest launch, while its log is read."""
+
     start: int
-    #: The highest step so far; None until it has made progress.
+    first_step: float | None = None
     step: float | None = None
     resumed_from: float | None = None
     end: End | None = None
     #: A failure that came before any progress, then gave way to it, may have been real: the
     #: progress may be only Python's output buffer, flushed at exit. So may any that is short.
     doubted: End | None = None
+    #: The position of the last step, and when the file had last changed as that was read.
+    progress: tuple[int, float | None] = (0, None)
+    _last_ending_at: int = 0
     _advances: int = 0
 
+    def frozen(self, log_end: int) -> Launch:
+        def is_near_the_end(position: int) -> bool:
+            return log_end - position <= _PYTHON_BUFFER_BYTES
+
+        doubted, (position, written) = self.doubted, self.progress
+        return Launch(
+            self.first_step,
+            self.step,
+            self.end,
+            doubted if doubted and is_near_the_end(doubted.place.position) else None,
+            written if is_near_the_end(position) else None,
+            self.end is not None and not is_near_the_end(self._last_ending_at),
+        )
+
     def note_end(self, end: End) -> None:
+        self._last_ending_at = end.place.position
         if _replaces(end.ending, self.end.ending if self.end else None):
             self.end, self._advances = end, 0
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+import math
 
 import numpy as np
 
-from trainwatch.core.runs.series import SeriesSet
 from trainwatch.core.runs.table import LINE, POSITION, Table
-from trainwatch.parsers.batch import MAX_SERIES, RANK, STEP, TIME, Kind, Rows, is_series
+from trainwatch.parsers.batch import MAX_SERIES, RANK, STEP, TIME, WRITER, Kind, Rows, is_series
 from trainwatch.parsers.columns import Floats, present
 
 #: A series that is seldom printed gets a table of its own, which has no gaps to pay for. So do
@@ -25,7 +24,9 @@ class Store:
         self.log_end = 0
         self._tables: dict[tuple[Kind, str], Table] = {}
         #: Where each series was first seen. The fraction keeps a line's own order.
-        self._first_seen: dict[str, float] = {}
+        self.first_seen: dict[str, float] = {}
+        #: Every row, of each kind of line that several ranks print.
+        self.by_rank: dict[Kind, Table] = {}
 
     @property
     def tables(self) -> list[Table]:
@@ -33,14 +34,11 @@ class Store:
 
     @property
     def series_count(self) -> int:
-        return len(self._first_seen)
+        return len(self.first_seen)
 
     @property
     def row_count(self) -> int:
         return sum(table.length for table in self._tables.values())
-
-    def series(self) -> SeriesSet:
-        return SeriesSet(self.tables, self.abandoned, self._first_seen)
 
     def clock(self) -> Table | None:
         """The table that best tells when each step was reached."""
@@ -54,22 +52,15 @@ class Store:
     def copy(self) -> Store:
         twin = copy.copy(self)
         twin._tables = {key: table.copy() for key, table in self._tables.items()}
-        twin._first_seen = dict(self._first_seen)
+        twin.by_rank = {kind: table.copy() for kind, table in self.by_rank.items()}
+        twin.first_seen = dict(self.first_seen)
         return twin
-
-    def mark(self) -> Callable[[], None]:
-        """For a copy: gives a function that undoes what its original goes on to overwrite."""
-        saved = [(table, table.open_rows()) for table in self._tables.values()]
-
-        def restore() -> None:
-            for table, rows in saved:
-                table.restore(rows)
-
-        return restore
 
     def add(self, rows: Rows, steps: Floats, base: int, arrival: float | None) -> None:
         positions = (rows.offsets + base).astype(np.float64)
         shared = {STEP: steps, POSITION: positions, LINE: rows.lines.astype(np.float64)}
+        if WRITER in rows.columns:
+            shared[WRITER] = rows.columns[WRITER]
         stamped = TIME in rows.columns and bool(present(rows.columns[TIME]).any())
         table = self._table(rows.kind, "")
         table.stamped |= stamped
@@ -90,12 +81,35 @@ class Store:
             elif (given := present(values)).any():
                 own = {key: column[given] for key, column in {**shared, name: values}.items()}
                 self._table(rows.kind, name).insert(own)
+        if columns and WRITER in shared:
+            self._keep_by_rank(table, {**shared, **columns})
         if columns or rows.kind.counts:
             table.insert({**shared, **columns}, across_ranks=RANK in rows.columns)
 
     def supersede(self, from_step: float, before_position: int) -> None:
-        cuts = (table.cut(from_step, before_position) for table in self._tables.values())
-        self.abandoned += tuple(table for table in cuts if table)
+        """Set aside the points, from a step on, that were read before a position."""
+        for key, table in self._tables.items():
+            if (gone := table.read_before(before_position, from_step)).any():
+                self._tables[key] = table.only(~gone)
+                self.abandoned += (table.only(gone),)
+        for kind, table in self.by_rank.items():
+            if (gone := table.read_before(before_position, from_step)).any():
+                self.by_rank[kind] = table.only(~gone)
+
+    def forget_before(self, position: int) -> None:
+        self.supersede(-math.inf, position)
+        self.abandoned = ()
+
+    def _keep_by_rank(self, table: Table, rows: dict[str, Floats]) -> None:
+        """While only one rank has written, the run's own table holds all of that rank's rows."""
+        if table.kind not in self.by_rank:
+            earlier = table.column(WRITER)[-1:] if WRITER in table else ()
+            writers = np.concatenate((earlier, rows[WRITER]))
+            if not np.fmax.reduce(writers) > np.fmin.reduce(writers):
+                return
+            self.by_rank[table.kind] = table.only(np.ones(table.length, bool))
+        self.by_rank[table.kind].growth = table.growth
+        self.by_rank[table.kind].append(rows)
 
     def _table(self, kind: Kind, series: str) -> Table:
         if (kind, series) not in self._tables:
@@ -103,15 +117,15 @@ class Store:
         return self._tables[kind, series]
 
     def _admit(self, name: str, values: Floats, positions: Floats, number: int) -> bool:
-        known = self._first_seen.get(name)
+        known = self.first_seen.get(name)
         if known is not None and known < positions[0]:
             return True
         given = present(values)
         if not given.any():
             return False
-        if known is None and len(self._first_seen) >= MAX_SERIES:
+        if known is None and len(self.first_seen) >= MAX_SERIES:
             self.skipped_values += int(given.sum())
             return False
         seen = float(positions[given.argmax()]) + number / (number + 1)
-        self._first_seen[name] = seen if known is None else min(seen, known)
+        self.first_seen[name] = seen if known is None else min(seen, known)
         return True

@@ -1,4 +1,8 @@
-"""The points of one kind of record, in columns that share their step, time and position."""
+"""The points of one kind of record, in columns that share their step, time and position.
+
+A copy of a table shares its memory, and never changes. Rows are appended beyond what any copy
+sees, and a column is copied before a row that some copy sees is given another value.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +12,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from trainwatch.parsers.batch import STEP, Kind, is_series
-from trainwatch.parsers.columns import MISSING, Floats, missing, present
+from trainwatch.core.runs.history import OPEN_ROWS, History
+from trainwatch.parsers.batch import STEP, WRITER, Kind, is_series
+from trainwatch.parsers.columns import MISSING, Flags, Floats, Ints, missing, present
 
 POSITION = "position"
 LINE = "line"
 
-#: Only this many last rows ever change in place. A change further back moves the table to new
-#: memory, so copies share their arrays with it, and readers can keep what they worked out.
-OPEN_ROWS = 64
 _SPARSE = 0.05
 _MAPPED_ROWS = 1 << 12
 #: Login nodes limit even unused address space, and a log's start may say little of the rest.
@@ -29,26 +31,37 @@ def _room_for(rows: int, growth: float) -> int:
     return max(16, int(1.5 * expected))
 
 
-def _blank_column(rows: int) -> Floats:
-    """A long one is mapped on its own: malloc would keep its memory once it has been outgrown."""
-    if rows < _MAPPED_ROWS:
-        return np.empty(rows)
-    return np.frombuffer(mmap.mmap(-1, 8 * rows, flags=mmap.MAP_PRIVATE), np.float64)
+class _Column:
+    def __init__(self, capacity: int, values: Floats | None = None) -> None:
+        # A long one is mapped on its own: malloc would keep its memory once it has been outgrown.
+        self.array: Floats = (
+            np.empty(capacity)
+            if capacity < _MAPPED_ROWS
+            else np.frombuffer(mmap.mmap(-1, 8 * capacity, flags=mmap.MAP_PRIVATE), np.float64)
+        )
+        #: How many rows some copy of the table sees.
+        self.shared = 0
+        if values is not None:
+            self.array[: len(values)] = values
+
+    def would_change(self, start: int, values: Floats) -> bool:
+        """Whether writing the values would alter a shared row. NaNs are compared by their bits."""
+        count = min(len(values), self.shared - start)
+        return count > 0 and self.array[start : start + count].tobytes() != values[:count].tobytes()
 
 
 class Table:
-    """Rows in rising order of step, one row a step."""
+    """Rows in rising order of step, one row a step, unless they were added by `append`."""
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
         self.length = 0
         self.stamped = False
-        #: Stays the same object for as long as only the open rows change.
-        self.lineage = object()
+        self.history = History()
         #: How many times longer it is likely to get, going by how much of the log is still unread.
         self.growth = 1.0
         self._capacity = self._length_at_review = 0
-        self._columns: dict[str, Floats] = {}
+        self._columns: dict[str, _Column] = {}
         self._with_gaps: frozenset[str] = frozenset()
 
     def __contains__(self, name: str) -> bool:
@@ -60,7 +73,9 @@ class Table:
 
     def column(self, name: str) -> Floats:
         column = self._columns.get(name)
-        return missing(self.length) if column is None else column[: self.length]
+        view = missing(self.length) if column is None else column.array[: self.length]
+        view.flags.writeable = False
+        return view
 
     def has_gaps(self, name: str) -> bool:
         return name in self._with_gaps
@@ -68,34 +83,34 @@ class Table:
     def copy(self) -> Table:
         twin = copy.copy(self)
         twin._columns = dict(self._columns)
+        for column in self._columns.values():
+            column.shared = max(column.shared, self.length)
+        self.history.longest = max(self.history.longest, self.length)
         return twin
 
-    def open_rows(self) -> dict[str, Floats]:
-        start = max(0, self.length - OPEN_ROWS)
-        return {name: column[start : self.length].copy() for name, column in self._columns.items()}
+    def only(self, rows: Flags) -> Table:
+        """Some of the rows, in memory of their own."""
+        part = copy.copy(self)
+        part.length = part._capacity = int(rows.sum())
+        part._columns = {name: _Column(part.length, self.column(name)[rows]) for name in self.names}
+        part.history = History()
+        return part
 
-    def restore(self, open_rows: Mapping[str, Floats]) -> None:
-        """Undo what the table that this is a copy of has since written over."""
-        for name, values in open_rows.items():
-            self._columns[name][self.length - len(values) : self.length] = values
-
-    def detach(self) -> None:
-        """Stop sharing memory with earlier copies."""
-        self._reallocate(self._capacity)
-        self.lineage = object()
+    def append(self, rows: Mapping[str, Floats]) -> None:
+        """Add rows as they come, whatever their steps."""
+        self._write(self.length, rows)
 
     def insert(self, rows: Mapping[str, Floats], *, across_ranks: bool = False) -> None:
         """Add rows in file order. A value at a step that has one replaces it.
 
-        With `across_ranks`, the larger of two memory values at one step stays.
+        A non-finite value is not replaced by another rank's. With `across_ranks`, the larger of
+        two memory values at one step stays.
         """
         steps = rows[STEP]
         known_steps = self.column(STEP)
         start = int(np.searchsorted(known_steps, steps.min())) if self.length else 0
         if start < self.length or (steps[1:] <= steps[:-1]).any():
             rows = self._merged_from(start, rows, across_ranks)
-            if start < self.length - OPEN_ROWS:
-                self.detach()
         self._write(start, rows)
 
     def pop_sparse(self) -> dict[str, dict[str, Floats]]:
@@ -116,31 +131,26 @@ class Table:
         self._with_gaps -= popped.keys()
         return popped
 
-    def cut(self, from_step: float, before_position: float) -> Table | None:
-        """Remove, and give back, the rows from a step on that were read before a position."""
-        gone = (self.column(STEP) >= from_step) & (self.column(POSITION) < before_position)
-        if not gone.any():
-            return None
-        removed = self.copy()
-        for table, rows in ((removed, gone), (self, ~gone)):
-            table._columns = {name: table.column(name)[rows] for name in table._columns}
-            table.length = table._capacity = int(rows.sum())
-            table.lineage = object()
-        return removed
+    def read_before(self, position: float, from_step: float) -> Flags:
+        """Which rows, from a step on, were read before a position."""
+        return (self.column(STEP) >= from_step) & (self.column(POSITION) < position)
 
     def _merged_from(
         self, start: int, rows: Mapping[str, Floats], across_ranks: bool
     ) -> dict[str, Floats]:
         absent = missing(len(rows[STEP]))
-        steps = np.concatenate((self.column(STEP)[start:], rows[STEP]))
+
+        def joined(name: str) -> Floats:
+            known = self.column(name)[start:] if name in self else missing(self.length - start)
+            return np.concatenate((known, rows.get(name, absent)))
+
+        steps, names = joined(STEP), list({**self._columns, **rows})
         order = np.argsort(steps, kind="stable")
-        steps = steps[order]
-        firsts = np.flatnonzero(np.concatenate(([True], steps[1:] != steps[:-1])))
+        firsts = np.flatnonzero(np.concatenate(([True], np.diff(steps[order]) != 0)))
         lasts = order[np.append(firsts[1:], len(steps)) - 1]
         merged = {}
-        for name in {**self._columns, **rows}:
-            known = self.column(name)[start:] if name in self else missing(self.length - start)
-            values = np.concatenate((known, rows.get(name, absent)))
+        for name in names:
+            values = joined(name)
             largest = across_ranks and name.startswith("memory/")
             if not largest and present(values).all():
                 merged[name] = values[lasts]
@@ -151,28 +161,42 @@ class Table:
             )
             chosen = np.fmax.reduceat(values, firsts) if largest else values[latest]
             merged[name] = np.where(latest >= 0, chosen, MISSING)
+        if WRITER in merged:
+            _keep_non_finite({name: joined(name) for name in names}, merged)
         return merged
 
     def _write(self, start: int, rows: Mapping[str, Floats]) -> None:
-        stop = start + len(rows[STEP])
+        count = len(rows[STEP])
+        stop = start + count
+        if start < self.history.longest - OPEN_ROWS:
+            self.history = History()
         if stop > self._capacity:
-            self._reallocate(_room_for(stop, self.growth))
+            self._capacity = _room_for(stop, self.growth)
+            for name in self.names:
+                self._columns[name] = _Column(self._capacity, self.column(name))
         gaps = set()
         for name in [name for name in rows if name not in self._columns]:
-            self._columns[name] = _blank_column(self._capacity)
-            self._columns[name][:start] = MISSING
+            self._columns[name] = _Column(self._capacity, missing(start))
             if start:
                 gaps.add(name)
         for name, column in self._columns.items():
-            values = rows.get(name)
-            column[start:stop] = MISSING if values is None else values
-            if name not in self._with_gaps and (values is None or not present(values).all()):
+            values = rows[name] if name in rows else missing(count)
+            if column.would_change(start, values):
+                column = self._columns[name] = _Column(self._capacity, column.array[:start])
+            column.array[start:stop] = values
+            if name not in self._with_gaps and not present(values).all():
                 gaps.add(name)
         self._with_gaps |= gaps
         self.length = stop
 
-    def _reallocate(self, capacity: int) -> None:
-        for name, column in self._columns.items():
-            self._columns[name] = _blank_column(capacity)
-            self._columns[name][: self.length] = column[: self.length]
-        self._capacity = capacity
+
+def _keep_non_finite(rows: Mapping[str, Floats], merged: dict[str, Floats]) -> None:
+    """Put back each non-finite value that another rank has replaced, with its rank and line."""
+    writers = merged[WRITER].copy()
+    # The loss comes first on most lines, and its line is the one to lead to.
+    for name in reversed([name for name in rows if is_series(name)]):
+        broken: Ints = np.flatnonzero(~np.isfinite(rows[name]) & present(rows[name]))
+        targets = merged[STEP].searchsorted(rows[STEP][broken])
+        from_another = np.abs(rows[WRITER][broken] - writers[targets]) > 0
+        for restored in (name, POSITION, LINE, WRITER):
+            merged[restored][targets[from_another]] = rows[restored][broken[from_another]]

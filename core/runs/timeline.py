@@ -11,11 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainwatch.core.runs.series import SeriesSet
-from trainwatch.core.runs.store import Store
-from trainwatch.core.runs.table import OPEN_ROWS
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import names
-from trainwatch.parsers.batch import STEP, TIME
 from trainwatch.parsers.columns import Floats
 
 _LONG_GAP_SECONDS = 20 * 60
@@ -36,17 +34,11 @@ class Elapsed(NamedTuple):
 
 
 class Timeline:
-    def __init__(
-        self, store: Store, series: SeriesSet | None = None, earlier: Timeline | None = None
-    ) -> None:
-        """With the `earlier` timeline of the same run, `elapsed` need not add up all of it."""
-        self._clock = store.clock()
-        self._series = store.series() if series is None else series
-        self.stamped = bool(self._clock and self._clock.stamped)
-        self._rate = None if self.stamped else self._series.first_of(*_RATES)
-        self._lineage = (self.stamped, *(one and one.lineage for one in (self._clock, self._rate)))
-        same = earlier is not None and earlier._lineage == self._lineage
-        self._settled: Elapsed | None = earlier._settled if earlier and same else None
+    def __init__(self, clock: Series | None, series: SeriesSet, *, stamped: bool) -> None:
+        """`clock` has the time of each step: its timestamp if `stamped`, else its arrival."""
+        self.stamped = stamped
+        self._clock = clock
+        self._rate = None if stamped else series.first_of(*_RATES)
 
     @cached_property
     def _whole(self) -> tuple[Floats, Floats]:
@@ -67,9 +59,9 @@ class Timeline:
                 strides[0] = min(strides[1], steps[0]) if len(steps) > 1 else min(steps[0], 1)
                 gaps = strides * per_step
                 return steps, np.cumsum(np.where((gaps > 0) & (gaps < 1e9), gaps, 0))
-        if self._clock is None or TIME not in self._clock:
+        if self._clock is None:
             return np.empty(0), np.empty(0)
-        steps, times = self._clock.column(STEP)[recent], self._clock.column(TIME)[recent]
+        steps, times = self._clock.steps[recent], self._clock.values[recent]
         known = np.isfinite(times)
         return (steps, times) if known.all() else (steps[known], times[known])
 
@@ -120,20 +112,23 @@ class Timeline:
     def elapsed(self) -> Elapsed | None:
         """Up to the latest report."""
         steps, times = self._recent
-        if not len(steps):
+        source = self._rate or self._clock
+        if source is None or not len(steps):
             return None
-        known = self._settled
+        # The sums up to a settled point are kept, so that a long run is not added up again.
+        cache: list[Elapsed | None] = source.cached(("elapsed", self.stamped), lambda: [None])
+        known, open_points = cache[0], source.open_points
         start = int(np.searchsorted(steps, known.step)) if known else len(steps)
         gaps = np.diff(times[start:])
         plain = ((gaps >= 0) & (gaps <= _LONG_GAP_SECONDS)).all()
-        if known and len(gaps) >= OPEN_ROWS and steps[start] == known.step and plain:
+        if known and len(gaps) >= open_points and steps[start] == known.step and plain:
             since = times[start:] - times[start]
             columns = (steps[start:], known.wall + since, known.active + since)
         else:
             (last,) = deque(self._blocks(), maxlen=1)
             columns = (self.steps[-len(last[0]) :], *last)
-        if len(columns[0]) > OPEN_ROWS:
-            self._settled = Elapsed(*(float(column[-OPEN_ROWS - 1]) for column in columns))
+        if len(columns[0]) > open_points:
+            cache[0] = Elapsed(*(float(column[-open_points - 1]) for column in columns))
         return Elapsed(*(float(column[-1]) for column in columns))
 
     def recent_gaps(self, restart_steps: list[float]) -> Floats:
@@ -157,7 +152,7 @@ class Timeline:
         return float(seconds / advanced) if seconds > 0 and advanced > 0 else None
 
     def step_before(self, step: float) -> float:
-        steps = self._clock.column(STEP) if self._clock else np.empty(0)
+        steps = self._clock.steps if self._clock else np.empty(0)
         index = int(np.searchsorted(steps, step))
         return float(steps[index - 1]) if index else 0.0
 

@@ -19,6 +19,9 @@ _SHRUNK_GRACE_SECONDS = 2.0
 _NUL_GRACE_SECONDS = 3.0
 #: A deleted file is held this long for late writes; after that, its disk space is let go.
 _DELETED_GRACE_SECONDS = 5.0
+#: A file is held open only for late writes after a rotation. One that has been quiet this long
+#: is let go, so that a folder of old runs does not use up the process's descriptors.
+_QUIET_SECONDS = 600.0
 
 
 class FileSource:
@@ -82,6 +85,8 @@ class FileSource:
         self._doubts.pop("deleted", None)
         state = handle.state()
         if state == self._caught_up_with:
+            if time.time() - state.modified > _QUIET_SECONDS:
+                self.close()
             return b""
         data = self._continuation(handle, limit)
         if data is not None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import glob
 import os
 import stat
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import closing, suppress
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from trainwatch.core.errors import MissingError, TrainwatchError
@@ -18,6 +20,15 @@ class Entry(NamedTuple):
     name: str
     is_folder: bool
     size: int
+    #: Equal for a link and what it leads to.
+    identity: Hashable = None
+    is_link: bool = False
+
+
+class Listing(NamedTuple):
+    entries: list[Entry]
+    #: False if the folder has more entries than were looked at.
+    complete: bool
 
 
 class FileState(NamedTuple):
@@ -45,6 +56,12 @@ class Files(Protocol):
 
     def entries(self, folder: str) -> list[Entry]:
         """Nothing, for a folder that is missing or closed to us."""
+
+    def listing(self, folder: str, most: int, wanted: Callable[[str], bool]) -> Listing:
+        """The sub-folders, and the files with a wanted name. Raises `TrainwatchError`."""
+
+    def heads(self, paths: Sequence[str], size: int) -> dict[str, bytes]:
+        """The first bytes of each file that can be read."""
 
     def is_folder(self, path: str) -> bool: ...
 
@@ -91,6 +108,21 @@ class _LocalHandle:
         os.close(self._descriptor)
 
 
+def _entry(item: os.DirEntry[str], wanted: Callable[[str], bool]) -> Entry | None:
+    try:
+        # The listing itself tells which entries are folders, so the others cost no system call.
+        if not (item.is_dir() or wanted(item.name)):
+            return None
+        status = item.stat()
+    except OSError:  # a broken link, or a file deleted just now
+        return None
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if not (is_folder or stat.S_ISREG(status.st_mode)):
+        return None
+    identity = (status.st_dev, status.st_ino)
+    return Entry(item.name, is_folder, status.st_size, identity, item.is_symlink())
+
+
 class LocalFiles:
     local = True
 
@@ -98,21 +130,27 @@ class LocalFiles:
         return _LocalHandle(path)
 
     def entries(self, folder: str) -> list[Entry]:
-        found = []
         try:
-            with os.scandir(folder or ".") as listing:
-                for _, entry in zip(range(MAX_ENTRIES), listing, strict=False):
-                    try:
-                        status = entry.stat()
-                    except OSError:  # a broken link, or a file deleted just now
-                        continue
-                    if stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
-                        found.append(
-                            Entry(entry.name, stat.S_ISDIR(status.st_mode), status.st_size)
-                        )
-        except (OSError, ValueError):
+            return self.listing(folder, MAX_ENTRIES, lambda name: True).entries
+        except TrainwatchError:
             return []
-        return sorted(found)
+
+    def listing(self, folder: str, most: int, wanted: Callable[[str], bool]) -> Listing:
+        try:
+            with os.scandir(folder or ".") as scan:
+                entries = [entry for item in islice(scan, most) if (entry := _entry(item, wanted))]
+                return Listing(sorted(entries), complete=next(scan, None) is None)
+        except OSError as error:
+            raise explain(error, folder) from None
+        except ValueError:
+            raise explain(FileNotFoundError(), folder) from None
+
+    def heads(self, paths: Sequence[str], size: int) -> dict[str, bytes]:
+        found = {}
+        for path in paths:
+            with suppress(TrainwatchError), closing(self.open(path)) as handle:
+                found[path] = handle.read(0, size)
+        return found
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)

@@ -110,6 +110,7 @@ CHECKPOINTS = (
 
 DEEPSPEED = Format(
     name="deepspeed",
+    modellink="deepspeed",
     signature=re.compile(
         r"steps: \d+ loss: .{0,400}iter time \(s\)|step=\d+, skipped=\d+, lr=\[|SamplesPerSec=\d",
         re.ASCII,

@@ -33,7 +33,7 @@ COUNTING_RECORD = replace(RECORD, name="counting record", counts=True)
 
 #: Bars with any other description load data or write files.
 _BEFORE_THE_BAR = re.compile(r"(?:^|[\])]:?|\d:|Train(?:ing)?:)\s*$")
-_DICT = re.compile(r"\{'(?=[\w/]*loss': |eval_|train_runtime': )")
+_DICT = re.compile(r"\{'(?=[\w/]*loss': |eval_|test_|predict_|train_runtime': )")
 _ITEM = re.compile(rf"'([^']{{1,100}})': '?({NUMBER})(?:/(\d+))?'?(?=[,}}])", re.ASCII)
 _ALIASES = {
     "step": STEP,
@@ -49,14 +49,19 @@ def _dict_fields(text: str, start: int) -> Iterator[Field]:
     items = list(_ITEM.finditer(text, start))
     keys = {item[1] for item in items}
     closing = "train_runtime" in keys and "loss" not in keys
-    evaluation = any(key.startswith("eval_") for key in keys)
+    # `evaluate` and `predict` put a prefix of the caller's choice before each key.
+    prefixes = {key.removesuffix("runtime") for key in keys if key.endswith("_runtime")}
+    prefix = min(prefixes - {"train_"}, default="eval_")
+    is_test = not prefix.startswith(("eval", "val", "dev"))
+    evaluation = any(key.startswith(("eval_", prefix)) for key in keys)
     yield Field(IS_TRAINING, None, constant=not (closing or evaluation))
     for item in () if closing else items:
         key = item[1]
         if key == "global_step/max_steps" and item[3]:
             yield from (Field(STEP, item.span(2)), Field(TOTAL, item.span(3)))
-        elif key.startswith("eval_"):
-            name = names.series_name(key.replace("/", "_"), "val")
+        elif key.startswith(("eval_", prefix)):
+            label = key.removeprefix("predict_").replace("/", "_")
+            name = names.series_name(label, "test" if is_test else "val")
             yield Field(name, item.span(2), label=item.span(1))
         elif not item[3]:
             name = _ALIASES.get(key) or names.series_name(key)

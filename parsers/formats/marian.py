@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from trainwatch.parsers import names
 from trainwatch.parsers.batch import DERIVED, STEP, Batch, Kind
 from trainwatch.parsers.columns import finite_only, only_where
 from trainwatch.parsers.endings import ends, fails
-from trainwatch.parsers.format import Assembler, Carried, Format, Rule
+from trainwatch.parsers.format import Assembler, Carried, Format, Points, Rule
+from trainwatch.parsers.formats.marian_averages import AVERAGED, AVERAGED_SCORES
 from trainwatch.parsers.notes import Launch, Note, Noted, Save, Setting, Size, Total
 from trainwatch.parsers.numbers import COUNT, INTEGER, NUMBER
 from trainwatch.parsers.record import Field, Record, groups
@@ -138,6 +139,33 @@ class _MarianAssembler(Assembler):
                 yield noted._replace(note=Size("world_size", len(items.split())))
 
 
+_DASHBOARD_TAGS = {
+    names.LOSS: "train/cost",
+    names.EPOCH: "train/epoch",
+    SENTENCES: "train/sentences",
+    WINDOW_TIME: "train/time[sec]",
+    names.TOKENS_PER_S: "train/speed[words per sec]",
+    names.LR: "train/learning_rate",
+    DEVICES: "train/gpus",
+    names.GRAD_NORM: names.GRAD_NORM,
+}
+
+
+def _dashboard_tags(points: Mapping[str, Points], stamps: Points | None) -> dict[str, Points]:
+    tagged = {tag: points[name] for name, tag in _DASHBOARD_TAGS.items() if name in points}
+    if SENTENCES in points:
+        steps, sentences = points[SENTENCES]
+        tagged["train/sentences-diff"] = (steps, np.diff(sentences, prepend=0))
+        if stamps:
+            tagged[names.WALL_CLOCK] = stamps
+    for name, columns in points.items():
+        if name.startswith("val/"):
+            tagged[f"valid/{name.removeprefix('val/')}"] = columns
+        elif name.startswith(AVERAGED):
+            tagged[name] = columns
+    return tagged
+
+
 MARIAN = Format(
     name="marian",
     signature=re.compile(r"Ep\. [\d.]+ : Up\. \d|\[marian\] Marian v\d", re.ASCII),
@@ -162,6 +190,8 @@ MARIAN = Format(
         Rule(r"(?<=\d\] )Error: ", fails, cue="] Error: "),
     ),
     assembler=_MarianAssembler,
+    side_scores=AVERAGED_SCORES,
+    dashboard_tags=_dashboard_tags,
     announces_finish=True,
     samples=(
         "Ep. 2 : Up. 1000 : Sen. 12,345 : Cost 3.10000000 : Time 60.00s : 6666.67 words/s",

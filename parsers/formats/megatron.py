@@ -167,6 +167,7 @@ def _save(match: re.Match[str]) -> Save:
 
 MEGATRON = Format(
     name="megatron",
+    modellink="megatron",
     signature=re.compile(
         r"iteration +\d+/ *\d+ \| (?:consumed|elapsed time)"
         r"|(?:loss|results) at iteration \d+[^|]{0,80}\| lm.loss value",

@@ -145,6 +145,7 @@ MLX = Format(
         Rule(r"Saved final (?:adapter )?weights to ", ends("finished")),
     ),
     assembler=_MlxAssembler,
+    validates_before_update=True,
     announces_finish=True,
     samples=(
         "Iter 10: Train loss 2.100, Learning Rate 1.000e-05, It/sec 0.500, Tokens/sec 300.000",

@@ -53,5 +53,6 @@ TOKENCOUNT = Format(
     ),
     assembler=_CountAssembler,
     announces_finish=True,
+    counts_tokens=True,
     samples=("Counting tokens in  data/wiki.bin",),
 )

@@ -18,6 +18,8 @@ _RANK_PREFIX = re.compile(
     r"|\[\d+,(\d{1,6})\]<std(?:out|err)>:)",  # mpirun --tag-output
     re.ASCII,
 )
+#: A logger's own mention of the rank, which may come after its timestamp.
+_RANK_FIELD = re.compile(r"\[(?i:rank)[ :=]{0,2}(\d{1,6})(?:/\d{1,6})?\]", re.ASCII)
 _CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?"
 _STAMPS = [
     re.compile(date + _CLOCK, re.ASCII)
@@ -37,7 +39,9 @@ _TENS = 10.0 ** np.arange(10)
 def prefix_fields(text: str, before: int) -> list[Field]:
     """The writing rank and the timestamp nearest to a record that starts at `before`."""
     fields = []
-    ranked = _RANK_PREFIX.match(text, 0, before)
+    ranked = _RANK_PREFIX.match(text, 0, before) or _RANK_FIELD.search(
+        text, max(0, before - _LONGEST_PREFIX), before
+    )
     if ranked and ranked.lastindex:
         fields.append(Field(WRITER, ranked.span(ranked.lastindex)))
     for pattern in _STAMPS:

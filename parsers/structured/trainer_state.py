@@ -115,7 +115,7 @@ def _notes(state: dict[str, Any]) -> Iterator[Note]:
         yield Total(int(total))
     best = state.get("best_model_checkpoint")
     if isinstance(best, str) and (numbered := re.search(r"checkpoint-([0-9]{1,15})$", best)):
-        yield Save(printable(best), int(numbered[1]))
+        yield Save(printable(best), int(numbered[1]), is_the_best=True)
 
 
 TRAINER_STATE = Format(

@@ -5,7 +5,7 @@ import pytest
 
 from support import logs
 from support.logs import megatron_line, runs_in, write
-from trainwatch.core.checkpoints.advice import advise, last_before_divergence
+from trainwatch.core.analysis.advice import advise, last_before_divergence
 
 SCORES = {20: 1.5, 40: 1.2, 60: 1.3, 80: 1.4}
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import logs
 from support.logs import mlx_log, runs_in, write
-from trainwatch.core.sources.naming import run_names
+from trainwatch.core.discovery.naming import run_names
 
 
 def names(*sources):
@@ -37,7 +37,7 @@ def test_a_folder_gives_its_training_logs_and_nothing_else():
         "a/checkpoint-5/x.log",
         "env/x.log",
         ".git/x.log",
-        "1/2/3/4/5/x.log",
+        "multirun/2026-12-25/11-48-52/0/runs/c/train.log",
     ):
         write(Path(path), mlx_log())
     write(Path("env/pyvenv.cfg"), "")
@@ -45,7 +45,7 @@ def test_a_folder_gives_its_training_logs_and_nothing_else():
     write(Path("data.csv"), "id,price\n1,2.5\n2,3.5\n3,1.5\n")
     write(Path("blob.txt"), bytes(range(256)) * 9)
     write(Path("slurm-7.out"), logs.OUT_OF_MEMORY)
-    assert names(".") == ["a", "b", "slurm-7"]
+    assert names(".") == ["a", "b", "c", "slurm-7"]
 
 
 def test_two_records_of_one_run_count_once():

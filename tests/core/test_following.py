@@ -14,49 +14,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from support import logs
+from support.following import Follower
 from support.logs import append, write
-from trainwatch.core.following.log_text import GONE
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.tracker import Tracker
+from trainwatch.core.ingest.log_text import GONE
 from trainwatch.core.sources import file as file_source
 from trainwatch.core.sources.files import LOCAL, FileState
-from trainwatch.core.sources.targets import Location, Target
 
 BANNER = "the same long banner\n" * 100
 
 
 def lines(*steps):
     return "".join(logs.mlx_line(step, 1.5) for step in steps)
-
-
-class Clock:
-    """Stands in for the time, so that grace periods need no waiting."""
-
-    now = 0.0
-
-    def __call__(self):
-        return self.now
-
-
-class Follower:
-    def __init__(self, path, files=LOCAL):
-        self.clock = Clock()
-        target = Target("run", (Location(files, str(path)),))
-        self.tracker = Tracker(target, ReadOptions(), live=True, clock=self.clock)
-
-    def poll(self, after=0.0):
-        self.clock.now += after
-        self.tracker.read_all()
-        (self.run,) = self.tracker.snapshots()
-        losses = self.run.series.get("train/loss")
-        return losses.steps.astype(int).tolist() if losses else []
-
-    def settle(self):
-        self.poll()
-        return self.poll(after=60)
-
-    def close(self):
-        self.tracker.close()
 
 
 @pytest.fixture
@@ -183,7 +151,7 @@ def test_the_hole_after_copytruncate_is_skipped(log, follower):
     with log.open("wb") as file:
         file.seek(20 << 20)
         file.write(lines(2).encode())
-    assert (follower.settle(), dict(follower.run.reading.skipped)) == ([1, 2], {})
+    assert (follower.settle(), dict(follower.run.record.skipped)) == ([1, 2], {})
 
 
 def test_any_split_of_a_line_a_crlf_or_a_character_waits_for_the_rest(log, follower):
@@ -200,12 +168,12 @@ def test_an_unfinished_last_line_is_provisional_live_and_counts_when_read_once(l
     assert logs.points(logs.runs_in(log)[0])[-1] == (2, 1.25)
     append(log, ", It/sec 3")
     assert follower.poll() == [1, 2]
-    assert follower.tracker.snapshots(settled_only=True)[0].step == 1
+    assert follower.snapshot(settled_only=True).step == 1
 
 
 def test_a_huge_line_is_skipped_and_counted(log, follower):
     write(log, lines(1) + "x" * (3 << 20) + "\n" + lines(2))
-    assert (follower.poll(), dict(follower.run.reading.skipped)) == (
+    assert (follower.poll(), dict(follower.run.record.skipped)) == (
         [1, 2],
         {"lines over 1 MiB": 1},
     )
@@ -262,14 +230,14 @@ def test_a_csv_that_its_trainer_rewrites_is_read_again(log, follower):
 def test_a_large_log_shows_its_end_while_it_loads(log, follower):
     write(log, logs.mlx_log(600_000, total=10**6))
     for _ in range(4):
-        follower.tracker.advance()
-    (run,) = follower.tracker.snapshots()
+        follower.file.advance()
+    run = follower.snapshot()
     assert (0 < run.reading.loaded < 1, run.step < 600_000, run.now_showing.step) == (
         True,
         True,
         600_000,
     )
-    assert (len(follower.poll()), follower.run.glimpse) == (60_000, None)
+    assert (len(follower.poll()), follower.run.tail_preview) == (60_000, None)
 
 
 class ChangingFile(RuleBasedStateMachine):
@@ -345,3 +313,10 @@ class ChangingFile(RuleBasedStateMachine):
 
 TestChangingFile = ChangingFile.TestCase
 TestChangingFile.settings = settings(max_examples=60, stateful_step_count=25)
+
+
+def test_a_large_log_that_is_truncated_just_after_its_first_chunk(log, follower):
+    write(log, logs.mlx_log(600_000, total=10**6))
+    follower.file.advance()
+    write(log, lines(1, 2))
+    assert follower.settle()[:2] == [1, 2]

@@ -5,8 +5,6 @@ import pytest
 
 from support import logs
 from support.logs import megatron_line, megatron_log, noisy_losses, run_of
-from trainwatch.core.following.appraiser import Appraiser
-from trainwatch.core.runs.snapshot import Reading
 
 
 def found(text):
@@ -41,20 +39,20 @@ def test_a_gradient_spike_beside_a_loss_spike_is_the_same_event():
 def test_events_found_line_by_line_equal_those_found_at_once():
     text = megatron_log(with_spike(with_spike(noisy_losses(400), 120), 290)).encode()
     lines = text.splitlines(keepends=True)
-    ingest, appraiser = logs.ingested(lines[:1]), Appraiser()
+    ingest = logs.ingested(lines[:1])
     for line in lines[1:]:
         ingest.feed(line, None)
-        run = appraiser.snapshot("", ingest.runs[""], Reading(ingest.format), None, None)
+        run = logs.snapshot_of(ingest)
     assert len(run.findings.events) == 2
     assert run.findings.events == run_of(text).findings.events
 
 
 def test_a_spike_goes_when_its_point_is_replaced():
-    ingest, appraiser = logs.ingested([megatron_log(noisy_losses(200)).encode()]), Appraiser()
+    ingest = logs.ingested([megatron_log(noisy_losses(200)).encode()])
     kinds = []
     for loss in (9.0, noisy_losses(201)[-1]):
         ingest.feed(megatron_line(201, loss).encode(), None)
-        run = appraiser.snapshot("run", ingest.runs[""], Reading(ingest.format), None, None)
+        run = logs.snapshot_of(ingest)
         kinds.append([event.kind for event in run.findings.events])
     assert kinds == [["spike"], []]
 

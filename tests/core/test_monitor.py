@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 import watchfiles
 
-from support import logs
+from support import jobs, logs
 from support.logs import append, eventually, mlx_line, mlx_log, write
-from trainwatch.core.following import monitor as monitor_module
-from trainwatch.core.following import notifier
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live import monitor as monitor_module
+from trainwatch.core.live import notifier
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.sources.files import LocalFiles
 
 
@@ -148,3 +148,50 @@ def test_a_writer_is_measured_and_its_death_is_told(log, redirection):
     finally:
         job.kill()
         job.wait()
+
+
+def the_one(monitor):
+    """The only run's step, state, launches and number of files."""
+    runs = monitor.snapshots()
+    if len(runs) != 1:
+        return None
+    return (
+        runs[0].step,
+        runs[0].status(time.time()).state,
+        runs[0].record.launches,
+        len(runs[0].files),
+    )
+
+
+def test_a_job_stays_one_run_while_its_files_appear_and_grow(monkeypatch):
+    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
+    jobs.events("job/tb", {"train/loss": jobs.curve(last=10)})
+    with watching("job") as monitor:
+        eventually(lambda: the_one(monitor) == (10, "running", 1, 1))
+        key = monitor.snapshots()[0].key
+        jobs.files({"job/slurm-1.out": jobs.log_text(last=20), "job/slurm-1.err": ""})
+        eventually(lambda: the_one(monitor) == (20, "running", 1, 3))
+        jobs.events("job/tb", {"train/loss": jobs.curve(11, 40)})
+        append("job/slurm-1.out", jobs.log_text(21, 40))
+        append("job/slurm-1.err", jobs.ERROR)
+        eventually(lambda: the_one(monitor) == (40, "failed", 1, 3))
+        jobs.files({"job/slurm-2.out": jobs.log_text(31, 100), "job/slurm-2.err": ""})
+        jobs.events("job/tb", {"train/loss": jobs.curve(31, 100)}, opened=1_700_000_100)
+        eventually(lambda: the_one(monitor) == (100, "finished", 2, 6))
+        (live,) = monitor.snapshots()
+    assert (live.key, logs.points(live)) == (key, logs.points(jobs.the_run("job")))
+
+
+def test_a_run_of_checkpoints_alone_follows_the_newest(monkeypatch):
+    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
+    jobs.files({"sft/checkpoint-20/trainer_state.json": jobs.state_text(20)})
+    with watching("sft") as monitor:
+        eventually(lambda: steps(monitor) == {"sft": 20})
+        jobs.files({"sft/checkpoint-40/trainer_state.json": jobs.state_text(40)})
+        eventually(lambda: steps(monitor) == {"sft": 40})
+
+
+def test_an_earlier_launchs_ending_raises_no_alert():
+    jobs.files({"slurm-1.out": jobs.log_text() + jobs.ERROR, "slurm-2.out": jobs.log_text(31, 100)})
+    done = logs.trainwatch("check", ".", "--follow")
+    assert (done.returncode, done.stdout) == (0, "slurm-1: finished at step 100 of 100\n")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support import logs
-from trainwatch.core.timings import quadratic_fit, timing_groups
+from trainwatch.core.analysis.timings import quadratic_fit, timing_groups
 
 START = 1_700_000_000_000
 

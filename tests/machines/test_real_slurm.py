@@ -12,9 +12,9 @@ import pytest
 
 from support import logs, servers
 from support.logs import eventually, trainwatch, write
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.machines import slurm
 
 pytestmark = pytest.mark.slurm
@@ -56,7 +56,7 @@ def submit(*options):
 
 
 def test_output_files_are_found_however_they_are_named():
-    ids = [submit("-J", "plain"), submit("-J", "my run", "-o", "%x-%4j-%u.log")]
+    ids = [submit("-J", "plain"), submit("-J", "my run", "-o", "%x-%4j-%u.log", "-e", "errors-%j")]
     array = submit("-J", "sweep", "--array=3-4")
     held = submit("-J", "later", "--hold")
     eventually(lambda: len(list(Path().glob("step-*"))) == 4 and time.sleep(1) is None)
@@ -73,6 +73,19 @@ def test_output_files_are_found_however_they_are_named():
     assert runs["later"]["slurm"] == {"job_id": held, "state": "PENDING", "time_left_s": None}
     assert 500 < runs["plain"]["slurm"]["time_left_s"] <= 600
     assert "will not finish" in trainwatch("check", "--slurm", ids[0]).stdout
+
+
+def test_an_error_in_a_separate_file_ends_the_run():
+    lines = "".join(logs.megatron_line(step) for step in range(1, 6))
+    write(
+        Path("job.sh"),
+        f"#!/bin/sh\nprintf '{lines}'\nprintf '{logs.OUT_OF_MEMORY}' >&2\nsleep 99\n",
+    )
+    job = submit("-J", "split", "-o", "a-%j.txt", "-e", "b-%j.txt")
+    eventually(lambda: Path(f"b-{job}.txt").exists() and Path(f"b-{job}.txt").read_text())
+    (run,) = json.loads(trainwatch("summary", "--json", "--slurm", job).stdout)
+    assert (run["name"], run["step"], run["cause"]) == ("split", 5, "out-of-memory")
+    assert run["cause_file"].endswith(f"/b-{job}.txt")
 
 
 def test_submit_requeue_and_cancel():

@@ -11,12 +11,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import logs, servers
+from support import jobs, logs, servers
 from support.logs import append, eventually, mlx_line, mlx_log, trainwatch, write
 from support.terminal import TRAINWATCH, Terminal
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 
 pytestmark = pytest.mark.skipif(not servers.SSHD, reason="needs sshd (Debian: openssh-server)")
 
@@ -131,3 +131,22 @@ def test_the_monitor_inside_ssh_ends_when_the_link_drops(server, log):
         far_side = server.children(recursive=True)
         terminal.process.kill()
         eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in far_side))
+
+
+def test_a_jobs_files_are_grouped_as_they_are_here(server, tmp_path):
+    jobs.files({f"a/rank{rank}.log": jobs.log_text(seed=rank) for rank in range(2)})
+    jobs.files({"a/rank1.err": jobs.ERROR, "a/config.yaml": "lr: 0.5\n"})
+    jobs.files(
+        {"b/slurm-9.out": jobs.log_text(seed=3), "b/slurm-10.out": jobs.log_text(31, 60, seed=3)}
+    )
+    jobs.events("b/tb", {"train/loss": jobs.curve(last=60, seed=3)})
+    jobs.files({f"labels/{number}.txt": "0 0.5 0.5\n" for number in range(250)})
+    jobs.files({"labels/7.txt": jobs.log_text(seed=9)})
+    Path("latest").symlink_to("b")
+    here, there = (
+        trainwatch("summary", "--json", f"{host}{tmp_path}").stdout for host in ("", "gpu1:")
+    )
+    assert [len(run["files"]) for run in json.loads(there)] == [4, 3, 1]
+    assert there.replace("gpu1:", "") == here
+    alone = json.loads(trainwatch("summary", "--json", f"gpu1:{tmp_path}/a/rank0.log").stdout)
+    assert (alone[0]["state"], alone[0]["config"]) == ("failed", {"lr": "0.5"})

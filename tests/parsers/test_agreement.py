@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support import logs
 from trainwatch.core.demo import scripts
-from trainwatch.core.summary import summarize
+from trainwatch.core.reports.summary import summarize
 from trainwatch.parsers.format import Reread
 from trainwatch.parsers.formats import GENERIC
 from trainwatch.parsers.reader import LogReader

@@ -107,7 +107,7 @@ def test_megatron_forks(line, expected):
     assert last_values(run_of(line + "\n")).items() >= (expected | {"train/loss": 2.0}).items()
 
 
-def test_a_side_loss_does_not_stand_in_for_a_vanished_one():
+def test_a_side_loss_does_not_throttle_for_a_vanished_one():
     line = " iteration 5/ 9 | consumed samples: 8 | load_balancing_loss: 1.5 |\n"
     assert "train/loss" not in run_of(line).series
 

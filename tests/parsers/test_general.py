@@ -6,7 +6,7 @@ import pytest
 
 from support import logs
 from support.logs import last_values, points, run_of
-from trainwatch.core.following.ingest import Ingest
+from trainwatch.core.ingest.ingest import Ingest
 
 LOSSES = [(10, 2.5), (20, 1.5), (30, 1.25)]
 

@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from support.terminal import TRAINWATCH
+from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.demo.scripts import stamped
-from trainwatch.core.following.appraiser import Appraiser
-from trainwatch.core.following.ingest import Ingest
-from trainwatch.core.following.once import read_once
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
-from trainwatch.core.runs.snapshot import Reading
+from trainwatch.core.ingest.ingest import Ingest
+from trainwatch.core.ingest.reading import Reading
+from trainwatch.core.live.once import read_once
+from trainwatch.core.live.snapshot_builder import judged
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.parsers.format import Reread
 
 CAPTURED = Path(__file__).parent.parent / "logs"
@@ -103,7 +103,7 @@ def ingested(chunks, *, previews=False, **options):
 
 def snapshot_of(ingest, key=""):
     reading = Reading(ingest.format, end=ingest.fed, modified=time.time())
-    return Appraiser().snapshot(key, ingest.runs[key], reading, None, None)
+    return judged(ingest.runs[key].frozen(ingest.fed), reading)
 
 
 def run_of(text, **options):
@@ -112,8 +112,9 @@ def run_of(text, **options):
 
 
 def runs_in(*sources, join=False, **options):
-    outcome = read_once(Watchlist([str(s) for s in sources], join=join), ReadOptions(**options))
-    assert not outcome.problems
+    watchlist = Watchlist([*map(str, sources)], join=join, separate=options.get("separate", False))
+    outcome = read_once(watchlist, ReadOptions(**options))
+    assert not outcome.is_partial
     return outcome.runs
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from support.logs import eventually, points, trainwatch
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 
 pytestmark = pytest.mark.trainers
 

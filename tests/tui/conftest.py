@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from trainwatch.core.following.monitor import Monitor
-from trainwatch.core.following.options import ReadOptions
-from trainwatch.core.following.watchlist import Watchlist
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.live.monitor import Monitor
+from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.tui.app import MonitorApp
 from trainwatch.tui.drawing.rows import plain_text
 

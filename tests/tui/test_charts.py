@@ -6,17 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import logs
-from trainwatch.core.comparison import AxisMap
+from trainwatch.core.analysis.comparison import AxisMap
+from trainwatch.core.reports.summary import summarize
+from trainwatch.core.runs import reduction
 from trainwatch.core.runs.series import Series
-from trainwatch.core.summary import summarize
-from trainwatch.tui.charts import reduction
 from trainwatch.tui.charts.chart import Plot, draw
 from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.plots import run_chart
 from trainwatch.tui.charts.raster import Stroke, rasterise
 from trainwatch.tui.charts.scales import Scale, ticks
+from trainwatch.tui.charts.smoothing import smoothed
 from trainwatch.tui.charts.sparkline import sparkline
-from trainwatch.tui.charts.stand_in import StandIn
+from trainwatch.tui.charts.throttle import RedrawThrottle
 from trainwatch.tui.charts.traces import Curve
 from trainwatch.tui.drawing.rows import plain_text, width_of
 
@@ -25,7 +26,7 @@ any_floats = st.floats() | st.sampled_from([0.0, 1.0, -1.0, 1e308, -1e308, 5e-32
 
 def series_of(values):
     steps = np.arange(1.0, len(values) + 1)
-    return Series("train/loss", steps, np.array(values, float), steps, steps, False, object())
+    return Series("train/loss", steps, np.array(values, float))
 
 
 def chart_of(values, high=None):
@@ -79,7 +80,7 @@ def test_a_one_step_spike_does_not_vanish(count):
 
 def test_a_long_runs_chart_waits_for_a_change_that_can_be_seen():
     ingest = logs.ingested([logs.megatron_log(logs.noisy_losses(8000)).encode()])
-    stand_in, first = StandIn(), logs.snapshot_of(ingest)
+    stand_in, first = RedrawThrottle(), logs.snapshot_of(ingest)
 
     def after(step, loss):
         ingest.feed(logs.megatron_line(step, loss, total=10**6).encode(), None)
@@ -131,7 +132,7 @@ def test_smoothing_is_tensorboards_debiased_average():
         running = 0.6 * running + 0.4 * value
         expected.append(running / (1 - 0.6**count))
     buckets = reduction.reduce(series_of(values), np.arange(2, 5))
-    assert reduction.smoothed(buckets, 0.6, history=values[:2]) == pytest.approx(expected[2:])
+    assert smoothed(buckets, 0.6, history=values[:2]) == pytest.approx(expected[2:])
 
 
 def test_reducing_by_blocks_gives_what_reducing_by_points_gives():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from textual import events
 
-from support import logs
+from support import jobs, logs
 from support.logs import append, mlx_line, mlx_log, write
 from trainwatch.core.demo.stage import Stage
 from trainwatch.tui.drawing.rows import width_of
@@ -248,3 +248,16 @@ async def test_any_keys_at_any_size_break_nothing(watch, tmp_path, seed, size):
             assert "That failed" not in user.screen
             assert {width_of(row) for row in user.app.canvas.rows} == {size[0]}
             assert seed != 1 or user.screen.isascii()
+
+
+async def test_the_log_view_shows_each_of_a_runs_files(watch):
+    jobs.files({"a.out": jobs.log_text(), "a.err": jobs.ERROR, "config.yaml": "optim: {lr: 0.125}"})
+    async with watch(".") as user:
+        await user.press("5")
+        await user.sees("a.err  2 of 2", "ValueError: corrupt sample")
+        await user.press("o")
+        await user.sees("a.out  1 of 2", "step 40/100")
+        await user.press("3", "o")
+        await user.sees("a.err  2 of 2", "line 3")
+        await user.press("6")
+        await user.sees("optim.lr", "0.125")

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from trainwatch.core.comparison import STEP_AXIS, TIME_AXES, AxisMap, axis_map
+from trainwatch.core.analysis.comparison import STEP_AXIS, TIME_AXES, AxisMap, axis_map
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.charts.scales import Scale, grown, round_step
 
 #: None lets each curve have what suits it.

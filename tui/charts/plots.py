@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from trainwatch.core.comparison import AxisMap
+from trainwatch.core.analysis.comparison import AxisMap
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.analysis.timings import is_timing, quadratic_fit
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.timings import is_timing, quadratic_fit
 from trainwatch.parsers import names
 from trainwatch.tui.charts.chart import Drawn, Plot, draw
 from trainwatch.tui.charts.lens import Lens, Shown
@@ -75,8 +73,7 @@ def _main_curves(run: Snapshot, series: Series, axis: AxisMap, ink: str) -> list
         return [Curve(series, axis, ink)]
     curves = [Curve(series, axis, ink, "scatter")]
     if fit := quadratic_fit(series):
-        nowhere = np.zeros(len(fit[0]))
-        parabola = Series(series.name, *fit, nowhere, nowhere, derived=True, lineage=object())
+        parabola = Series(series.name, *fit, derived=True)
         curves.append(Curve(parabola, axis, "text bold", "fit"))
     return curves
 

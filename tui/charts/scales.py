@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.core import wording
+from trainwatch.core.runs.reduction import LARGEST
 from trainwatch.parsers.columns import Floats
 
 #: Values beyond this are drawn at the edge, so that no difference of two can overflow.
-LARGEST = 1e300
 _SMALLEST = 1e-300
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200)
 _DAY = 86400

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from trainwatch.core.runs.reduction import reduce
 from trainwatch.core.runs.series import Series
-from trainwatch.tui.charts.reduction import reduce
 from trainwatch.tui.charts.scales import widened
 from trainwatch.tui.drawing.rows import Row, fit
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.checkpoints.advice import last_before_divergence, status_words
-from trainwatch.core.checkpoints.best import latest
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.advice import last_before_divergence, status_words
+from trainwatch.core.analysis.checkpoints.best import latest
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.rows import Block, Row, shorten, spread, tail
 
 

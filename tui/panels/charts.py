@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.comparison import STEP_AXIS
+from trainwatch.core.analysis.comparison import STEP_AXIS
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.charts.chart import Drawn
 from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.plots import companion, run_chart

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.health.events import Event, Level
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.health.events import Event, Level
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.rows import Block, Row, columns
 
 _SYMBOLS = {

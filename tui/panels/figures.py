@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.runs.series import SPEEDS, Series
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import tokens_trained
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.reports.summary import tokens_trained
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SPEEDS
 from trainwatch.parsers import names
 from trainwatch.parsers.structured.timelog import FIRST_TOKEN
 from trainwatch.tui.charts.sparkline import sparkline

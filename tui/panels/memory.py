@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.memory import RankMemory
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.drawing.rows import Block, Row, fit, spread
 
 

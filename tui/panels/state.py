@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.runs.snapshot import BUFFERING_HINT, Snapshot
+from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
@@ -136,15 +136,17 @@ def remarks(run: Snapshot, now: float, width: int) -> Block:
     if status.state == "stalled" and run.may_be_buffering(now):
         rows += wrap(BUFFERING_HINT, width, "warn")
     if run.job:
-        warning = run.job.time_warning(run, now)
+        warning = run.time_warning(now)
         rows.append(
             fit(
                 joined(([(run.job.describe(now), "dim")], [(warning, "warn")] if warning else [])),
                 width,
             )
         )
-    if skipped := [f"{count:,} {what}" for what, count in run.reading.skipped.items()]:
+    if skipped := [f"{count:,} {what}" for what, count in run.record.skipped.items()]:
         rows.append(fit([("skipped " + ", ".join(skipped), "warn")], width))
+    for doubt in run.record.doubts[:1]:
+        rows += wrap(f"doubt: {doubt}", width, "warn")[:2]
     return rows
 
 

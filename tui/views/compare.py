@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 
 from trainwatch.core import wording
-from trainwatch.core.comparison import TIME_AXES, differing_settings, gap_to
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.comparison import TIME_AXES, differing_settings, gap_to
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.parsers import names
 from trainwatch.tui.charts.plots import overlay_chart
 from trainwatch.tui.desk import MAX_COMPARED

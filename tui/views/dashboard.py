@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.charts.lens import Lens
 from trainwatch.tui.charts.plots import companion
 from trainwatch.tui.desk import Desk, Host

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trainwatch.core import wording
-from trainwatch.core.comparison import AXES, axis_map
+from trainwatch.core.analysis.comparison import AXES, axis_map
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.charts.chart import Drawn
 from trainwatch.tui.charts.lens import SMOOTHINGS, Lens, Shown
 from trainwatch.tui.charts.scales import Scale
@@ -121,8 +121,7 @@ class ChartView(View):
             series = next(
                 (s for s in (series, run.scores) if s and s.index_at(step) is not None), series
             )
-            index = series.nearest(step)
-            self.desk.log_target = (int(series.positions[index]), int(series.lines[index]))
+            self.desk.log_target = series.place(series.nearest(step))
         self.host.open_view("log")
 
     def do_copy(self) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.checkpoints.advice import advise, last_before_divergence
-from trainwatch.core.checkpoints.best import latest, score
-from trainwatch.core.checkpoints.inventory import Checkpoint
-from trainwatch.core.comparison import differing_settings
-from trainwatch.core.health.events import Event
-from trainwatch.core.runs.launch import Place
-from trainwatch.core.runs.snapshot import Snapshot
+from trainwatch.core.analysis.advice import advise, last_before_divergence
+from trainwatch.core.analysis.checkpoints.best import latest, score
+from trainwatch.core.analysis.checkpoints.inventory import Checkpoint
+from trainwatch.core.analysis.comparison import differing_settings
+from trainwatch.core.analysis.health.events import Event
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.runs.place import Place
 from trainwatch.tui.desk import Cursor
 from trainwatch.tui.drawing.rows import Block, Row, box, columns, joined, shorten, width_of, wrap
 from trainwatch.tui.panels.best import short_path

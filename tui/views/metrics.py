@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.series import Series
-from trainwatch.core.runs.snapshot import Snapshot
 from trainwatch.tui.desk import Desk, Host
 from trainwatch.tui.drawing.rows import Block, beside, centred, filled, gap, joined, shares, spread
 from trainwatch.tui.panels.charts import chart_panel, small_chart

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from trainwatch.core import timings, wording
-from trainwatch.core.runs.series import SPEEDS
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import peak_memory
+from trainwatch.core import wording
+from trainwatch.core.analysis import timings
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.reports.summary import peak_memory
+from trainwatch.core.runs.series_set import SPEEDS
 from trainwatch.tui.desk import Desk, Host
 from trainwatch.tui.drawing.rows import (
     Block,

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from trainwatch.core import wording
-from trainwatch.core.runs.series import SPEEDS
-from trainwatch.core.runs.snapshot import Snapshot
-from trainwatch.core.summary import peak_memory, tokens_trained
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.reports.summary import peak_memory, tokens_trained
+from trainwatch.core.runs.series_set import SPEEDS
 from trainwatch.parsers import names
 from trainwatch.tui.charts.sparkline import sparkline
 from trainwatch.tui.desk import Desk, Host
@@ -290,7 +290,7 @@ def _figures(snapshot: Snapshot, ink: str, wide: bool) -> _Figures:
         done = [(f"{step} ", "dim"), *bar]
     headline, speed, peak = run.series.headline(), run.series.first_of(*SPEEDS), peak_memory(run)
     loss = current_value(headline) if headline else []
-    if run.reading.format.name == "tokencount":
+    if run.reading.format.counts_tokens:
         tokens = tokens_trained(run)
         loss = (
             [(wording.compact(tokens), "text bold"), (" tok", "dim")] if tokens is not None else []

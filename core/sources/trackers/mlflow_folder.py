@@ -135,7 +135,7 @@ class MlflowFolder:
         sizes: dict[str, int] = {}
         groups = [""]
         for group in groups:
-            for name, is_folder, size in self._files.entries(f"{self._folder}/{part}/{group}"):
+            for name, is_folder, size, *_ in self._files.entries(f"{self._folder}/{part}/{group}"):
                 if name.startswith("."):
                     continue  # such as .DS_Store, or a file that rsync has not finished
                 if len(groups) >= _MAX_FOLDERS if is_folder else len(sizes) >= MAX_ENTRIES:

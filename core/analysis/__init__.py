@@ -1,0 +1,1 @@
+"""What a record means: its health, its checkpoints, and how it compares."""

@@ -1,0 +1,76 @@
+"""Runs every check on a run as it grows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from trainwatch.core import wording
+from trainwatch.core.analysis.health import spikes
+from trainwatch.core.analysis.health.divergence import divergence, loss_scale_events, nan_events
+from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, Level
+from trainwatch.core.analysis.health.trends import memory_growth, slowdown_events, validation_trend
+from trainwatch.core.runs.launch import Restart
+from trainwatch.core.runs.record import Record
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SPEEDS, SeriesSet
+from trainwatch.parsers import names
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What the numbers show. Saves and the ending are added when events are listed."""
+
+    events: tuple[Event, ...] = ()
+    #: Why the run counts as diverged now, if it does.
+    divergence: Event | None = None
+
+
+def check_health(run: Record, scores: Series | None) -> Findings:
+    series = run.series
+    losses = series.get(names.LOSS)
+    nans = nan_events(series)
+    diverged = next((e for e in nans if e.ongoing and e.series != names.VAL_LOSS), None)
+    found: list[Event | None] = [*nans, *_spikes(series)]
+    if losses and not diverged:
+        diverged = divergence(losses)
+        found.append(diverged)
+    if scales := series.get(names.LOSS_SCALE):
+        found += loss_scale_events(scales)
+    if speed := series.first_of(*SPEEDS):
+        found += slowdown_events(speed, run.timeline)
+    memory = series.first_of(names.MEMORY_ALLOCATED, names.MEMORY_PEAK)
+    if memory and run.launch.first_step is not None:
+        found.append(memory_growth(memory, run.launch.first_step))
+    if scores and not diverged:
+        found.append(validation_trend(scores, losses, lowest=names.lower_is_better(scores.name)))
+    found += map(_restart_event, run.restarts[-MAX_EVENTS_OF_A_KIND:])
+    events = sorted((event for event in found if event), key=lambda event: event.step or 0)
+    return Findings(tuple(events), diverged)
+
+
+def _spikes(series: SeriesSet) -> list[Event]:
+    losses, norms = series.get(names.LOSS), series.get(names.GRAD_NORM)
+    events = spikes.spike_events(losses, spikes.LOSS) if losses else []
+    if not norms:
+        return events
+    # The gradient jumps with the loss, or just before it: that is one event.
+    taken = {norms.nearest(event.step or 0) + near for event in events for near in range(-3, 3)}
+    alone = spikes.spike_events(norms, spikes.GRAD_NORM)
+    return events + [event for event in alone if norms.nearest(event.step or 0) not in taken]
+
+
+def _restart_event(restart: Restart) -> Event:
+    losses = []
+    if restart.reached > restart.kept:
+        losses.append(wording.counted(restart.reached - restart.kept, "step"))
+    if restart.seconds_lost and restart.seconds_lost >= 1:
+        losses.append(wording.duration(restart.seconds_lost))
+    text = "resumed" if restart.kept else "started over"
+    if restart.is_new_training:
+        text = "another training began after one had finished; --separate shows each"
+    elif not restart.kept and restart.after is None:
+        # With no word of a failure, it is as likely the next fold or the next turn of a loop.
+        text += f" after {losses[0] if losses else 'a step'}; --separate shows each training"
+    elif losses:
+        text += f", {' and '.join(losses)} lost"
+    return Event("restart", restart.first_step, restart.place, text, Level.NOTABLE)

@@ -1,0 +1,65 @@
+"""Things that happened in a run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from trainwatch.core.runs.launch import Restart
+from trainwatch.core.runs.place import Place
+from trainwatch.core.runs.series import Series
+
+#: A run with more events of one kind has made its point; the latest are kept.
+MAX_EVENTS_OF_A_KIND = 500
+
+
+class Level(IntEnum):
+    ROUTINE = 0
+    NOTABLE = 1
+    TROUBLE = 2
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    step: float | None
+    place: Place | None
+    text: str
+    level: Level = Level.NOTABLE
+    #: The series it was seen in.
+    series: str | None = None
+    #: It is still going on.
+    ongoing: bool = False
+
+
+def event_at(
+    series: Series, index: int, kind: str, text: str, level: Level, *, ongoing: bool = False
+) -> Event:
+    place = series.place(index)
+    return Event(kind, float(series.steps[index]), place, text, level, series.name, ongoing)
+
+
+def in_order(events: list[Event], restarts: Sequence[Restart]) -> list[Event]:
+    """As they were written, which within one file their places tell."""
+    if len({event.place.file for event in events if event.place}) < 2:
+        return sorted(events, key=lambda e: e.place.position if e.place else math.inf)
+    launch_of = {restart.place: number for number, restart in enumerate(restarts, start=1)}
+
+    def order(event: Event) -> tuple[float, float]:
+        if event.place is None or event.step is None:
+            return (math.inf if event.place is None else 0), 0
+        if event.place in launch_of:
+            return launch_of[event.place], -math.inf
+        if event.kind in ("error", "stop") and event.level < Level.TROUBLE:
+            ended = [n for n, restart in enumerate(restarts) if restart.reached == event.step]
+            if ended:
+                return ended[0], math.inf
+        if event.level == Level.TROUBLE and not event.ongoing:
+            return len(restarts), math.inf
+        # Whatever has not been superseded is of the last launch that began at or before it.
+        begun = [n for n, r in enumerate(restarts, start=1) if r.first_step <= event.step]
+        return max(begun, default=0), event.step
+
+    return sorted(events, key=order)

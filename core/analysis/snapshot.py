@@ -1,0 +1,231 @@
+"""A run as it stood at one moment. Screens, reports and exports read nothing else."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from trainwatch.core import wording
+from trainwatch.core.analysis.checkpoints.best import Best
+from trainwatch.core.analysis.checkpoints.inventory import Checkpoint
+from trainwatch.core.analysis.health.checker import Findings
+from trainwatch.core.analysis.health.events import Event, Level, in_order
+from trainwatch.core.analysis.health.status import (
+    LEAST_PATIENCE_SECONDS,
+    Status,
+    as_slurm_tells,
+    judge,
+    patience,
+    without_its_process,
+)
+from trainwatch.core.analysis.health.time_limit import time_warning
+from trainwatch.core.discovery.job import Role
+from trainwatch.core.errors import DisconnectedError
+from trainwatch.core.ingest.reading import Reading
+from trainwatch.core.machines.slurm import SlurmJob
+from trainwatch.core.machines.writer import WriterUse
+from trainwatch.core.runs.launch import End
+from trainwatch.core.runs.memory import RankMemory
+from trainwatch.core.runs.place import Place
+from trainwatch.core.runs.record import Record
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SeriesSet
+from trainwatch.core.runs.timeline import Timeline
+from trainwatch.parsers.notes import SizeName
+
+BUFFERING_HINT = "Python may be buffering its output: run it with PYTHONUNBUFFERED=1."
+
+
+class RunFile(NamedTuple):
+    """One of the files that a run was put together from."""
+
+    key: str
+    role: Role
+    rank: int | None
+    #: Why it belongs to the run; empty for the one that the others were added to.
+    why: str
+    #: It lies near a file that was named, and gave only its ending and settings.
+    consulted: bool
+    reading: Reading
+    #: What it holds by itself.
+    record: Record
+
+    @property
+    def address(self) -> str:
+        return self.reading.address
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A value: nothing in it changes later."""
+
+    key: str
+    name: str
+    #: Of the run's main file, with the progress, times and problems of all its files.
+    reading: Reading
+    record: Record
+    files: Sequence[RunFile] = ()
+    findings: Findings = field(default_factory=Findings)
+    checkpoints: Sequence[Checkpoint] = ()
+    #: The series that checkpoints are ranked by.
+    scores: Series | None = None
+    best: Best | None = None
+    #: While a large log loads: the run as its last lines alone show it.
+    tail_preview: Snapshot | None = None
+    job: SlurmJob | None = None
+    writer: WriterUse | None = None
+
+    @property
+    def series(self) -> SeriesSet:
+        return self.record.series
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.record.timeline
+
+    def file_at(self, place: Place | None) -> RunFile | None:
+        return next((file for file in self.files if place and file.address == place.file), None)
+
+    def rank_at(self, place: Place | None) -> int | None:
+        """The rank that wrote a line, in a run that has several."""
+        if place and place.rank is not None:
+            return place.rank
+        file = self.file_at(place)
+        return file.rank if file else None
+
+    @property
+    def now_showing(self) -> Snapshot:
+        """Where the current step, values and state are to be read."""
+        return self.tail_preview or self
+
+    @property
+    def step(self) -> float | None:
+        return self.record.last_step
+
+    @property
+    def total_steps(self) -> int | None:
+        return self.record.total
+
+    @property
+    def progress(self) -> float | None:
+        total, step = self.total_steps, self.step
+        if not total or step is None:
+            return None
+        return min(1.0, max(0.0, (step + self.record.steps_uncounted) / total))
+
+    def size(self, name: SizeName) -> int | None:
+        size = self.record.sizes.get(name)
+        return size.value if size else None
+
+    @property
+    def memory(self) -> list[RankMemory]:
+        return [self.record.memory[rank] for rank in sorted(self.record.memory)]
+
+    @property
+    def diverged(self) -> bool:
+        return self.findings.divergence is not None
+
+    @property
+    def disconnected(self) -> bool:
+        return isinstance(self.reading.problem, DisconnectedError)
+
+    @cached_property
+    def patience(self) -> float:
+        return patience(self.record)
+
+    def silence(self, now: float) -> float | None:
+        modified = self.reading.modified
+        return None if modified is None else max(0.0, now - modified)
+
+    def status(self, now: float) -> Status:
+        if self.tail_preview:
+            return self.tail_preview.status(now)
+        silence = self.silence(now) or 0
+        # A log that cannot be reached, or is still loading, is not known to be silent.
+        in_view = not self.disconnected and self.reading.loaded is None
+        status = judge(
+            self.record,
+            silent=in_view and silence > LEAST_PATIENCE_SECONDS and silence > self.patience,
+            input_ended=self.reading.input_ended,
+        )
+        status = as_slurm_tells(status, self.job) if self.job else status
+        gone_at = self.writer.gone_at if self.writer else None
+        # A log that changed afterwards has a new writer, perhaps on another machine.
+        if gone_at is None or status.over or (self.reading.modified or 0) > gone_at:
+            return status
+        told = bool(self.total_steps or self.reading.format.announces_finish)
+        return without_its_process(would_have_said=told)
+
+    def time_warning(self, now: float) -> str | None:
+        if self.job is None or self.job.deadline is None or self.status(now).over:
+            return None
+        saved_steps = (checkpoint.step for checkpoint in self.checkpoints)
+        return time_warning(self.record, saved_steps, self.job.deadline - now)
+
+    def eta(self, now: float) -> float | None:
+        """Seconds to the last step, for a run that is getting there."""
+        pace, total, step = self.timeline.seconds_per_step, self.total_steps, self.step
+        if not (pace and total) or step is None or self.status(now).state != "running":
+            return None
+        seconds = (total - step) * pace
+        return seconds if math.isfinite(seconds) and seconds >= 0 else None
+
+    @cached_property
+    def productive_share(self) -> float | None:
+        """The share of the time that went into steps which still count."""
+        lost = sum(restart.seconds_lost or 0 for restart in self.record.restarts)
+        if not lost or not (elapsed := self.timeline.elapsed):
+            return None
+        # Timestamps span the lost time too; a sum of step times does not.
+        whole = elapsed.wall if self.timeline.stamped else elapsed.wall + lost
+        return max(0.0, 1 - lost / whole) if whole else None
+
+    def may_be_buffering(self, now: float) -> bool:
+        queued = self.job is not None and self.job.queued
+        quiet = self.status(now).state in ("stalled", "waiting") and not queued
+        return quiet and self.reading.format.may_buffer and not self.timeline.stamped
+
+    def notable_events(self, now: float) -> list[Event]:
+        """In order of step, with how the run stands now last."""
+        events = list(self.findings.events)
+        past = (_end_event(end, Level.NOTABLE) for end in self.record.past_ends[-100:])
+        events += [event for event in past if event.kind != "finish"]
+        events = in_order(events, self.record.restarts)
+        status = self.status(now)
+        if self.tail_preview:
+            return events
+        if status.end:
+            events.append(_end_event(status.end, Level.TROUBLE))
+        elif status.state == "finished":
+            events.append(Event("finish", self.step, None, "reached its last step", Level.ROUTINE))
+        elif status.state == "stalled":
+            text = f"silent for {wording.duration(self.silence(now) or 0)}"
+            text += f". {BUFFERING_HINT}" if self.may_be_buffering(now) else ""
+            events.append(Event("stall", self.step, None, text, Level.TROUBLE, ongoing=True))
+        elif status.over:
+            kind = "error" if status.state == "failed" else "stop"
+            events.append(Event(kind, self.step, None, status.why, Level.TROUBLE))
+        if warning := self.time_warning(now):
+            events.append(
+                Event("time-limit", self.step, None, warning, Level.NOTABLE, ongoing=True)
+            )
+        return events
+
+    def events(self, now: float) -> list[Event]:
+        saves = {
+            record.step: Event("checkpoint", record.step, record.place, text, Level.ROUTINE)
+            for record in reversed(self.record.saves)
+            if not record.superseded and (text := f"saved {record.save.path or 'a checkpoint'}")
+        }
+        return in_order([*saves.values(), *self.notable_events(now)], self.record.restarts)
+
+
+def _end_event(end: End, level: Level) -> Event:
+    ending = end.ending
+    kind = {"finished": "finish", "stopped": "stop", "failed": "error"}[ending.state]
+    return Event(
+        kind, end.step, end.place, ending.text, Level.ROUTINE if kind == "finish" else level
+    )

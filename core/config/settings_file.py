@@ -1,0 +1,100 @@
+"""`trainwatch.toml`, which says how the logs near it are to be read."""
+
+from __future__ import annotations
+
+import difflib
+import fnmatch
+import os
+import re
+import sys
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.sources.files import explain
+
+SETTINGS_FILE = "trainwatch.toml"
+_VERSION = 1
+_FOLDERS_UP = 4
+
+
+def options_for_log(options: ReadOptions, path: str | None) -> ReadOptions:
+    """With the gaps filled from the settings file nearest to a local log, else the one here."""
+    folders = [*Path(os.path.abspath(path)).parents][:_FOLDERS_UP] if path else []
+    file = next(
+        (f / SETTINGS_FILE for f in (*folders, Path()) if os.path.isfile(f / SETTINGS_FILE)),
+        None,
+    )
+    if file is None:
+        return options
+    given = {
+        field.name: value for field in fields(options) if (value := getattr(options, field.name))
+    }
+    return replace(_SettingsFile(file).options_for(path), **given)
+
+
+class _SettingsFile:
+    def __init__(self, path: Path) -> None:
+        if sys.version_info >= (3, 11):
+            import tomllib
+        else:
+            import tomli as tomllib
+        self._path = path
+        try:
+            raw = path.read_bytes()
+            self._text = raw.decode(
+                "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+            )
+            self._table = tomllib.loads(self._text)
+        except OSError as error:
+            raise explain(error, str(path)) from None
+        except (ValueError, RecursionError) as error:
+            raise TrainwatchError(f"{path}: not valid TOML: {error}.") from None
+
+    def options_for(self, log: str | None) -> ReadOptions:
+        """The top-level settings, overridden by those of each `[[log]]` that matches."""
+        table = dict(self._table)
+        version, sections = table.pop("version", _VERSION), table.pop("log", [])
+        if version != _VERSION:
+            later = isinstance(version, int) and version > _VERSION
+            cure = "Upgrade it" if later else f"Write version = {_VERSION}"
+            raise self._error("version", f"this trainwatch reads version {_VERSION}. {cure}")
+        if not isinstance(sections, list) or not all(
+            isinstance(s, dict) and isinstance(s.get("match"), str) for s in sections
+        ):
+            raise self._error("log", 'write each section as [[log]], with match = "GLOB"')
+        values = self._checked(table)
+        relative = os.path.relpath(log, self._path.parent) if log else ""
+        for section in sections:
+            own = self._checked({key: value for key, value in section.items() if key != "match"})
+            if any(
+                fnmatch.fnmatch(name, section["match"])
+                for name in (relative, os.path.basename(relative))
+            ):
+                values |= own
+        return ReadOptions(**values)
+
+    def _checked(self, table: dict[str, Any]) -> dict[str, Any]:
+        known = ("format", "metric", "pattern", "step", "loss")
+        values: dict[str, Any] = {}
+        for key, value in table.items():
+            if key not in known:
+                guess = difflib.get_close_matches(key, known, 1) or [", ".join(known)]
+                raise self._error(key, f"{key} is no setting. Use {guess[0]}")
+            texts = value if key == "pattern" and isinstance(value, list) else [value]
+            if not all(isinstance(text, str) for text in texts):
+                raise self._error(key, f"{key} must be text in quotes")
+            entry: dict[str, Any] = {"patterns": tuple(texts)} if key == "pattern" else {key: value}
+            try:
+                ReadOptions(**entry).first_format()
+            except TrainwatchError as error:
+                raise self._error(key, str(error).rstrip(".")) from None
+            values |= entry
+        return values
+
+    def _error(self, key: str, what: str) -> TrainwatchError:
+        found = re.search(rf"""^[ \t]*\[*["']?{re.escape(key)}\b""", self._text, re.MULTILINE)
+        line = self._text.count("\n", 0, found.start()) + 1 if found else 1
+        return TrainwatchError(f"{self._path}:{line}: {what}.")

@@ -1,0 +1,1 @@
+"""Walks folders, tells what each file is, and groups files into jobs."""

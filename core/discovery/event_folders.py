@@ -1,0 +1,105 @@
+"""Groups the TensorBoard event files of one folder, with those in its writer's sub-folders."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from trainwatch.core.discovery.by_layout import as_validation, bucketed
+from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
+from trainwatch.core.discovery.group import Group, side_by_side
+from trainwatch.core.runs.record import Record
+from trainwatch.parsers import names
+from trainwatch.parsers.structured.series_names import series_for
+
+_SPLIT_FOLDERS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ("val", "valid", "validation", "eval"), "val"
+)
+#: `add_hparams` names its sub-folder by the time.
+_HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")
+_OPENED_AT = re.compile(r"tfevents\.(\d+)")
+
+
+def is_event_file(group: Group) -> bool:
+    return "tfevents" in posixpath.basename(group.main.path) and not in_wandb_run(group.main.path)
+
+
+def group_event_files(groups: Sequence[Group]) -> list[Group]:
+    """Takes groups of one event file each. Gives a group for each time that a trainer started."""
+    if sum(not group.consulted for group in groups) == 1 and any(map(_is_named, groups)):
+        return list(groups)  # a file that is named alone gives its series under their own names
+    placed = [_in_its_writers_folder(group) for group in groups]
+    folders = bucketed(placed, lambda g: (posixpath.dirname(g.name_path), g.main.target.name))
+    return [
+        side_by_side(launch, "the same job has written this event file", same_counter=True)
+        for files in folders.values()
+        for launch in _launches(files)
+    ]
+
+
+def _is_named(group: Group) -> bool:
+    return group.main.target.origin == "named"
+
+
+def _in_its_writers_folder(group: Group) -> Group:
+    """Keras writes a sub-folder for each split, and `add_scalars` one for each series."""
+    folder, name = posixpath.split(group.main.path)
+    above, own = posixpath.split(folder)
+    tags = group.record.clues.tags
+    if len(tags) == 1:
+        ((series, tag),) = tags.items()
+        # torch joins the tag and the key with an underscore, and tensorboardX with a slash.
+        flat = tag.replace("/", "_") + "_"
+        if above.endswith(f"/{tag}") or (own.startswith(flat) and own != flat):
+            home = above.removesuffix(f"/{tag}")
+            key = own if home != above else own.removeprefix(flat)
+            member = group.as_member(renamed={series: series_for(f"{tag}/{key}")})
+            return replace(member, name_path=f"{home}/{name}")
+    if split := _SPLIT_FOLDERS.get(own.lower()):
+        member = group.as_member(renamed=as_validation(group.record, split))
+        sorts = frozenset(
+            (*sort[:2], "train" if split == "train" else "val") for sort in group.sorts
+        )
+        return replace(member, name_path=f"{above}/{name}", sorts=sorts)
+    if _HPARAMS_FOLDER.fullmatch(own):
+        return replace(group, name_path=f"{above}/{name}")
+    return group
+
+
+def _launches(files: list[Group]) -> list[list[Group]]:
+    """A file that writes the same curves as an earlier one begins another launch or training."""
+    launches: list[list[Group]] = []
+    waiting: list[Group] = []
+    for file in sorted(files, key=_opening_order):
+        waiting.append(file)
+        if file.has_metrics:
+            if not launches or any(_clash(known.record, file.record) for known in launches[-1]):
+                launches.append([])
+            # A file without scalars may hold the settings of the launch that follows it.
+            launches[-1] += waiting
+            waiting = []
+    if not launches:
+        return [[file] for file in waiting]
+    launches[-1] += waiting
+    return launches
+
+
+def _opening_order(group: Group) -> tuple[int, list[str]]:
+    name = posixpath.basename(group.main.path)
+    opened = _OPENED_AT.search(name)
+    return int(opened[1]) if opened else 0, natural_order(name + group.main.path)
+
+
+def _clash(earlier: Record, later: Record) -> bool:
+    """An evaluation after training repeats some names, but with one point each."""
+    return any(
+        name in earlier.stored and (len(series) > 1 or _trains(name))
+        for name, series in later.stored.items()
+        if name not in (names.EPOCH, "train/hp_metric")
+    )
+
+
+def _trains(name: str) -> bool:
+    return name.startswith("train/") and names.is_loss_like(name)

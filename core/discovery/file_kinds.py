@@ -1,0 +1,134 @@
+"""What a file or folder is likely to be, going by its name."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import lru_cache
+
+from trainwatch.core.discovery.checkpoint_names import is_checkpoint_folder
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.DOTALL)
+
+
+_CLUTTER = frozenset(
+    {"__pycache__", "node_modules", "site-packages", "dist-packages", "venv", "conda-meta"}
+    | {"lost+found", "mlartifacts"}
+)
+_LOG_NAME = _pattern(
+    r"(?:.*\.(?:log|out|err|stdout|stderr|txt|jsonl|ndjson|csv|tsv|wandb|[oe]\d+(?:[-.]\d+)?)"
+    r"|log|stdout|stderr|.*\.log\.json"
+    r"|(?:trainer_state|scalars|result|log|(?:\w*[_-])?(?:metrics|history))\.json)"
+    r"(?:[._-]rank_?\d+)?(?:\.gz)?|.*tfevents.*"
+)
+_NOT_A_LOG = _pattern(
+    r"(?:requirements|license|readme|vocab|merges|cmakelists|latest_checkpointed|avg-|\.).*"
+    r"|debug-(?:internal|core|cli.*)\.log"
+)
+_SETTINGS_NAME = _pattern(
+    r"(?:(?:train(?:ing)?|run|exp(?:eriment)?)[_-])?"
+    r"(?:config|cfg|args|arguments|h?params|hyper_?param(?:eter)?s|hyp|opts?|options|settings)"
+    r"\.(?:ya?ml|json|toml|txt)"
+)
+_DATABASE_NAME = _pattern(r".*\.(?:db|sqlite3?)")
+#: Names under which data sets are stored too.
+_MAYBE_DATA = _pattern(r"(?!.*(?:log|train|loss|metric|result|progress|out|err|hist)).*")
+_DATA_ENDINGS = (".txt", ".csv", ".tsv", ".jsonl", ".ndjson")
+_CONSOLE_NAME = _pattern(
+    r".*\.(?:out|err|stdout|stderr|[oe]\d+(?:[-.]\d+)?)"
+    r"|(?:.*[._-])?(?:std(?:out|err)|out(?:put)?|err(?:ors?)?|console|nohup|launch(?:er)?|slurm"
+    r"|torchrun)(?:[._-]?\d[\d_]*)?(?:\.(?:log|txt))?"
+)
+#: Names that trainers give to their records, which say nothing about which run it is.
+_STANDARD_RECORD = _pattern(
+    r".*tfevents.*|.*\.(?:wandb|db|sqlite3?)|meta\.yaml"
+    r"|(?:(?:train(?:ing|er)?|val|eval|loss)[_-])?"
+    r"(?:metrics|results?|progress|scalars|history|state|log|logs|stats|summary|loss(?:es)?)"
+    r"\.(?:csv|tsv|jsonl?|txt)"
+)
+STAMP = (
+    r"(?:\d{4}[-_.]?\d\d[-_.]?\d\d|[A-Z][a-z]{2}-?\d\d(?:-\d{4})?)"
+    r"(?:[-_T ]+\d\d[-_.:]?\d\d(?:[-_.:]?\d\d)?)?|\d\d-\d\d-\d\d"
+)
+WANDB_RUN = r"(?:offline-)?run-\d{8}_\d{6}-[^/]+"
+_IN_WANDB_RUN = re.compile(rf"/{WANDB_RUN}/")
+#: Folders that a trainer or tracker makes within a job's own.
+_CONTAINER = _pattern(
+    r"runs|tb|tb_?logs?|tensorboard(?:_?logs?)?|tfevents|events|summar(?:y|ies)|logs?|logging|wandb"
+    r"|files|mlruns|trackio|lightning_logs|csv(?:_logs)?|version_\d+|vis_data|metrics|\.hydra|default"
+    r"|train|val|valid|validation|eval|test|fit|outputs?|results|checkpoints?|checkpoint-\*"
+    rf"|slurm(?:[_-]?logs)?|(?:{STAMP})(?:_[^/]*)?|{WANDB_RUN}|[0-9a-f]{{32}}"
+    r"|(?:PPO|A2C|DQN|SAC|TD3|DDPG|TQC|TRPO|QRDQN)_\d+"
+)
+_LOG_FOLDER = _pattern(r"logs?|slurm(?:[_-]?(?:logs?|out(?:puts?)?))?")
+
+
+def is_clutter(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name in _CLUTTER
+
+
+def could_be_log(name: str) -> bool:
+    """A log or a metrics file. Whether it really is one shows only when it is read."""
+    return bool(_LOG_NAME.fullmatch(name)) and not (_NOT_A_LOG.fullmatch(name) or is_settings(name))
+
+
+def is_settings(name: str) -> bool:
+    return bool(_SETTINGS_NAME.fullmatch(name))
+
+
+def could_be_database(name: str) -> bool:
+    return bool(_DATABASE_NAME.fullmatch(name))
+
+
+def could_be_data(name: str) -> bool:
+    return name.endswith(_DATA_ENDINGS) and bool(_MAYBE_DATA.fullmatch(name))
+
+
+def is_text_log(name: str) -> bool:
+    return could_be_log(name) and not _STANDARD_RECORD.fullmatch(name.replace("log.txt", "x.log"))
+
+
+def is_console_output(path: str) -> bool:
+    """Where a job's standard output or error went, as opposed to a file that it opened itself."""
+    return bool(_CONSOLE_NAME.fullmatch(posixpath.basename(path)))
+
+
+def is_standard_record(path: str) -> bool:
+    return bool(_STANDARD_RECORD.fullmatch(posixpath.basename(path)))
+
+
+def in_wandb_run(path: str) -> bool:
+    return _IN_WANDB_RUN.search(path) is not None
+
+
+def is_container(folder_name: str) -> bool:
+    return bool(_CONTAINER.fullmatch(folder_name)) or is_checkpoint_folder(folder_name)
+
+
+def is_log_folder(folder_name: str) -> bool:
+    """A log in a folder of this name belongs to the folder above."""
+    return bool(_LOG_FOLDER.fullmatch(folder_name))
+
+
+@lru_cache(maxsize=1 << 14)
+def homes(path: str) -> tuple[str, ...]:
+    """The folders that could be the job's own: the file's, and those above its containers."""
+    found = [posixpath.dirname(path)]
+    while True:
+        above, name = posixpath.split(found[-1])
+        in_mlflow = name.isdigit() and posixpath.basename(above) == "mlruns"
+        if not (in_mlflow or is_container(name)):
+            return tuple(found)
+        found.append(above)
+
+
+def without_numbers(path: str) -> str:
+    """What `slurm-9.out` and `slurm-10.out` have in common."""
+    return re.sub(r"\d+", "#", path)
+
+
+def natural_order(path: str) -> list[str]:
+    """`slurm-999.out` comes before `slurm-1000.out`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path)]

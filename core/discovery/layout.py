@@ -1,0 +1,131 @@
+"""What a file's path says about its part in a job: its stream, rank, attempt or split."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from trainwatch.core.discovery.file_kinds import STAMP, WANDB_RUN
+
+_START, _END = r"(?<![A-Za-z])", r"(?![A-Za-z])"
+_TORCHRUN = re.compile(r"(.*)/attempt_(\d{1,6})/(\d{1,6})/std(out|err)\.log")
+#: torchrun names each node's folder by the job's id and eight random characters.
+_TORCHRUN_NODE = re.compile(r"(.*/(?!none_)[^/]+)_([a-z0-9_]{8})")
+_SUBMITIT = re.compile(r"(.*/\d+(?:_\d+)?)_(\d{1,6})_log\.(out|err)")
+_WANDB = re.compile(rf"(.*/{WANDB_RUN})/.*")
+_RANK = re.compile(rf"(?i){_START}(?:(?:global|local)[_-]?)?rank[_-]?(\d{{1,6}})(?!\d)")
+_WORKER = re.compile(
+    rf"(?i){_START}(?:(?:node|host)(?:[_-][A-Za-z][\w-]*?)?|task|worker|proc(?:ess)?)[_-]?\d+"
+)
+_ATTEMPT = re.compile(rf"(?i){_START}(?:attempt|retry)[_-]?(\d{{1,6}})(?!\d)")
+_ERROR_STREAM = re.compile(rf"(?i){_START}(?:std)?err(?:ors?)?{_END}|(?<=\.)e(?=\d+(?:[-.]\d+)?$)")
+_OUTPUT_STREAM = re.compile(
+    rf"(?i){_START}(?:std)?out(?:puts?)?{_END}|(?<=\.)o(?=\d+(?:[-.]\d+)?$)"
+)
+_DEBUG = re.compile(rf"(?i)[._-]debug{_END}")
+_VALIDATION = re.compile(rf"(?i){_START}val(?:id(?:ation)?)?{_END}")
+_TRAINING = re.compile(rf"(?i){_START}train(?:ing)?{_END}")
+_TEXT_ENDING = re.compile(r"(?i)\.(?:log|txt|gz)(?![A-Za-z])")
+_SEPARATORS = re.compile(r"[._-]+")
+#: What differs between the names of one run's launches.
+_LAUNCH_MARK = re.compile(
+    rf"(?i)(?-i:{WANDB_RUN}|(?:{STAMP})(?:_[^/.]*(?=/))?)|tfevents.*|/(?:none|[0-9a-f-]{{36}})[^/]*"
+    rf"|{_START}(?:version|part|launch|try|job|slurm|train(?:ing)?|log|out(?:put)?|nohup)[._-]?\d+"
+    rf"|{_START}(?:resum(?:ed?|ing)|restart(?:ed)?|cont(?:inued?)?)(?:[._-]?\d+)?{_END}"
+    rf"|{_START}(?:version|part|job|slurm|train(?:ing)?|log|out(?:put)?|nohup){_END}"
+    r"|(?<![a-z=\d])(?<!seed[_-])(?<!size[_-])\d{5,}|(?<=\.[oe])\d+"
+)
+
+
+class Layout(NamedTuple):
+    #: The path without the marks below. Files that have it in common may be one job's.
+    job: str
+    rank: int | None = None
+    #: A node, task or worker. Jobs that merely run side by side are named so too.
+    worker: str | None = None
+    attempt: int | None = None
+    is_error_stream: bool = False
+    is_debug_copy: bool = False
+    #: Its launcher or tracker has laid it out, so it needs no more evidence.
+    is_certain: bool = False
+
+
+@lru_cache(maxsize=1 << 14)
+def layout_of(path: str) -> Layout:
+    if match := _TORCHRUN.fullmatch(path):
+        node = _TORCHRUN_NODE.fullmatch(match[1])
+        job, worker = (node[1], node[2]) if node else (match[1], None)
+        return Layout(job, int(match[3]), worker, int(match[2]), match[4] == "err", is_certain=True)
+    if match := _SUBMITIT.fullmatch(path):
+        return Layout(match[1], int(match[2]), is_error_stream=match[3] == "err", is_certain=True)
+    if match := _WANDB.fullmatch(path):
+        return Layout(match[1], is_certain=True)
+    job, rank = _cut(_RANK, path)
+    job, worker = _cut(_WORKER, job)
+    job, attempt = _cut(_ATTEMPT, job)
+    # Streams may have a folder each: `out/7.out` and `err/7.err`.
+    above, *parts = job.rsplit("/", 2)
+    bare, name = "/".join(parts), posixpath.basename(path)
+    for mark in (_ERROR_STREAM, _OUTPUT_STREAM, _DEBUG, _TEXT_ENDING):
+        bare = mark.sub("", bare)
+    if rank and "lora" in rank.string.lower():
+        return Layout(path)  # the size of an adapter
+    return Layout(
+        f"{above}/{_tidy(bare)}",
+        int(rank[1]) if rank else None,
+        worker[0] if worker else None,
+        int(attempt[1]) if attempt else None,
+        bool(_ERROR_STREAM.search(name)),
+        bool(_DEBUG.search(name)),
+    )
+
+
+def _cut(mark: re.Pattern[str], path: str) -> tuple[str, re.Match[str] | None]:
+    """Takes a mark out of the file's name, or off the end of one of the two folders above it."""
+    parts = path.split("/")
+    for index in range(len(parts) - 1, max(0, len(parts) - 4), -1):
+        match = mark.search(parts[index])
+        if match and (index == len(parts) - 1 or match.end() == len(parts[index])):
+            parts[index] = match.string[: match.start()].rstrip("._-") + match.string[match.end() :]
+            return "/".join(parts), match
+    return path, None
+
+
+def without_rank(path: str) -> str:
+    """The path that names a job of which this is one rank's file."""
+    if match := _TORCHRUN.fullmatch(path):
+        return f"{posixpath.dirname(match[1])}/log"
+    if match := _SUBMITIT.fullmatch(path):
+        return match[1]
+    for mark in (_RANK, _WORKER, _ATTEMPT):
+        path = posixpath.normpath(_cut(mark, path)[0])
+    folder, name = posixpath.split(path)
+    return f"{folder}/log{name}" if name.startswith(".") else path
+
+
+def training_twin(path: str) -> str | None:
+    """For `valid.log`, what `train.log` has in common with it."""
+    folder, name = posixpath.split(path)
+    return f"{folder}/{_VALIDATION.sub('*', name)}" if _VALIDATION.search(name) else None
+
+
+def as_training_file(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return f"{folder}/{_TRAINING.sub('*', name)}"
+
+
+@lru_cache(maxsize=1 << 14)
+def family(path: str) -> str:
+    """The path without dates, job ids and counts of launches. Seeds and array tasks stay in it."""
+    job = layout_of(path).job if layout_of(path).is_certain else path
+    bare = _LAUNCH_MARK.sub("", job)
+    for mark in (_RANK, _ERROR_STREAM, _OUTPUT_STREAM, _TEXT_ENDING):
+        bare = mark.sub("", bare)
+    return _tidy(bare)
+
+
+def _tidy(path: str) -> str:
+    parts = (_SEPARATORS.sub("_", part).strip("_") for part in path.split("/"))
+    return "/".join(filter(None, parts))

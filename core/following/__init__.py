@@ -1,1 +1,0 @@
-"""From sources to snapshots, once or for as long as the logs grow."""

@@ -1,0 +1,1 @@
+"""Reads one file into records, and follows it as it changes."""

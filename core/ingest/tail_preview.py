@@ -1,0 +1,25 @@
+"""Reads the end of a large log first, so that its current step shows at once."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from trainwatch.core.ingest.ingest import Ingest
+from trainwatch.core.runs.record import Record
+from trainwatch.core.sources.decoding import DecodedSource
+from trainwatch.parsers.format import Format, Reread
+
+_TAIL_BYTES = 1 << 17
+
+
+def read_tail(source: DecodedSource, format: Format, *, detect: bool) -> Record | None:
+    """None if it has no metrics."""
+    tail = source.read_at(source.extent.size - _TAIL_BYTES, _TAIL_BYTES)
+    tail = tail[max(tail.find(b"\n"), 0) :]
+    ingest = Ingest(format, detect=detect)
+    # The tail is empty if the file has been truncated just now.
+    while tail and not ingest.fed and not ingest.format.reader:
+        with suppress(Reread):
+            ingest.feed(tail, None)
+            ingest.preview(None)
+    return ingest.runs[""].frozen(len(tail)) if ingest.series_count else None

@@ -1,0 +1,1 @@
+"""Drives the reading, once or in the background, and builds snapshots."""

@@ -1,0 +1,182 @@
+"""The monitor's two kinds of task: reading a file, and building a job's snapshot."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Protocol
+
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.discovery.by_agreement import evidence_in
+from trainwatch.core.discovery.job import Job
+from trainwatch.core.discovery.targets import Target
+from trainwatch.core.errors import TrainwatchError
+from trainwatch.core.ingest.follower import Manner, follower_for
+from trainwatch.core.ingest.reading import FileRun, Follower, Reading
+from trainwatch.core.live.snapshot_builder import SnapshotBuilder
+from trainwatch.core.live.watchlist import Watchlist
+from trainwatch.core.live.workers import WorkerPool
+from trainwatch.core.machines.writer import WriterUse
+from trainwatch.core.runs.record import Record
+from trainwatch.parsers.formats import GENERIC
+
+TURN_SECONDS = 0.12
+
+
+class Host(Protocol):
+    """What feeds need of the monitor."""
+
+    watchlist: Watchlist
+    options: ReadOptions
+    stdin: int
+    settled_only: bool
+
+    def give_way(self) -> None: ...
+
+
+def _fault(key: str, error: Exception) -> Reading:
+    problem = TrainwatchError(f"{key}: trainwatch failed on this log ({error!r}).")
+    return Reading(address=key, problem=problem)
+
+
+class FileFeed:
+    """Reads one file in turns. `on_news` is told whether the grouping may have changed."""
+
+    def __init__(
+        self,
+        host: Host,
+        target: Target,
+        pool: WorkerPool,
+        on_news: Callable[[FileFeed, bool], None],
+    ) -> None:
+        self.target = target
+        self.pool = pool
+        self.dropped = self.caught_up = False
+        self.runs: Mapping[str, FileRun] = {}
+        #: The process that writes the file: as last measured, and as of `runs`.
+        self.sampled_writer: WriterUse | None = None
+        self.writer: WriterUse | None = None
+        self._host = host
+        self._on_news = on_news
+        self._follower: Follower | None = None
+        self._followed = target
+        self._evidence: object = None
+
+    def wake(self) -> None:
+        self.pool.submit(self.turn)
+
+    def turn(self) -> bool:
+        try:
+            return self._turn()
+        except Exception as error:  # noqa: BLE001 - a fault with one file must not end the others
+            reading = _fault(self.target.key, error)
+            self._publish([FileRun(self.target, GENERIC, Record(), reading=reading)], more=False)
+            return False
+
+    def close(self) -> None:
+        if self._follower:
+            self._follower.close()
+
+    def _turn(self) -> bool:
+        if self.dropped:
+            self.close()
+            return False
+        follower = self._current_follower()
+        # Taken before reading, so that a writer's last words are in before its death is told.
+        writer = self.sampled_writer
+        stop_at = time.monotonic() + TURN_SECONDS
+        while (more := follower.advance()) and time.monotonic() < stop_at:
+            self._host.give_way()
+        if follower.changed or writer != self.writer or not (more or self.caught_up):
+            runs = follower.runs(settled_only=self._host.settled_only)
+            # A newer checkpoint's state may be half written, and the older one's stands till then.
+            is_state = "/checkpoint-*/" in self.target.key
+            if not (is_state and self.runs and not runs[0].record.has_metrics):
+                self.writer = writer
+                self._publish(runs, more=more)
+        return more
+
+    def _current_follower(self) -> Follower:
+        host, target = self._host, self.target
+        if self._follower is None or not _is_the_same(target, self._followed):
+            self.close()
+            manner = Manner(live=True, stdin=host.stdin, on_data=self.wake)
+            self._follower, self._followed = follower_for(target, host.options, manner), target
+        return self._follower
+
+    def _publish(self, runs: list[FileRun], *, more: bool) -> None:
+        self.runs = {run.key: run for run in runs}
+        self.caught_up |= not more
+        evidence = [(r.key, r.format.name, evidence_in(r.record)) for r in runs], self._followed
+        known, self._evidence = self._evidence, (evidence, self.caught_up)
+        self._on_news(self, self._evidence != known)
+
+
+def _is_the_same(one: Target, other: Target) -> bool:
+    """Errors are made anew with each search, so they are compared by their words."""
+    return one is other or (
+        replace(one, problem=None) == replace(other, problem=None)
+        and str(one.problem) == str(other.problem)
+    )
+
+
+class JobFeed:
+    """Builds one job's snapshot whenever one of its files has changed."""
+
+    def __init__(self, host: Host, pool: WorkerPool, on_news: Callable[[], None]) -> None:
+        self.pool = pool
+        self.snapshot: Snapshot | None = None
+        self._host = host
+        self._on_news = on_news
+        self._builder = SnapshotBuilder()
+        #: The job, the feed of each of its files, and whether more files are still to be read.
+        self._task: tuple[Job, Mapping[str, FileFeed], bool] | None = None
+        self._built_for: object = None
+        self._built_from: object = None
+
+    @property
+    def is_current(self) -> bool:
+        return self._built_for is self._task
+
+    @property
+    def inventory_is_due(self) -> bool:
+        return self._builder.inventory_is_due
+
+    @property
+    def main(self) -> FileFeed | None:
+        return self._task[1][self._task[0].main] if self._task else None
+
+    def assign(self, job: Job, feeds: Mapping[str, FileFeed], *, provisional: bool) -> None:
+        if (job, feeds, provisional) != self._task:
+            self._task = (job, feeds, provisional)
+            self.wake()
+
+    def wake(self) -> None:
+        self.pool.submit(self.turn)
+
+    def turn(self) -> bool:
+        task = self._task
+        if task is None:
+            return False
+        job, feeds, provisional = task
+        writer = feeds[job.main].writer
+        files = {key: file for key, feed in feeds.items() if (file := feed.runs.get(key))}
+        if len(files) < len(feeds):
+            return False  # a file is being read anew, and the jobs will be grouped again
+        slurm_job, metric = self._host.watchlist.slurm_job(job, files), self._host.options.metric
+        inputs = (task, files, writer, slurm_job, metric)
+        if inputs != self._built_from or self.inventory_is_due:
+            try:
+                run = self._builder.snapshot(job, files, metric)
+            except Exception as error:  # noqa: BLE001 - a fault with one run must not end the others
+                run = Snapshot(job.key, job.name, _fault(job.key, error), Record())
+            # The process that wrote an earlier launch's file says nothing about a later launch.
+            writer = writer if len(files) == 1 or run.record.launch.step is not None else None
+            reading = replace(run.reading, catching_up=True) if provisional else run.reading
+            self.snapshot = replace(run, reading=reading, job=slurm_job, writer=writer)
+            self._built_for, self._built_from = task, inputs
+            self._on_news()
+        self._built_for = task
+        return False

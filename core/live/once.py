@@ -1,0 +1,87 @@
+"""Reads sources once, to their end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.discovery.walking import Gap
+from trainwatch.core.errors import MissingError, TrainwatchError
+from trainwatch.core.ingest.follower import LogFollower, Manner, follower_for
+from trainwatch.core.ingest.reading import FileRun
+from trainwatch.core.live.allocator import keep_freed_memory
+from trainwatch.core.live.snapshot_builder import SnapshotBuilder
+from trainwatch.core.live.watchlist import Watchlist, gap_from
+from trainwatch.parsers.batch import Batch
+
+
+@dataclass
+class Outcome:
+    runs: list[Snapshot] = field(default_factory=list)
+    #: One for each source that could not be read. The other runs are whole all the same.
+    problems: list[TrainwatchError] = field(default_factory=list)
+    #: Places within a folder that could not be searched or read.
+    gaps: list[Gap] = field(default_factory=list)
+    #: Found files that are part of no run, and sentences about those that were not read at all.
+    unused: list[FileRun] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    #: Every file that was read, by its key; and with `keep_batches`, everything read from it.
+    files: dict[str, FileRun] = field(default_factory=dict)
+    batches: dict[str, Sequence[Batch]] = field(default_factory=dict)
+
+    @property
+    def is_partial(self) -> bool:
+        """Some runs may be missing."""
+        return bool(self.problems) or any(gap.serious for gap in self.gaps)
+
+
+def read_once(watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False) -> Outcome:
+    with reading_once(watchlist, options, keep_batches=keep_batches) as outcome:
+        return outcome
+
+
+@contextmanager
+def reading_once(
+    watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False
+) -> Iterator[Outcome]:
+    """Within it, the text of pipes and of remote files can still be read."""
+    manner = Manner(live=False, keep_batches=keep_batches)
+    keep_freed_memory(manner.chunk_bytes)
+    with closing(watchlist), ExitStack() as pipes:
+        search = watchlist.search()
+        outcome = Outcome(gaps=search.gaps, left_out=search.left_out)
+        for target in search.targets:
+            follower = follower_for(target, options, manner)
+            with ExitStack() as file:
+                is_pipe = target.location is not None and target.location.is_pipe
+                (pipes if is_pipe else file).callback(follower.close)
+                while follower.advance():
+                    pass
+                runs = follower.runs()
+            _take(runs, outcome)
+            if keep_batches and isinstance(follower, LogFollower):
+                outcome.batches |= {run.key: follower.ingest.batches for run in runs}
+        jobs, unused = watchlist.group(list(outcome.files.values()))
+        outcome.unused = [outcome.files[key] for key in unused]
+        for job in jobs:
+            run = SnapshotBuilder().snapshot(job, outcome.files, options.metric)
+            outcome.runs.append(replace(run, job=watchlist.slurm_job(job, outcome.files)))
+        if not outcome.runs and not outcome.is_partial:
+            where = ", ".join(watchlist.sources)
+            problem = MissingError(f"{where}: no training log here. Name the log file.")
+            outcome.problems.append(problem)
+        yield outcome
+
+
+def _take(runs: list[FileRun], outcome: Outcome) -> None:
+    target, problem = runs[0].target, runs[0].reading.problem
+    has_not_started = target.slurm_id and isinstance(problem, MissingError)
+    if problem and target.origin == "named" and not has_not_started:
+        outcome.problems.append(problem)
+        return
+    if gap := gap_from(runs[0]):
+        outcome.gaps.append(gap)
+    outcome.files |= {run.key: run for run in runs}

@@ -1,0 +1,177 @@
+"""A run in figures: what `trainwatch summary` reports, as plain data."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from trainwatch.core.analysis.checkpoints.best import Best, score
+from trainwatch.core.analysis.snapshot import Snapshot
+from trainwatch.core.analysis.timings import is_timing
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SPEEDS
+from trainwatch.parsers import names
+
+Json = dict[str, Any]
+
+
+def plain(value: float | None) -> float | int | str | None:
+    """Strict JSON has no NaN or infinity, so they become words."""
+    if value is None:
+        return None
+    return float(value) if math.isfinite(value) else str(float(value))
+
+
+def whole(value: float | None) -> float | int | str | None:
+    """For steps and counts, which are integers wherever they can be."""
+    if value is not None and math.isfinite(value) and value == int(value) and abs(value) < 2**63:
+        return int(value)
+    return plain(value)
+
+
+def improvement(first: float, best: float, *, lowest: bool = True) -> float | None:
+    """As a percentage of the first value."""
+    percent = 100 * (first - best if lowest else best - first) / abs(first) if first else math.nan
+    return percent if math.isfinite(percent) else None
+
+
+def mean_speed(run: Snapshot) -> tuple[str, float] | None:
+    speed = run.series.first_of(*SPEEDS)
+    if speed is None or not (finite := np.isfinite(speed.values)).any():
+        return None
+    with np.errstate(all="ignore"):
+        values = speed.values[finite]
+        # Each token's rate holds for a different length of time.
+        mean = 1 / np.mean(1 / values) if is_timing(run) else values.mean()
+    return speed.name, float(mean)
+
+
+def peak_memory(run: Snapshot) -> float | None:
+    figures = [rank.peak or rank.allocated or 0 for rank in run.memory]
+    if (peaks := run.series.get(names.MEMORY_PEAK)) and (
+        top := peaks.extreme(lowest=False)
+    ) is not None:
+        figures.append(float(peaks.values[top]))
+    return max(figures, default=None)
+
+
+def tokens_trained(run: Snapshot) -> float | None:
+    tokens = run.series.get(names.TOKENS)
+    return tokens.last if tokens else None
+
+
+def summarize(run: Snapshot, now: float) -> Json:
+    status, speed, elapsed = run.status(now), mean_speed(run), run.timeline.elapsed
+    end = status.end if status.state != "finished" else None
+    return {
+        "name": run.name,
+        "source": run.reading.address,
+        "format": run.reading.format.name,
+        "state": status.state,
+        "cause": status.cause,
+        "cause_line": end.place.line if end else None,
+        "cause_file": end.place.file if end else None,
+        "diverged": run.diverged,
+        "axis": run.record.axis,
+        "step": whole(run.step),
+        "total_steps": run.total_steps,
+        "launches": run.record.launches,
+        "tokens": whole(tokens_trained(run)),
+        "peak_memory_bytes": _bytes(peak_memory(run)),
+        "throughput": speed and {"series": speed[0], "mean": plain(speed[1])},
+        "wall_time_s": elapsed and plain(elapsed.wall),
+        "active_time_s": elapsed and plain(elapsed.active),
+        "productive_share": plain(run.productive_share),
+        "eta_s": plain(run.eta(now)),
+        "global_batch_size": run.size("global_batch_size"),
+        "seq_length": run.size("seq_length"),
+        "world_size": run.size("world_size"),
+        "series": {name: _series(run.series[name]) for name in sorted(run.series)},
+        "memory": [
+            {
+                "rank": rank.rank,
+                "peak_bytes": _bytes(rank.peak),
+                "allocated_bytes": _bytes(rank.allocated),
+                "reserved_bytes": _bytes(rank.reserved),
+            }
+            for rank in run.memory
+        ],
+        "best": _best(run.best) if run.best else None,
+        "checkpoints": [
+            {
+                "step": whole(checkpoint.step),
+                "path": checkpoint.path,
+                "status": checkpoint.presence,
+                "size_bytes": checkpoint.size,
+                "score": plain(scored.score),
+                "exact": scored.exact,
+            }
+            for checkpoint in run.checkpoints
+            for scored in [score(checkpoint, run.scores)]
+        ],
+        "events": [
+            {
+                "kind": event.kind,
+                "step": whole(event.step),
+                "line": event.place.line if event.place else None,
+                "text": event.text,
+                "file": event.place.file if event.place else None,
+                "rank": run.rank_at(event.place),
+            }
+            for event in run.events(now)
+        ],
+        "config": dict(run.record.settings),
+        "skipped": dict(run.record.skipped),
+        "doubts": list(run.record.doubts),
+        "files": [
+            {"path": file.address, "role": file.role, "rank": file.rank} for file in run.files
+        ],
+        "slurm": _job(run, now),
+    }
+
+
+def _bytes(size: float | None) -> int | None:
+    return None if size is None else round(size)
+
+
+def _series(series: Series) -> Json:
+    def pair(index: int | None) -> list[Any] | None:
+        return None if index is None else [whole(series.steps[index]), plain(series.values[index])]
+
+    return {
+        "count": len(series),
+        "first": pair(0),
+        "last": pair(-1),
+        "min": pair(series.extreme(lowest=True)),
+        "max": pair(series.extreme(lowest=False)),
+        "derived": series.derived,
+    }
+
+
+def _best(best: Best) -> Json:
+    available = best.available
+    return {
+        "metric": best.metric,
+        "direction": "min" if names.lower_is_better(best.metric) else "max",
+        "step": whole(best.step),
+        "value": plain(best.value),
+        "validations_since": best.validations_since,
+        "status": best.status,
+        "path": best.checkpoint.path if best.checkpoint else None,
+        "available": available
+        and {
+            "step": whole(available.checkpoint.step),
+            "exact": available.exact,
+            "path": available.checkpoint.path,
+        },
+    }
+
+
+def _job(run: Snapshot, now: float) -> Json | None:
+    job = run.job
+    if job is None:
+        return None
+    left = None if job.deadline is None else max(0, round(job.deadline - now))
+    return {"job_id": job.id, "state": job.state, "time_left_s": left}

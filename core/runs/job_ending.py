@@ -1,0 +1,74 @@
+"""How a job ended, when each of its files may tell of another ending or of none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from trainwatch.core.runs.launch import End, Launch
+from trainwatch.core.runs.record import Record
+
+#: Progress that is written this much later than a failure shows that the job got past it. Sooner,
+#: it may be only the buffers that are flushed at exit.
+_FLUSH_SECONDS = 60.0
+#: Ranks and files are this many reports apart at the most, when a job dies.
+_REPORTS_APART = 3
+#: A job that is told to stop may go on for some reports while it saves.
+_REPORTS_AFTER_A_STOP = 10
+
+
+def job_ending(
+    main: Record, ahead: Record, records: Sequence[tuple[Record, bool]]
+) -> tuple[Launch, list[End]]:
+    """The job's latest launch, and the endings that it has got past.
+
+    `ahead` is the record with the highest step. Each record comes with whether it counts the
+    same steps.
+    """
+    ends, passed = [], []
+    progressed_at = max((r.launch.progressed_at or 0 for r, _ in records), default=0) or None
+    for record, aligned in records:
+        if end := record.launch.end:
+            behind = aligned and _is_left_behind(record, end, ahead)
+            if record is not main and (behind or _is_outlived(record, end, ahead)):
+                passed.append(end)
+            else:
+                ends.append(end if record is main else end._replace(step=ahead.step))
+    first_step = main.launch.first_step if main.step is not None else ahead.launch.first_step
+    launch = main.launch._replace(
+        first_step=first_step,
+        step=ahead.launch.step,
+        end=min(ends, key=_weight, default=None),
+        progressed_at=progressed_at,
+    )
+    return launch, passed
+
+
+def _is_left_behind(record: Record, end: End, ahead: Record) -> bool:
+    """The file reports steps of its own, and the job has gone on far beyond its last."""
+    if record.step is None or ahead.step is None or not record.stride or ahead.launch.end:
+        return False
+    reports = _REPORTS_AFTER_A_STOP if end.ending.state == "stopped" else _REPORTS_APART
+    return ahead.step - record.step > reports * max(record.stride, ahead.stride)
+
+
+def _is_outlived(record: Record, end: End, ahead: Record) -> bool:
+    """Training was still going on well after the ending was written."""
+    progressed_at = ahead.launch.progressed_at
+    if end.written is None or progressed_at is None or record is ahead:
+        return False
+    if end.ending.cause == "exception" and record.launch.goes_on_after_end:
+        return progressed_at >= end.written - _FLUSH_SECONDS and not ahead.launch.end
+    return progressed_at > end.written + _FLUSH_SECONDS
+
+
+def _weight(end: End) -> int:
+    """Lower is more telling. The cause comes before what it did to the other processes."""
+    ending = end.ending
+    if ending.state == "finished":
+        # A tracker or launcher may close cleanly after a failure. The trainer's own word is final.
+        return 6 if ending.vague else 0
+    if ending.cause == "collective-timeout":
+        return 4
+    if not ending.vague:
+        return 2 if ending.cause == "exception" else 1
+    return 5 if ending.cause in ("exception", "cancelled") else 3

@@ -1,0 +1,95 @@
+"""Reduces a series of any length to a few hundred buckets, without losing its extremes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trainwatch.core.runs.series import Series
+from trainwatch.parsers.columns import Floats, Ints
+
+#: Values are clipped to this, so that their sums and differences stay finite.
+LARGEST = 1e300
+_BLOCK = 64
+#: Over this many points in view, buckets are made from ready summaries of blocks.
+_MANY_POINTS = 50_000
+
+
+class Buckets(NamedTuple):
+    """Of the finite values in each bucket. One that has none holds NaN."""
+
+    means: Floats
+    lows: Floats
+    highs: Floats
+    counts: Floats
+    #: The index of each bucket's first point, and after them the end of the last.
+    edges: Ints
+
+
+def _summarise(values: Floats, starts: Ints) -> Floats:
+    """Rows of sums, counts, minima and maxima."""
+    finite = np.isfinite(values)
+    values = np.where(finite, values.clip(-LARGEST, LARGEST), np.nan)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.add.reduceat(np.where(finite, values, 0), starts)
+    counts = np.add.reduceat(finite.astype(np.float64), starts)
+    return np.stack(
+        (sums, counts, np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts))
+    )
+
+
+def _block_summaries(series: Series) -> Floats:
+    """Only blocks that have settled since the last call are summarised."""
+    cache = series.cached("block summaries", lambda: [np.empty((4, 0))])
+    known, settled = cache[0], series.settled // _BLOCK
+    if settled > known.shape[1]:
+        values = series.honest_values[known.shape[1] * _BLOCK : settled * _BLOCK]
+        known = np.concatenate(
+            (known, _summarise(values, np.arange(0, len(values), _BLOCK))), axis=1
+        )
+    cache[0] = known
+    return known[:, :settled]
+
+
+def reduce(series: Series, edges: Ints) -> Buckets:
+    """`edges` are rising indices. Buckets without points are left out."""
+    edges = np.unique(edges)
+    if len(edges) < 2:
+        nothing = np.empty(0)
+        return Buckets(nothing, nothing, nothing, nothing, np.zeros(1, np.int64))
+    if edges[-1] - edges[0] > _MANY_POINTS and np.diff(edges).max() > 2 * _BLOCK:
+        edges, (sums, counts, lows, highs) = _from_blocks(series, edges)
+    else:
+        values = series.honest_values[edges[0] : edges[-1]]
+        sums, counts, lows, highs = _summarise(values, edges[:-1] - edges[0])
+    with np.errstate(all="ignore"):
+        return Buckets((sums / counts).clip(lows, highs), lows, highs, counts, edges)
+
+
+def _from_blocks(series: Series, edges: Ints) -> tuple[Ints, Floats]:
+    """Wide buckets move to whole blocks. The points before and after them are read one by one."""
+    blocks = _block_summaries(series)
+    wide_from = int(edges[np.argmax(np.diff(edges) > 2 * _BLOCK)])
+    first, last = wide_from // _BLOCK + 1, min(int(edges[-1] - 1) // _BLOCK, blocks.shape[1])
+    if first >= last:
+        return edges, _summarise(series.honest_values[edges[0] : edges[-1]], edges[:-1] - edges[0])
+    start, stop = first * _BLOCK, last * _BLOCK
+    edges = np.unique(np.where((edges > start) & (edges < stop), edges // _BLOCK * _BLOCK, edges))
+    before, after = edges[edges < start], np.unique(np.append(stop, edges[:-1][edges[:-1] > stop]))
+    pieces = np.concatenate(
+        (
+            _summarise(series.honest_values[edges[0] : start], before - edges[0]),
+            blocks[:, first:last],
+            _summarise(series.honest_values[stop : edges[-1]], after - stop),
+        ),
+        axis=1,
+    )
+    starts = np.concatenate((before, np.arange(start, stop, _BLOCK), after)).searchsorted(
+        edges[:-1]
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = np.add.reduceat(pieces[:2], starts, axis=1)
+    return edges, np.vstack(
+        (totals, np.fmin.reduceat(pieces[2], starts), np.fmax.reduceat(pieces[3], starts))
+    )

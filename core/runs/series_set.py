@@ -1,0 +1,129 @@
+"""A run's series by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from trainwatch.core.runs.series import Series
+from trainwatch.parsers import names
+
+#: Measures of speed, the most telling first.
+SPEEDS = (
+    names.TOKENS_PER_S,
+    names.TOKENS_PER_S_PER_GPU,
+    names.SAMPLES_PER_S,
+    names.STEPS_PER_S,
+    names.STEP_TIME,
+)
+_FIRST = (
+    names.LOSS,
+    names.VAL_LOSS,
+    names.LR,
+    names.GRAD_NORM,
+    names.TOKENS_PER_S,
+    names.SAMPLES_PER_S,
+    names.STEP_TIME,
+    names.MEMORY_PEAK,
+)
+#: Counters and constants: worth having, seldom worth a look.
+_BOOKKEEPING = (
+    "epoch",
+    "tokens",
+    "samples",
+    "sentences",
+    "batch_size",
+    "seqlen",
+    "devices",
+    "_stalled",
+)
+
+
+class SeriesSet(Mapping[str, Series]):
+    """Each series is built when it is first asked for. One without points does not exist."""
+
+    def __init__(
+        self,
+        candidates: Iterable[str] = (),
+        build: Callable[[str], Series | None] = lambda name: None,
+        superseded: Callable[[str], list[Series]] = lambda name: [],
+    ) -> None:
+        #: The names that may have points.
+        self.names = dict.fromkeys(candidates)
+        #: The stretches of a series that restarts have abandoned.
+        self.superseded = superseded
+        self._build = build
+        self._built: dict[str, Series | None] = {}
+
+    def __getitem__(self, name: str) -> Series:
+        if name not in self._built:
+            self._built[name] = self._build(name) if name in self.names else None
+        if not (series := self._built[name]):
+            raise KeyError(name)
+        return series
+
+    def __iter__(self) -> Iterator[str]:
+        """Names in the order in which the log first gave them."""
+        return (name for name in self.names if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return any(True for _ in self)
+
+    def starting_with(self, prefixes: tuple[str, ...]) -> list[str]:
+        """Builds only those series, unlike going through all the names."""
+        return [name for name in self.names if name.startswith(prefixes) and name in self]
+
+    def by_importance(self) -> list[str]:
+        def rank(name: str) -> tuple[int, int]:
+            if name in _FIRST[:2]:
+                return 0, _FIRST.index(name)
+            if name.endswith(_BOOKKEEPING) or "time" in name.partition("/")[2].split("_")[:1]:
+                return 4, 0
+            if name.startswith("val/"):
+                return 1, 0
+            return (2, _FIRST.index(name)) if name in _FIRST else (3, not names.is_loss_like(name))
+
+        return sorted(self, key=rank)
+
+    def first_of(self, *candidates: str) -> Series | None:
+        return next((self[name] for name in candidates if name in self), None)
+
+    def headline(self) -> Series | None:
+        """What to chart first: the loss, else the most loss-like series there is."""
+        if names.LOSS in self:
+            return self[names.LOSS]
+        ranked = [name for name in self.by_importance() if not name.startswith("memory/")]
+        for split in ("train/", "val/", ""):
+            for fits in (names.is_loss_like, names.lower_is_better):
+                for name in ranked:
+                    if name.startswith(split) and fits(name) and not name.endswith(_BOOKKEEPING):
+                        return self[name]
+        return self.first_of(*ranked, *self)
+
+    def renamed(self, new_name: Callable[[str], str]) -> SeriesSet:
+        old_names = {new_name(name): name for name in self.names}
+
+        def build(name: str) -> Series | None:
+            series = self.get(old_names[name])
+            return series.named(name) if series else None
+
+        def superseded(name: str) -> list[Series]:
+            return [part.named(name) for part in self.superseded(old_names.get(name, name))]
+
+        return SeriesSet(old_names, build, superseded)
+
+    def changed(self, change: Callable[[Series], Series]) -> SeriesSet:
+        return SeriesSet(
+            self.names,
+            lambda name: change(self[name]) if name in self else None,
+            lambda name: [change(part) for part in self.superseded(name)],
+        )
+
+    def with_tests_as_validation(self) -> SeriesSet:
+        """Test results stand in for validation in a run that has no other held-out results."""
+        splits = {name.partition("/")[0] for name in self.names}
+        if "val" in splits or "test" not in splits:
+            return self
+        return self.renamed(lambda name: "val" + name[4:] if name.startswith("test/") else name)

@@ -1,0 +1,71 @@
+"""What a file states about its run, apart from its progress: settings, sizes and names."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+
+from trainwatch.core.runs.record import Clues
+from trainwatch.parsers import notes
+from trainwatch.parsers.structured.credentials import is_credential
+
+_MAX_SETTINGS = 10_000
+_LONGEST_VALUE = 2000
+
+
+class Statements:
+    """The latest statement of each thing counts."""
+
+    def __init__(self) -> None:
+        self.total: int | None = None
+        self.axis: notes.AxisName = "step"
+        self.settings: dict[str, str] = {}
+        self.sizes: dict[notes.SizeName, notes.Size] = {}
+        self.skipped: dict[str, int] = {}
+        self.clues = Clues()
+        #: A checkpoint was loaded since the last step.
+        self.has_loaded = False
+        self._total_at = -1
+
+    def copy(self) -> Statements:
+        twin = copy.copy(self)
+        twin.settings, twin.sizes = dict(self.settings), dict(self.sizes)
+        twin.skipped = dict(self.skipped)
+        return twin
+
+    def set_total(self, total: int, position: int) -> None:
+        # Kinds of line are recorded one after another, so an older statement can come later.
+        if position >= self._total_at:
+            self.total, self._total_at = total, position
+
+    def take(self, note: notes.Note, position: int, *, trained: bool) -> None:
+        clues = self.clues
+        match note:
+            case notes.Setting(name, value):
+                if is_credential(name, value):
+                    self.settings.pop(name, None)
+                elif len(self.settings) < _MAX_SETTINGS or name in self.settings:
+                    self.settings[name] = value[:_LONGEST_VALUE]
+                else:
+                    self._skip(f"settings beyond {_MAX_SETTINGS:,}", 1)
+            case notes.Size(name, _, guess):
+                if not guess or name not in self.sizes or self.sizes[name].guess:
+                    self.sizes[name] = note
+            case notes.Total(steps):
+                self.set_total(steps, position)
+            case notes.Axis(axis):
+                self.axis = axis
+            case notes.Skipped(what, count):
+                self._skip(what, count)
+            case notes.RunName(name):
+                self.clues = replace(clues, name=name)
+            case notes.TrackerId(id):
+                self.clues = replace(clues, tracker_ids=clues.tracker_ids | {id})
+            case notes.Tag(tag, series):
+                self.clues = replace(clues, tags={**clues.tags, series: tag})
+            case notes.Load(path):
+                self.has_loaded = True
+                self.clues = clues if trained else replace(clues, loaded=path)
+
+    def _skip(self, what: str, count: int) -> None:
+        self.skipped[what] = self.skipped.get(what, 0) + count

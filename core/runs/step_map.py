@@ -1,0 +1,97 @@
+"""Puts a record on another record's steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trainwatch.core.runs.launch import End
+from trainwatch.core.runs.record import Record, SaveRecord
+from trainwatch.core.runs.series import Series, last_of_each_step
+from trainwatch.parsers.columns import Floats
+from trainwatch.parsers.notes import AxisName
+
+
+@dataclass(frozen=True)
+class StepMap:
+    """Straight lines through pairs of steps, which go on beyond the first and the last pair."""
+
+    sources: tuple[float, ...]
+    targets: tuple[float, ...]
+
+    @classmethod
+    def shifted(cls, shift: float) -> StepMap:
+        return cls((0, 1), (shift, shift + 1))
+
+    @classmethod
+    def through(cls, sources: Floats, targets: Floats) -> StepMap:
+        """Both rise. A pair that lies on the line between its neighbours is left out."""
+        slopes = np.diff(targets) / np.diff(sources)
+        bends = np.concatenate(([True], ~np.isclose(slopes[1:], slopes[:-1]), [True]))
+        if bends.sum() == 2:  # a line is given by its start, so that it stays equal as it grows
+            bends = np.arange(len(sources)) < 2
+        return cls(tuple(sources[bends].tolist()), tuple(targets[bends].tolist()))
+
+    @property
+    def scale(self) -> float:
+        return (self.targets[-1] - self.targets[0]) / (self.sources[-1] - self.sources[0])
+
+    def steps(self, steps: Floats) -> Floats:
+        inside = steps.clip(self.sources[0], self.sources[-1])
+        mapped = np.interp(inside, self.sources, self.targets) + (steps - inside) * self.scale
+        whole = not any(target % 1 for target in self.targets) and self.scale >= 1
+        return np.asarray(np.round(mapped, 0 if whole else 6))
+
+    def step(self, step: float) -> float:
+        return float(self.steps(np.array([step]))[0])
+
+    def record(self, record: Record, axis: AxisName) -> Record:
+        if self == SAME_STEPS:
+            return record if record.axis == axis else replace(record, axis=axis)
+        launch, first = record.launch, record.first
+        same_unit = self.scale == 1
+        return replace(
+            record,
+            stored=record.stored.changed(self._series),
+            clock=record.clock and self._series(record.clock),
+            step=self._optional(record.step),
+            total=record.total if same_unit else self._total(record),
+            steps_uncounted=record.steps_uncounted if same_unit and self.step(0) <= 0 else 0,
+            axis=axis,
+            first=first and first._replace(step=self.step(first.step)),
+            launch=launch._replace(
+                first_step=self._optional(launch.first_step),
+                step=self._optional(launch.step),
+                end=launch.end and self._end(launch.end),
+                doubted=launch.doubted and self._end(launch.doubted),
+            ),
+            past_ends=tuple(map(self._end, record.past_ends)),
+            saves=tuple(self._save_step(save) for save in record.saves),
+            by_rank=lambda: {r: s.changed(self._series) for r, s in record.by_rank().items()},
+        )
+
+    def _total(self, record: Record) -> int | None:
+        if record.total is None or len(self.sources) > 2:
+            return None
+        return round(self.step(record.total - record.steps_uncounted))
+
+    def _optional(self, step: float | None) -> float | None:
+        return None if step is None else self.step(step)
+
+    def _end(self, end: End) -> End:
+        return end._replace(step=self._optional(end.step))
+
+    def _save_step(self, save: SaveRecord) -> SaveRecord:
+        """A save that states its own step states the trainer's, whatever the log counts in."""
+        return save if save.save.step is not None else save._replace(step=self._optional(save.step))
+
+    def _series(self, series: Series) -> Series:
+        history = series.history.derived((series.name, "mapped"), self)
+        mapped = replace(series, steps=self.steps(series.steps), history=history)
+        if (np.diff(mapped.steps) > 0).all():
+            return mapped
+        return mapped.taken(last_of_each_step(mapped.steps, np.arange(len(mapped))))
+
+
+SAME_STEPS = StepMap.shifted(0)

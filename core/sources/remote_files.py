@@ -1,0 +1,137 @@
+"""Files on another machine, through nothing but a POSIX shell and its usual tools."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import time
+from collections.abc import Callable, Sequence
+
+from trainwatch.core.errors import DisconnectedError, TrainwatchError
+from trainwatch.core.sources.files import MAX_ENTRIES, Entry, FileState, Handle, Listing, explain
+from trainwatch.core.sources.remote_shell import RemoteShell
+
+_MISSING, _CLOSED, _IRREGULAR = 10, 11, 12
+_LISTING_ROW = re.compile(rb" *(\d+) +([d-])\S+ +(?:\d+ +){3}(\d+) +((?:\S+ +){2}\S+) (.+)")
+_PATHS_A_COMMAND = 200
+_WILDCARD = re.compile(r"(\*|\?|\[[\w!.-]+\])", re.ASCII)
+
+
+def _word(path: str, *, wildcards: bool = False) -> str:
+    """The path as one shell word, in which only `~/` and, if wanted, wildcards are not literal."""
+    start = ""
+    if path == "~" or path.startswith("~/"):
+        start, path = '"$HOME"', path[1:]
+    elif not path.startswith("/"):
+        start = "./"  # so that it cannot be taken for an option
+    pieces = _WILDCARD.split(path) if wildcards else [path]
+    quoted = (piece if odd % 2 else shlex.quote(piece) for odd, piece in enumerate(pieces) if piece)
+    return start + "".join(quoted)
+
+
+class _RemoteHandle:
+    """Reads by name. The follower's fingerprint notices if that is now another file."""
+
+    def __init__(self, files: RemoteFiles, path: str) -> None:
+        self._files, self._path = files, path
+        # stat is not in POSIX, and comes in two dialects; ls is the last resort.
+        fields = self._run(
+            """stat -L -c '%i %s %Y' "$f" || stat -L -f '%i %z %m' "$f" || ls -Ldin "$f" """
+        ).split()
+        fields = fields if len(fields) == 3 else [*fields[:1], *fields[5:6], b"0"]
+        if len(fields) != 3 or not all(field.isdigit() for field in fields):
+            raise TrainwatchError(f"{files.address(path)}: its size cannot be told.")
+        inode, size, modified = map(int, fields)
+        when = modified + files.shell.clock_lead if modified else files.first_seen_at(path, size)
+        self._state = FileState(inode, size, when)
+
+    def state(self) -> FileState:
+        return self._state
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self._run(f'tail -c +{offset + 1} "$f" | head -c {size}') if size else b""
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _run(self, command: str) -> bytes:
+        status, output = self._files.shell.run(
+            f'f={_word(self._path)}; [ -e "$f" ] || exit {_MISSING}; '
+            f'[ -f "$f" ] || exit {_IRREGULAR}; [ -r "$f" ] || exit {_CLOSED}; {command}'
+        )
+        address = self._files.address(self._path)
+        if status in (_MISSING, _CLOSED):
+            raise explain(FileNotFoundError() if status == _MISSING else PermissionError(), address)
+        if status:
+            reason = "not a regular file" if status == _IRREGULAR else "cannot be read"
+            raise TrainwatchError(f"{address}: {reason}. Name the log file itself.")
+        return output
+
+
+class RemoteFiles:
+    local = False
+
+    def __init__(self, host: str) -> None:
+        self.shell = RemoteShell(host)
+        self._sizes: dict[str, tuple[int, float]] = {}
+
+    def open(self, path: str) -> Handle:
+        return _RemoteHandle(self, path)
+
+    def entries(self, folder: str) -> list[Entry]:
+        try:
+            return self.listing(folder, MAX_ENTRIES, lambda name: True).entries
+        except DisconnectedError:
+            raise
+        except TrainwatchError:
+            return []
+
+    def listing(self, folder: str, most: int, wanted: Callable[[str], bool]) -> Listing:
+        # The first line of a long listing is its total.
+        status, output = self.shell.run(
+            f'd={_word(folder)}/; [ -d "$d" ] || exit {_MISSING}; '
+            f'[ -r "$d" ] && [ -x "$d" ] || exit {_CLOSED}; ls -LAlni "$d" | head -n {most + 2}'
+        )
+        if status in (_MISSING, _CLOSED):
+            error = FileNotFoundError() if status == _MISSING else PermissionError()
+            raise explain(error, self.address(folder))
+        lines = output.splitlines()
+        # Inode numbers recur across file systems, so the size and time are part of the identity.
+        entries = (
+            Entry(os.fsdecode(row[5]), row[2] == b"d", int(row[3]), (row[1], row[3], row[4]))
+            for row in map(_LISTING_ROW.match, lines[: most + 1])
+            if row
+        )
+        kept = sorted(entry for entry in entries if entry.is_folder or wanted(entry.name))
+        return Listing(kept, complete=len(lines) <= most + 1)
+
+    def heads(self, paths: Sequence[str], size: int) -> dict[str, bytes]:
+        """Given several files, `head` puts a title above each one's bytes."""
+        found = {}
+        for start in range(0, len(paths), _PATHS_A_COMMAND):
+            some = paths[start : start + _PATHS_A_COMMAND]
+            _, output = self.shell.run(f"head -c {size} {' '.join(map(_word, some))} /dev/null")
+            for part in (b"\n" + output).split(b"\n==> ")[1:]:
+                title, _, data = part.partition(b" <==\n")
+                found[os.fsdecode(title).removeprefix("./")] = data
+        return {path: found[path] for path in paths if path in found}
+
+    def is_folder(self, path: str) -> bool:
+        return self.shell.run(f"[ -d {_word(path)} ]")[0] == 0
+
+    def glob(self, pattern: str) -> list[str]:
+        word = _word(pattern, wildcards=True)
+        _, output = self.shell.run(
+            f"""for f in {word}; do [ -e "$f" ] && printf '%s\\000' "$f"; done"""
+        )
+        return [os.fsdecode(path).removeprefix("./") for path in output.split(b"\0") if path]
+
+    def address(self, path: str) -> str:
+        return f"{self.shell.host}:{path}"
+
+    def first_seen_at(self, path: str, size: int) -> float:
+        """Stands in for the time of change where the far side cannot tell it."""
+        if self._sizes.get(path, (None,))[0] != size:
+            self._sizes[path] = (size, time.time())
+        return self._sizes[path][1]
