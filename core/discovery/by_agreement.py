@@ -115,6 +115,10 @@ def _is_one_output(one: Group, other: Group) -> bool:
     """A script may log to the console and to a file, but a seeded repeat is equal too."""
     if {sort[2] for sort in one.sorts} != {sort[2] for sort in other.sorts}:
         return True
+    # A script's own record is often terser than what it prints.
+    fields = [set(g.record.stored.starting_with(("train/", "speed/"))) for g in (one, other)]
+    if fields[0] != fields[1] and not set(homes(one.main.path)).isdisjoint(homes(other.main.path)):
+        return True
     ours, theirs = one.record.first, other.record.first
     if ours and theirs and one.record.stamped and other.record.stamped:
         return abs(ours.stamp - theirs.stamp) <= 1

@@ -120,7 +120,8 @@ def _evidence(run: Group, later: Group) -> int:
 def _takes_up_from(earlier: Record, later: Record, *, is_sure: bool) -> bool:
     if not (earlier.first and later.takes_up and earlier.step is not None):
         return False
-    start, stride = later.takes_up.step, max(earlier.stride, later.stride)
+    # Of a file with one report, that report's step is the best guess at how far apart they are.
+    start, stride = later.takes_up.step, max(earlier.stride, later.stride) or earlier.first.step
     if earlier.axis != later.axis or start < earlier.first.step + (1e-9 if is_sure else 2 * stride):
         return False
     if any(len(series.before(start - stride)) > 2 for series in later.stored.values()):

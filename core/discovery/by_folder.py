@@ -15,7 +15,9 @@ from trainwatch.core.discovery.group import Group, side_by_side
 from trainwatch.core.discovery.layout import layout_of
 from trainwatch.core.discovery.naming import is_generic
 from trainwatch.core.runs.agreement import contradict
+from trainwatch.core.runs.alignment import align
 from trainwatch.core.runs.record import Record
+from trainwatch.parsers import names
 
 #: A log's timestamps are in an unknown zone, and a tracker's in UTC.
 _ZONE_SECONDS = 15 * 3600
@@ -56,11 +58,22 @@ def _fit(one: Group, other: Group) -> bool:
         return False
     if any(file.target.in_a_crowd for file in (one.main, other.main)):
         return False
+    if one.main.role == other.main.role == "metrics" and _have_unrelated_losses(
+        one.record, other.record
+    ):
+        return False
     same_stem = len({posixpath.splitext(group.main.path)[0] for group in (one, other)}) == 1
     standard = any(_is_standard_record(group) for group in (one, other))
     return (same_stem or standard) and not (
         contradict(one.record, other.record) or _at_other_times(one, other)
     )
+
+
+def _have_unrelated_losses(one: Record, other: Record) -> bool:
+    """Two metrics files of one job would agree in the loss, or at least reach the same step."""
+    if not all(len(record.series.get(names.LOSS, ())) > 2 for record in (one, other)):
+        return False
+    return align(one, other, same_counter=False) is None
 
 
 def _is_standard_record(group: Group) -> bool:

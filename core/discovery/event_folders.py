@@ -12,11 +12,8 @@ from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
 from trainwatch.core.discovery.group import Group, side_by_side
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
-from trainwatch.parsers.structured.series_names import series_for
+from trainwatch.parsers.structured.series_names import SPLITS, series_for
 
-_SPLIT_FOLDERS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
-    ("val", "valid", "validation", "eval"), "val"
-)
 #: `add_hparams` names its sub-folder by the time.
 _HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")
 _OPENED_AT = re.compile(r"tfevents\.(\d+)")
@@ -55,9 +52,14 @@ def _in_its_writers_folder(group: Group) -> Group:
         if above.endswith(f"/{tag}") or (own.startswith(flat) and own != flat):
             home = above.removesuffix(f"/{tag}")
             key = own if home != above else own.removeprefix(flat)
-            member = group.as_member(renamed={series: series_for(f"{tag}/{key}")})
+            # The tag may be only a chart's title, as in `add_scalars("curves", {"val_loss": x})`.
+            words = set(re.split(r"[_ ]+", key.lower()))
+            is_whole = words & SPLITS.keys() and words - SPLITS.keys()
+            member = group.as_member(
+                renamed={series: series_for(key if is_whole else f"{tag}/{key}")}
+            )
             return replace(member, name_path=f"{home}/{name}")
-    if split := _SPLIT_FOLDERS.get(own.lower()):
+    if split := SPLITS.get(own.lower()):
         member = group.as_member(renamed=as_validation(group.record, split))
         sorts = frozenset(
             (*sort[:2], "train" if split == "train" else "val") for sort in group.sorts

@@ -19,7 +19,7 @@ _CLUTTER = frozenset(
 )
 _LOG_NAME = _pattern(
     r"(?:.*\.(?:log|out|err|stdout|stderr|txt|jsonl|ndjson|csv|tsv|wandb|[oe]\d+(?:[-.]\d+)?)"
-    r"|log|stdout|stderr|.*\.log\.json"
+    r"|log|stdout|stderr|.*\.log\.json|.*log\.\d{1,4}"
     r"|(?:trainer_state|scalars|result|log|(?:\w*[_-])?(?:metrics|history))\.json)"
     r"(?:[._-]rank_?\d+)?(?:\.gz)?|.*tfevents.*"
 )

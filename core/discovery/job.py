@@ -67,7 +67,12 @@ class Member:
         if not self.renamed:
             return record
         names = dict(self.renamed)
-        return replace(record, stored=record.stored.renamed(lambda name: names.get(name, name)))
+        record = replace(record, stored=record.stored.renamed(lambda name: names.get(name, name)))
+        if any(name.startswith("train/") for name in names.values()):
+            return record
+        # What its reader took for training steps are validations, perhaps on another axis.
+        launch = record.launch._replace(first_step=None, step=None)
+        return replace(record, step=None, first=None, launch=launch, restarts=(), launches=1)
 
 
 @dataclass(frozen=True)

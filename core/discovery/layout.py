@@ -15,7 +15,9 @@ _TORCHRUN = re.compile(r"(.*)/attempt_(\d{1,6})/(\d{1,6})/std(out|err)\.log")
 _TORCHRUN_NODE = re.compile(r"(.*/(?!none_)[^/]+)_([a-z0-9_]{8})")
 _SUBMITIT = re.compile(r"(.*/\d+(?:_\d+)?)_(\d{1,6})_log\.(out|err)")
 _WANDB = re.compile(rf"(.*/{WANDB_RUN})/.*")
-_RANK = re.compile(rf"(?i){_START}(?:(?:global|local)[_-]?)?rank[_-]?(\d{{1,6}})(?!\d)")
+_RANK = re.compile(
+    rf"(?i){_START}(?:(?:(?:global|local)[_-]?)?rank[_-]?|workerlog\.)(\d{{1,6}})(?!\d)"
+)
 _WORKER = re.compile(
     rf"(?i){_START}(?:(?:node|host)(?:[_-][A-Za-z][\w-]*?)?|task|worker|proc(?:ess)?)[_-]?\d+"
 )
@@ -35,7 +37,7 @@ _LAUNCH_MARK = re.compile(
     rf"|{_START}(?:version|part|launch|try|job|slurm|train(?:ing)?|log|out(?:put)?|nohup)[._-]?\d+"
     rf"|{_START}(?:resum(?:ed?|ing)|restart(?:ed)?|cont(?:inued?)?)(?:[._-]?\d+)?{_END}"
     rf"|{_START}(?:version|part|job|slurm|train(?:ing)?|log|out(?:put)?|nohup){_END}"
-    r"|(?<![a-z=\d])(?<!seed[_-])(?<!size[_-])\d{5,}|(?<=\.[oe])\d+"
+    r"|(?<![a-z=\d])(?<!seed[_-])(?<!size[_-])\d{5,}|(?<=\.[oe])\d+|(?<=\.log)\.\d+$"
 )
 
 

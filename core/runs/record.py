@@ -87,7 +87,7 @@ class Record:
 
     @cached_property
     def series(self) -> SeriesSet:
-        return self.stored.with_tests_as_validation()
+        return self.stored.with_standard_names()
 
     @cached_property
     def timeline(self) -> Timeline:

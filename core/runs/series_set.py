@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from trainwatch.core.runs.series import Series
@@ -36,6 +37,7 @@ _BOOKKEEPING = (
     "devices",
     "_stalled",
 )
+_ALIASES = {names.LOSS: "train/loss_step", names.VAL_LOSS: "val/loss_epoch"}
 
 
 class SeriesSet(Mapping[str, Series]):
@@ -121,9 +123,25 @@ class SeriesSet(Mapping[str, Series]):
             lambda name: [change(part) for part in self.superseded(name)],
         )
 
-    def with_tests_as_validation(self) -> SeriesSet:
-        """Test results stand in for validation in a run that has no other held-out results."""
+    def with_standard_names(self) -> SeriesSet:
+        """Lightning's `val/loss_epoch` is also `val/loss`, and its `train/loss_step` the loss.
+
+        Test results stand in for validation in a run that has no other held-out results.
+        """
         splits = {name.partition("/")[0] for name in self.names}
-        if "val" in splits or "test" not in splits:
-            return self
-        return self.renamed(lambda name: "val" + name[4:] if name.startswith("test/") else name)
+        series = self
+        if "test" in splits and "val" not in splits:
+            series = self.renamed(lambda name: re.sub("^test/", "val/", name))
+        aliases = {
+            standard: name
+            for standard, name in _ALIASES.items()
+            if name in series.names and standard not in series.names
+        }
+        if not aliases:
+            return series
+
+        def build(name: str) -> Series | None:
+            found = series.get(aliases.get(name, name))
+            return found.named(name) if found else None
+
+        return SeriesSet((*aliases, *series.names), build, series.superseded)

@@ -33,6 +33,9 @@ _COMMA_VALUE = re.compile(
 )
 _MAX_CELLS = 2100
 
+#: A number with a unit is never taken for a counter.
+_A_VALUE = "value"
+
 
 @dataclass(frozen=True)
 class TableRow(Kind):
@@ -160,6 +163,13 @@ def fits(header: Header, row: TableRow) -> bool:
     return header.delimiter == row.delimiter and (loose or row.cells == len(header.labels))
 
 
+def _is_logged_per(label: str, header: Header) -> bool:
+    """Lightning's `val_loss_epoch` and `train_kl_step` are values, beside `epoch` and `step`."""
+    metric, _, interval = label.rpartition("_")
+    is_suffixed = interval in ("step", "epoch") and metric not in ("", "global", "current")
+    return is_suffixed and interval in header.labels
+
+
 def named(rows: Rows, header: Header, dialect: Dialect) -> Rows | None:
     """Cells go through the same rules as labelled numbers, with a cell's index as its span."""
     kind = rows.kind
@@ -170,8 +180,9 @@ def named(rows: Rows, header: Header, dialect: Dialect) -> Rows | None:
             None,
             (index, 0),
             total=(index, 1) if index in kind.fractions else None,
-            unit="G" * (index in kind.gigabytes),
-            whole=bool(vocabulary.counter_in(vocabulary.words_of(label))),
+            unit="G" if index in kind.gigabytes else _A_VALUE * _is_logged_per(label, header),
+            whole=bool(vocabulary.counter_in(vocabulary.words_of(label)))
+            and not _is_logged_per(label, header),
         )
         for index, label in enumerate(header.labels)
         if label

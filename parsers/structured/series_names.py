@@ -24,7 +24,8 @@ def series_for(tag: str) -> str:
     if re.fullmatch(r"lr[-_].*", label):  # Lightning adds the optimizer's name
         return names.LR
     # Keras writes `epoch_loss`, and Lightning `train_loss_step`.
-    label = re.sub(r"^epoch_(?=\w)|(?<=loss)_step$", "", label)
+    label = re.sub(r"^epoch_(?=\w)", "", label)
+    label = re.sub(r"(?<=loss)_step$", "", label) if split in (None, "train") else label
     name = names.series_name(label, split or "train")
     return name.replace("/lm_loss", "/loss") if name.endswith("/lm_loss") else name
 

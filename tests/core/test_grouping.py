@@ -55,6 +55,7 @@ def test_each_error_stream_goes_with_its_own_output():
         "log_rank{}.txt",
         "rank_{}/train.log",
         "log.txt.rank{}",
+        "workerlog.{}",
         "9_{}_log.out",
         "logs/id/attempt_0/{}/stderr.log",
     ],
@@ -166,6 +167,7 @@ def test_the_console_and_a_file_of_the_same_process(apart, expected):
         ("slurm-9.out", "slurm-10.out"),
         ("train.log", "train2.log"),
         ("train.log", "resume.log"),
+        ("train.log.1", "train.log"),
         ("2026-12-24/23-00-01/main.log", "2026-12-25/08-00-01/main.log"),
         ("version_0/log.txt", "version_1/log.txt"),
     ],
@@ -337,3 +339,56 @@ def test_an_export_into_the_runs_folder_is_not_taken_for_its_record():
     assert len(list(Path("tb").rglob("events*"))) == 1
     refused = trainwatch("export", ".", "--to", "csv", "-o", "metrics.csv")
     assert (refused.returncode, Path("metrics.csv").read_text()) == (2, table_text())
+
+
+def test_two_false_starts_of_one_report_each_are_no_chain():
+    files({f"2026010{day}_120000/x.log": log_text(100, 100, seed=day) for day in (1, 2)})
+    assert sizes() == [1, 1]
+
+
+def test_an_output_folder_that_another_job_has_reused():
+    files({"checkpoint-2000/trainer_state.json": jobs.state_text(2000, every=500)})
+    events("runs/Jul10_17-58-15_host", {"train/loss": curve(10, 150, every=10, seed=1)})
+    assert sizes() == [1, 1]
+
+
+def test_a_scripts_terse_record_beside_what_it_printed():
+    terse = "".join(f"step {step} loss {value:.6f}\n" for step, value in curve().items())
+    files(
+        {
+            f"{run}/{name}": text
+            for run in "ab"
+            for name, text in (("py-output.txt", log_text()), ("log/log.txt", terse))
+        }
+    )
+    assert sizes() == [2, 2]
+
+
+def test_keras_validation_by_iterations_does_not_set_the_step():
+    events("train", {"epoch_loss": curve(0, 9)})
+    events(
+        "validation",
+        {
+            "evaluation_loss_vs_iterations": curve(0, 900, every=100),
+            "epoch_loss": curve(0, 9, seed=1),
+        },
+    )
+    assert the_run().step == 9
+
+
+def test_add_scalars_under_a_charts_title():
+    for key in ("train_loss", "valid_acc"):
+        events(f"run/Loss&Acc_{key}", {"Loss&Acc": curve()})
+    assert set(the_run().series) == {"train/loss", "val/acc"}
+
+
+def test_lightnings_columns_for_steps_and_epochs():
+    rows = [f"{1 / n},{9 - n}.5,0,{10 * n},,\n,,0,{10 * n},{8 - n}.25,0.{n}\n" for n in range(1, 5)]
+    files(
+        {
+            "metrics.csv": "train_kl_step,train_loss_step,epoch,step,val_loss_epoch,val_acc_epoch\n"
+            + "".join(rows)
+        }
+    )
+    run = the_run()
+    assert (points(run)[-1], points(run, "val/loss")[-1]) == ((40, 5.5), (40, 4.25))
