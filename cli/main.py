@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -21,6 +22,7 @@ from trainwatch.cli.output import BAD_INPUT, complain
 from trainwatch.core.errors import TrainwatchError
 
 _INTERRUPTED = 130
+_ALLOCATIONS_A_COLLECTION = 20_000
 
 
 class _WatchByDefault(click.Group):
@@ -78,6 +80,8 @@ def main() -> NoReturn:
     # numpy would start a thread for each core, and login nodes have many cores and few threads.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
+    # Importing makes many objects and no garbage, so the default of 700 only slows the start.
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")

@@ -69,6 +69,7 @@ def is_clutter(folder_name: str) -> bool:
     return folder_name.startswith(".") or folder_name in _CLUTTER
 
 
+@lru_cache(maxsize=1 << 14)
 def could_be_log(name: str) -> bool:
     """A log or a metrics file. Whether it really is one shows only when it is read."""
     return bool(_LOG_NAME.fullmatch(name)) and not (_NOT_A_LOG.fullmatch(name) or is_settings(name))

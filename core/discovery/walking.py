@@ -72,8 +72,9 @@ class Walker:
         seen: set[Hashable] = set()
         linked: list[tuple[Found, Entry]] = []
         for folder, entries in self._folders(root, bounds or Bounds(), walk.gaps):
+            in_a_link = any(map(_LINK_NAME.fullmatch, _below(root, folder)))
             for found, entry in self._files_in(folder, entries):
-                if entry.is_link or any(map(_LINK_NAME.fullmatch, _below(root, found.path))):
+                if in_a_link or entry.is_link or _LINK_NAME.fullmatch(entry.name):
                     linked.append((found, entry))
                 else:
                     walk.found.append(found)
@@ -132,7 +133,8 @@ class Walker:
 
     def _files_in(self, folder: str, entries: list[Entry]) -> Iterator[tuple[Found, Entry]]:
         is_mlflow_run = _is_mlflow_run(entries)
-        in_wandb = any(_WANDB_RUN.fullmatch(entry.name) for entry in entries)
+        in_wandb = any(entry.is_folder and _WANDB_RUN.fullmatch(entry.name) for entry in entries)
+        prefix = _join(folder, "_").removesuffix("_")
         for entry in entries:
             name = entry.name
             if entry.is_folder:
@@ -144,7 +146,7 @@ class Walker:
                 or (is_mlflow_run and name == _MLFLOW_RUN)
                 or (file_kinds.could_be_database(name) and self._is_tracker(folder, entry))
             ):
-                yield Found(_join(folder, name), entry.size), entry
+                yield Found(prefix + name, entry.size), entry
         yield from self._latest_state(folder, entries)
 
     def _latest_state(self, folder: str, entries: list[Entry]) -> Iterator[tuple[Found, Entry]]:
@@ -180,7 +182,7 @@ class Walker:
         doubtful = [
             (found.path, min(found.size, _HEAD_BYTES))
             for found in walk.found
-            if file_kinds.could_be_data(posixpath.basename(found.path))
+            if file_kinds.could_be_data(found.path.rpartition("/")[2])
         ]
         if len(doubtful) <= _CROWD:
             return

@@ -15,7 +15,6 @@ from trainwatch.core.sources.location import Location
 from trainwatch.parsers.format import FormatError
 from trainwatch.parsers.formats import GENERIC
 from trainwatch.parsers.notes import Setting
-from trainwatch.parsers.settings import read_settings
 
 _MAX_BYTES = 4 << 20
 
@@ -57,6 +56,8 @@ class SettingsFollower:
         """Nothing is held open."""
 
     def _read(self, data: bytes) -> Record:
+        from trainwatch.parsers.settings import read_settings  # most logs have no settings file
+
         if len(data) > _MAX_BYTES:
             raise FormatError("the file is over 4 MiB")
         stated = Statements()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.step_map import SAME_STEPS, StepMap
 from trainwatch.parsers import names
-from trainwatch.parsers.columns import Floats
+from trainwatch.parsers.columns import Flags, Floats, Ints
 
 #: Schedules, counters and speeds are alike in different runs, so only results are evidence.
 _RESULT = re.compile(r"loss|acc|reward|rew_|return|score|f1|auc|map|iou|dice|ppl|bleu|err|mse|mae")
@@ -24,6 +25,8 @@ _COMPARED_POINTS = 24
 _SHARE_THAT_MUST_AGREE = 0.9
 #: With fewer points than this, the names must be equal too, and the values printed in full.
 _FEW_POINTS = 3
+#: The values must range over this many times their rounding.
+_VARIETY = 8
 #: A running average differs from its raw values, but not by this share.
 _FAR_APART = 0.3
 
@@ -125,7 +128,8 @@ def _density(series: Series) -> float:
     return (len(series) - 1) / float(series.steps[-1] - series.steps[0] or 1)
 
 
-def _spread(count: int, most: int = _COMPARED_POINTS) -> np.ndarray:
+@lru_cache(maxsize=1024)
+def _spread(count: int, most: int = _COMPARED_POINTS) -> Ints:
     return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.int64)
 
 
@@ -136,31 +140,27 @@ def _finite(ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
 
 def _match(ours: Floats, theirs: Floats) -> bool:
     """Equal as printed, and varied enough for that to be no chance."""
-    # Most pairs are far apart, which shows without working out each value's rounding.
-    near = np.abs(ours - theirs) <= 0.34 * np.maximum(np.abs(ours), np.abs(theirs)) + 0.006
-    if near.mean() < _SHARE_THAT_MUST_AGREE:
-        return False
+    misses, tolerances = (1 - _SHARE_THAT_MUST_AGREE) * len(ours) + 1e-9, []
+    for a, b in zip(ours.tolist(), theirs.tolist(), strict=True):
+        tolerances.append(_tolerance(a, b))
+        misses -= abs(a - b) > tolerances[-1]
+        if misses < 0:
+            return False
     varied = min(len(set(ours.tolist())), len(set(theirs.tolist()))) >= _FEW_POINTS
-    tolerance = _tolerance(ours, theirs)
-    close = np.abs(ours - theirs) <= tolerance
-    return bool(
-        varied
-        and close.mean() >= _SHARE_THAT_MUST_AGREE
-        and np.ptp(ours) > 8 * np.median(tolerance)
-    )
+    return bool(varied and np.ptp(ours) > _VARIETY * np.median(tolerances))
 
 
-def _close(ours: Floats, theirs: Floats) -> np.ndarray:
-    return np.asarray(np.abs(ours - theirs) <= _tolerance(ours, theirs))
-
-
-def _tolerance(ours: Floats, theirs: Floats) -> Floats:
-    """Half a unit in the last digit of the shorter number, and what single precision loses."""
+def _close(ours: Floats, theirs: Floats) -> Flags:
     pairs = zip(ours.tolist(), theirs.tolist(), strict=True)
-    rounding = np.array([max(_last_digit(a), _last_digit(b)) for a, b in pairs])
-    return np.asarray(0.51 * rounding + 3e-6 * np.abs(ours))
+    return np.array([abs(a - b) <= _tolerance(a, b) for a, b in pairs], bool)
 
 
+def _tolerance(one: float, other: float) -> float:
+    """Half a unit in the last digit of the shorter number, and what single precision loses."""
+    return 0.51 * max(_last_digit(one), _last_digit(other)) + 3e-6 * abs(one)
+
+
+@lru_cache(maxsize=1 << 14)
 def _last_digit(value: float) -> float:
     """The worth of its last digit. Zeros at the end count, up to two digits in all."""
     _, digits, exponent = Decimal(repr(value)).normalize().as_tuple()

@@ -182,7 +182,8 @@ def _best_of(versions: Sequence[tuple[Part, Series]]) -> Series:
             owner, best = part, series
     for part, series in versions:
         same_source = part.rank is not None and owner.rank is not None
-        if series.steps[-1] > best.steps[-1] and (same_source or same_values(best, series)):
+        is_fresher = series.steps[-1] > best.steps[-1] and not _ends_alike(best, series)
+        if is_fresher and (same_source or same_values(best, series)):
             best = _continued(best, series)
     others = [series for part, series in versions if part.rank not in (None, owner.rank)]
     return _with_non_finite(best, others)
@@ -196,11 +197,16 @@ def _is_better(series: Series, known: Series, *, as_another_rank: bool) -> bool:
     ours, theirs = (int(s.steps.searchsorted(reached, side="right")) for s in (series, known))
     if not same_values(series, known):
         ours, theirs = len(series), len(known)
-    if max(ours, theirs) > _FULLER * min(ours, theirs):
+    # Two logs may put one validation a step apart, which must not count as a point more.
+    if max(ours, theirs) > _FULLER * min(ours, theirs) and len(series) != len(known):
         return ours > theirs
     if series.steps[0] != known.steps[0]:
         return bool(series.steps[0] < known.steps[0]) and not as_another_rank
     return not as_another_rank and digits_of(series) > digits_of(known)
+
+
+def _ends_alike(series: Series, other: Series) -> bool:
+    return len(series) == len(other) and other.steps[-1] - series.steps[-1] <= 1
 
 
 def _continued(series: Series, fresher: Series) -> Series:

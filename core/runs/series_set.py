@@ -37,7 +37,11 @@ _BOOKKEEPING = (
     "devices",
     "_stalled",
 )
-_ALIASES = {names.LOSS: "train/loss_step", names.VAL_LOSS: "val/loss_epoch"}
+#: Names that stand for a standard one, in a record that lacks it.
+_ALIASES = {
+    names.LOSS: ("train/loss_step", *(f"train/{total}" for total in names.TOTAL_LOSSES)),
+    names.VAL_LOSS: ("val/loss_epoch", *(f"val/{total}" for total in names.TOTAL_LOSSES)),
+}
 
 
 class SeriesSet(Mapping[str, Series]):
@@ -48,11 +52,14 @@ class SeriesSet(Mapping[str, Series]):
         candidates: Iterable[str] = (),
         build: Callable[[str], Series | None] = lambda name: None,
         superseded: Callable[[str], list[Series]] = lambda name: [],
+        repeats: Iterable[str] = (),
     ) -> None:
         #: The names that may have points.
         self.names = dict.fromkeys(candidates)
         #: The stretches of a series that restarts have abandoned.
         self.superseded = superseded
+        #: The names of series that are also here under a standard name.
+        self.repeats = frozenset(repeats)
         self._build = build
         self._built: dict[str, Series | None] = {}
 
@@ -89,6 +96,10 @@ class SeriesSet(Mapping[str, Series]):
 
         return sorted(self, key=rank)
 
+    def to_show(self) -> list[str]:
+        """By importance, and each series once."""
+        return [name for name in self.by_importance() if name not in self.repeats]
+
     def first_of(self, *candidates: str) -> Series | None:
         return next((self[name] for name in candidates if name in self), None)
 
@@ -124,7 +135,7 @@ class SeriesSet(Mapping[str, Series]):
         )
 
     def with_standard_names(self) -> SeriesSet:
-        """Lightning's `val/loss_epoch` is also `val/loss`, and its `train/loss_step` the loss.
+        """Lightning's `val/loss_epoch` is also `val/loss`, and a `train/total_loss` the loss.
 
         Test results stand in for validation in a run that has no other held-out results.
         """
@@ -134,7 +145,8 @@ class SeriesSet(Mapping[str, Series]):
             series = self.renamed(lambda name: re.sub("^test/", "val/", name))
         aliases = {
             standard: name
-            for standard, name in _ALIASES.items()
+            for standard, others in _ALIASES.items()
+            for name in reversed(others)
             if name in series.names and standard not in series.names
         }
         if not aliases:
@@ -144,4 +156,7 @@ class SeriesSet(Mapping[str, Series]):
             found = series.get(aliases.get(name, name))
             return found.named(name) if found else None
 
-        return SeriesSet((*aliases, *series.names), build, series.superseded)
+        def superseded(name: str) -> list[Series]:
+            return series.superseded(aliases.get(name, name))
+
+        return SeriesSet((*aliases, *series.names), build, superseded, aliases.values())

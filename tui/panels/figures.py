@@ -26,9 +26,7 @@ def vital_signs(run: Snapshot) -> list[Series]:
         series.get(names.LR),
         series.get(names.GRAD_NORM),
     )
-    rest = (
-        series[name] for name in series.by_importance()[:12] if name not in (*SPEEDS, FIRST_TOKEN)
-    )
+    rest = (series[name] for name in series.to_show()[:12] if name not in (*SPEEDS, FIRST_TOKEN))
     return list(dict.fromkeys(filter(None, (*first, *rest))))
 
 
@@ -60,7 +58,7 @@ def sparkline_row(run: Snapshot, ink: str, width: int, start: int = 0) -> Row:
 def readout(run: Snapshot, step: float, first: str, width: int) -> Block:
     """Every series at a step. One that has no point there shows its latest before, marked."""
     exact, earlier = [], []
-    for name in dict.fromkeys((first, *run.series.by_importance())):
+    for name in dict.fromkeys((first, *run.series.to_show())):
         if series := run.series.get(name):
             index = int(series.steps.searchsorted(step + 1e-9, side="right")) - 1
             if index < 0:

@@ -25,7 +25,7 @@ class Metrics(ListView):
         self._size = (1, 1)
 
     def _names(self) -> list[str]:
-        return fuzzy_filter(self.query, self.desk.cache(self.desk.run.series.by_importance))
+        return fuzzy_filter(self.query, self.desk.cache(self.desk.run.series.to_show))
 
     def draw(self, width: int, height: int) -> Block:
         self.desk.fit_axis_to_run()
@@ -87,7 +87,7 @@ class MetricChartView(ChartView):
     """A chart of whichever metric the user has chosen."""
 
     def metric_names(self) -> list[str]:
-        lists = (self.desk.cache(run.series.by_importance) for run in self.runs())
+        lists = (self.desk.cache(run.series.to_show) for run in self.runs())
         return list(dict.fromkeys(name for names in lists for name in names))
 
     def metric(self) -> str | None:
