@@ -137,7 +137,7 @@ def cursor_and_axis(text):
 def key_latencies(terminal, count):
     """Each key moves the cursor or zooms, so each must change the screen."""
     latencies = []
-    for key in (["left", "H", "left", "+", "L", "-"] * count)[:count]:
+    for key in (["left", "H", "right", "+", "L", "-"] * count)[:count]:
         before, pressed = cursor_and_axis(terminal.text), time.monotonic()
         terminal.press(key)
         terminal.wait_for(lambda text, before=before: cursor_and_axis(text) != before, seconds=5)

@@ -38,7 +38,14 @@ theme_option = click.option(
 )
 
 _READING = (
-    click.option("--metric", metavar="NAME", help="Rank checkpoints by this series."),
+    click.option(
+        "--metric", metavar="NAME", help="Judge runs and rank checkpoints by this series."
+    ),
+    click.option(
+        "--direction",
+        type=click.Choice(["min", "max"]),
+        help="Whether lower or higher is better for that series.",
+    ),
     click.option(
         "--join", is_flag=True, help="Read the sources as consecutive launches of one run."
     ),
@@ -134,7 +141,7 @@ def takes_sources(*, slurm: bool = False) -> Callable[[Command], Command]:
 def _request(values: dict[str, Any]) -> Request:
     from trainwatch.core.config.options import ReadOptions
 
-    names = ("format", "metric", "patterns", "step", "loss", "separate")
+    names = ("format", "metric", "direction", "patterns", "step", "loss", "separate")
     options = ReadOptions(**{name: values.pop(name) for name in names})
     options.first_format()  # a mistake in the options is reported once, not for each log
     if options.separate and values["join"]:

@@ -69,15 +69,24 @@ class Run:
         return frame
 
 
+def _options(
+    format: str | None, metric: str | None, direction: str | None, *, separate: bool = False
+) -> ReadOptions:
+    options = ReadOptions(format, metric, direction=direction, separate=separate)
+    options.first_format()  # a mistake is reported as such, and not as a fault of some file
+    return options
+
+
 def read_all(
     *sources: str | os.PathLike[str],
     format: str | None = None,
     metric: str | None = None,
+    direction: str | None = None,
     separate: bool = False,
 ) -> list[Run]:
     """Every run in the sources, which are named as on the command line."""
     watchlist = Watchlist([os.fspath(source) for source in sources], separate=separate)
-    outcome = read_once(watchlist, ReadOptions(format, metric, separate=separate))
+    outcome = read_once(watchlist, _options(format, metric, direction, separate=separate))
     if outcome.problems:
         raise outcome.problems[0]
     for gap in outcome.gaps:
@@ -88,10 +97,14 @@ def read_all(
 
 
 def read(
-    source: str | os.PathLike[str], *, format: str | None = None, metric: str | None = None
+    source: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    metric: str | None = None,
+    direction: str | None = None,
 ) -> Run:
     """The one run in a source."""
-    runs = read_all(source, format=format, metric=metric)
+    runs = read_all(source, format=format, metric=metric, direction=direction)
     if len(runs) != 1:
         raise TrainwatchError(f"{os.fspath(source)} holds {len(runs)} runs. Use read_all().")
     return runs[0]
@@ -102,12 +115,13 @@ def follow(
     *,
     format: str | None = None,
     metric: str | None = None,
+    direction: str | None = None,
     timeout: float | None = None,
 ) -> Iterator[Run]:
     """The run anew each time it changes, until it has ended or `timeout` seconds have passed."""
     deadline = None if timeout is None else time.monotonic() + timeout
     told: dict[str, object] = {}
-    with Monitor(Watchlist([os.fspath(source)]), ReadOptions(format, metric)) as monitor:
+    with Monitor(Watchlist([os.fspath(source)]), _options(format, metric, direction)) as monitor:
         while deadline is None or time.monotonic() < deadline:
             monitor.wait(0.25)
             caught_up, runs, now = monitor.caught_up, monitor.snapshots(), time.time()

@@ -1,11 +1,11 @@
-"""Lines, in any trainer's log, that tie it to the other files of its job."""
+"""Lines, in any trainer's log, that tie it to the other files of its job or tell its aim."""
 
 from __future__ import annotations
 
 import re
 
 from trainwatch.parsers.format import Rule
-from trainwatch.parsers.notes import Load, TrackerId
+from trainwatch.parsers.notes import BestSoFar, Load, TrackerId
 
 _LOADING = (
     r"(?i)\b(?:resum(?:e|ed|ing)|restor(?:ed|ing)|load(?:ed|ing) (?:\w+ )?checkpoint)\b"
@@ -20,7 +20,13 @@ def _loaded(match: re.Match[str]) -> Load | None:
     return None if _NOT_LOADED.search(match.string[: match.start(1)]) else Load(match[1])
 
 
+_BEST_VALUE = (
+    r"(?i)(?<![a-z])best([a-z_ /@-]{0,40}?(?:(?<=[a-z@])\d{1,2}[a-z_ ]{0,8}?)?)[ :=('\"]{1,4}"
+    r"(-?\d{1,9}\.\d{1,20})(?![\d.]*e)"
+)
+
 CLUES = (
+    Rule(_BEST_VALUE, lambda m: BestSoFar(m[1].lower(), float(m[2])), cue=("best",)),
     Rule(_LOADING, _loaded, cue=("resum", "restor", "checkpoint")),
     Rule(r"run-\d{8}_\d{6}-([\w-]{1,64})", lambda m: TrackerId(m[1]), cue="saved locally in"),
 )

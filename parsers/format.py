@@ -139,6 +139,10 @@ class Format:
     may_buffer: bool = False
     #: A step's validation is of the weights from before that step's update.
     validates_before_update: bool = False
+    #: It picks its best checkpoint, and stops early, by the first of its validation metrics.
+    ranks_by_first_score: bool = False
+    #: The file that it writes last into a checkpoint's folder.
+    completion_marker: str | None = None
     #: It is no training, but a job that counts a data set's tokens.
     counts_tokens: bool = False
     #: Which of its two layouts ModelLink's test pipeline expects for this trainer.

@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
+from trainwatch.parsers.metrics import SPLITS, direction_of
+
 LOSS = "train/loss"
 LR = "train/lr"
 GRAD_NORM = "train/grad_norm"
@@ -15,6 +17,7 @@ SAMPLES = "train/samples"
 LOSS_SCALE = "train/loss_scale"
 SKIPPED = "train/number_of_skipped_iterations"
 VAL_LOSS = "val/loss"
+FITNESS = "metrics/fitness"
 TOKENS_PER_S = "speed/tokens_per_s"
 TOKENS_PER_S_PER_GPU = "speed/tokens_per_s_per_gpu"
 SAMPLES_PER_S = "speed/samples_per_s"
@@ -32,9 +35,6 @@ GIB = 2.0**30
 
 TOTAL_LOSSES = ("total_loss", "loss_total", "tot_loss", "loss_all", "all_loss", "loss_sum")
 
-_SPLIT_WORDS = frozenset(
-    {"train", "training", "val", "valid", "validation", "eval", "evaluation", "test"}
-)
 _TRAINING_ALIASES = {
     "lr": LR,
     "learning_rate": LR,
@@ -53,16 +53,12 @@ _TRAINING_ALIASES = {
 }
 _UNIT = re.compile(r"\([^()]*\)")
 _LOSS_LIKE = re.compile(r"(?<![a-z])loss(?!_?(?:scale|weight|coef|ppl))|[a-z]loss$")
-_LOWER_IS_BETTER = re.compile(
-    r"loss|entropy|perplexity|error|(?<![a-z])(?:ce|ppl|nll|xent|bpb|bpc|cost|err|wer|cer|ter"
-    r"|r?mse|mae|mape|l1|l2|fid|lpips|kl)(?![a-z])"
-)
 
 
 def series_name(label: str, split: str = "train") -> str:
     """The series for a printed label: `Val Acc` in a validation is `val/acc`."""
     words = [word for word in re.split(r"[\s_]+", label.strip().lower()) if word]
-    key = "_".join([word for word in words if word not in _SPLIT_WORDS] or words)
+    key = "_".join([word for word in words if word not in SPLITS] or words)
     if split == "train" and key in _TRAINING_ALIASES:
         return _TRAINING_ALIASES[key]
     if "/" in _UNIT.sub("", label):
@@ -84,6 +80,5 @@ def main_loss(names: Collection[str], split: str = "train") -> str | None:
     return candidates[0] if len(candidates) == 1 else None
 
 
-@lru_cache(maxsize=8192)
 def lower_is_better(name: str) -> bool:
-    return bool(_LOWER_IS_BETTER.search(name.lower()))
+    return direction_of(name) == "min"

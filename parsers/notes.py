@@ -82,6 +82,14 @@ class TrackerId(Note):
     id: str
 
 
+@dataclass(frozen=True)
+class BestSoFar(Note):
+    """A value that the log calls the best, with the words that it does so in."""
+
+    label: str
+    value: float
+
+
 SizeName = Literal["global_batch_size", "seq_length", "world_size"]
 
 
@@ -106,6 +114,10 @@ class Save(Note):
     step: int | None = None
     best_of: str | None = None
     complete: bool = True
+    #: The log says "saving" and not "saved", which is all that many scripts ever say.
+    is_beginning: bool = False
+    #: The label of the metric that the trainer keeps its best checkpoints by.
+    ranked_by: str | None = None
     #: It is named as the trainer's best, by a record that does not list the other saves.
     is_the_best: bool = False
 

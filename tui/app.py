@@ -14,7 +14,7 @@ from textual.app import App, ComposeResult, SystemCommand
 from textual.screen import Screen
 
 from trainwatch.core.analysis.advice import advise
-from trainwatch.core.analysis.checkpoints.best import score_names
+from trainwatch.core.analysis.objective.choice import score_names
 from trainwatch.core.live.alerts import Alert, AlertCommand, AlertWatch, in_trouble
 from trainwatch.core.live.monitor import Monitor
 from trainwatch.parsers.lines.text import printable

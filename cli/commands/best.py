@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,16 +10,22 @@ from trainwatch.cli.options import Request, takes_sources
 from trainwatch.cli.output import BAD_INPUT, TROUBLE, complain
 from trainwatch.core.errors import TrainwatchError
 
+if TYPE_CHECKING:
+    from trainwatch.core.analysis.snapshot import Snapshot
+
 
 @click.command()
+@click.option(
+    "--resume", is_flag=True, help="Print the latest complete one from before any divergence."
+)
 @takes_sources()
-def best(request: Request) -> int:
+def best(request: Request, resume: bool) -> int:
     """Print the path of the best checkpoint that exists.
 
     The path stands alone on stdout, and any caveat goes to stderr. Exits with 1 if there is none.
     """
-    from trainwatch.core.analysis.advice import advise
-    from trainwatch.core.analysis.checkpoints.best import find_metric, score_names
+    from trainwatch.core.analysis.advice import advise, advise_resuming
+    from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
     from trainwatch.parsers.lines.text import printable
 
     outcome = request.read()
@@ -31,13 +38,11 @@ def best(request: Request) -> int:
         )
     run, metric = runs[0], request.options.metric
     if metric and find_metric(run.series, metric) is None:
-        known = ", ".join((score_names(run.series) or run.series.by_importance())[:8]) or "none"
-        raise TrainwatchError(f"{run.name} has no series {metric!r}. It has: {known}.")
-    checkpoint, caveats = advise(run)
+        known = ", ".join(nearest_names(run.series, metric)) or "none"
+        raise TrainwatchError(f"{run.name} has no series {metric!r}. The nearest are: {known}.")
+    checkpoint, caveats = advise_resuming(run) if resume else advise(run)
     if checkpoint is None:
-        complain(
-            f"no checkpoint of {run.name} is on disk. Run this where they are, beside the log."
-        )
+        complain(_why_none(run))
         return TROUBLE
     if caveats:
         complain("; ".join(caveats) + ".")
@@ -45,3 +50,12 @@ def best(request: Request) -> int:
     path = printable(checkpoint.path) if sys.stdout.isatty() else checkpoint.path
     sys.stdout.buffer.write(os.fsencode(path) + b"\n")
     return 0
+
+
+def _why_none(run: Snapshot) -> str:
+    if any(checkpoint.presence == "saved" for checkpoint in run.checkpoints):
+        return f"no checkpoint of {run.name} is known to be from before the run went wrong."
+    for checkpoint in reversed(run.checkpoints):
+        if checkpoint.presence == "incomplete":
+            return f"{run.name} has no complete checkpoint. {checkpoint.path}: {checkpoint.caveat}."
+    return f"no checkpoint of {run.name} is on disk. Run this where they are, beside the log."

@@ -35,7 +35,7 @@ _SECONDS_FOR_ALERT_COMMANDS = 3.0
 def check(request: Request, follow: bool, timeout: float | None, on_alert: str | None) -> int:
     """Print a line per run, and exit with 1 on trouble.
 
-    Trouble is a run that has failed, stalled, diverged or stopped short.
+    Trouble is a run that has failed, stalled, diverged or stopped short, or is not learning.
     """
     from trainwatch.cli.reports.state import state_line
     from trainwatch.core.live.alerts import AlertCommand, AlertWatch, in_trouble

@@ -22,7 +22,7 @@ def summary(request: Request, as_json: bool) -> int:
 
 def print_summary(request: Request, *, as_json: bool = False) -> int:
     from trainwatch.cli.reports.summary import report
-    from trainwatch.core.analysis.checkpoints.best import find_metric
+    from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
     from trainwatch.core.reports.summary import summarize
 
     outcome = request.read()
@@ -30,7 +30,8 @@ def print_summary(request: Request, *, as_json: bool = False) -> int:
     now, metric = time.time(), request.options.metric
     for run in runs:
         if metric and run.series and find_metric(run.series, metric) is None:
-            complain(f"{run.name} has no series {metric!r}, so its usual one ranks checkpoints.")
+            nearest = ", ".join(nearest_names(run.series, metric))
+            complain(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
     if not as_json:
         say(report(runs, now))
     elif runs:

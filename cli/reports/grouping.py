@@ -15,7 +15,7 @@ _MAX_UNUSED = 20
 def grouping_report(outcome: Outcome) -> Iterator[str]:
     """Nothing, for files that were named and are each a run by themselves."""
     searched = any(file.target.origin == "found" for file in outcome.files.values())
-    if not (searched or any(len(run.files) > 1 or run.record.doubts for run in outcome.runs)):
+    if not (searched or any(len(run.files) > 1 or run.doubts for run in outcome.runs)):
         return
     for run in outcome.runs:
         yield from _one_run(run)
@@ -43,7 +43,7 @@ def _one_run(run: Snapshot) -> Iterator[str]:
         yield f"  {path}  ({_part(file)})"
         if file.why:
             yield f"      {file.why}"
-    yield from (f"  doubt: {doubt}" for doubt in run.record.doubts)
+    yield from (f"  doubt: {doubt}" for doubt in run.doubts)
     yield ""
 
 

@@ -10,7 +10,8 @@ from trainwatch.core.runs.place import Place
 def state_words(run: Snapshot, now: float) -> str:
     status = run.status(now)
     words = status.state + (f" ({status.cause})" if status.cause else "")
-    return words + (", diverged" if run.diverged else "")
+    words += " (early stopping)" * status.stopped_early
+    return words + ", diverged" * run.diverged + ", not learning" * bool(run.findings.not_learning)
 
 
 def position(run: Snapshot) -> str:
@@ -42,8 +43,8 @@ def state_line(run: Snapshot, now: float) -> str:
         details.append("no metrics in this log yet" if run.reading.end else "the log is empty")
     if (eta := run.eta(now)) is not None:
         details.append(f"ETA {wording.duration(eta)}")
-    if run.findings.divergence:
-        details.append(run.findings.divergence.text)
+    if fault := run.findings.divergence or run.findings.not_learning:
+        details.append(fault.text.replace("since here", f"since {wording.step(fault.step or 0)}"))
     if warning := run.time_warning(now):
         details.append(warning)
     if run.may_be_buffering(now):

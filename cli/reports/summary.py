@@ -9,16 +9,23 @@ from trainwatch.cli.output import table
 from trainwatch.cli.reports.state import state_line, state_words
 from trainwatch.core import wording
 from trainwatch.core.analysis import timings
-from trainwatch.core.analysis.advice import advise, last_before_divergence, status_words
-from trainwatch.core.analysis.checkpoints.best import latest
-from trainwatch.core.analysis.comparison import STEP_AXIS, differing_settings, gap_to
+from trainwatch.core.analysis.advice import STATUS_WORDS, advise, steps_lost
+from trainwatch.core.analysis.comparison import (
+    STEP_AXIS,
+    compared_metric,
+    differing_settings,
+    gap_to,
+)
 from trainwatch.core.analysis.health.events import Level
+from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.reports.summary import improvement, mean_speed, peak_memory, tokens_trained
 from trainwatch.core.runs.series import Series
-from trainwatch.parsers import names
+from trainwatch.core.runs.standard_names import has_only_tests
+from trainwatch.parsers import metrics, names
 
 _MAX_EVENTS = 12
+_MAX_TESTS = 4
 _MAX_SETTINGS = 15
 #: With more runs than this, only the comparison is printed.
 _MAX_DETAILED = 8
@@ -41,7 +48,7 @@ def _one_run(run: Snapshot, now: float) -> Iterator[str]:
     yield f"{run.name} ({run.reading.format.name}): {state_line(run, now)}"
     rows = [*_learning(run), *_effort(run), *_checkpoints(run), *_events(run, now)]
     rows += [("skipped", f"{count:,} {what}") for what, count in run.record.skipped.items()]
-    rows += [("doubt", doubt) for doubt in run.record.doubts]
+    rows += [("doubt", doubt) for doubt in run.doubts]
     if len(own := [file for file in run.files if not file.consulted]) > 1:
         rows.append(("files", f"{len(own)}; `trainwatch explain` lists them"))
     if not run.series and run.reading.end:
@@ -49,28 +56,45 @@ def _one_run(run: Snapshot, now: float) -> Iterator[str]:
     yield from (f"  {line}" for line in table(rows, left=(0, 1)))
 
 
-def _change(series: Series, index: int, label: str) -> str:
-    first, value = float(series.honest_values[0]), float(series.honest_values[index])
-    text = f"{wording.value_of(series.name, first)} → {wording.value_of(series.name, value)}{label}"
-    percent = improvement(first, value, lowest=names.lower_is_better(series.name))
-    if percent is None or len(series) < 2:
+def _change(run: Snapshot, series: Series, last: float, label: str = "") -> str:
+    first = float(series.honest_values[0])
+    text = f"{wording.value_of(series.name, first)} → {wording.value_of(series.name, last)}{label}"
+    direction = run.direction_of(series.name)
+    # A reward's zero is arbitrary, so a share of it says nothing.
+    if len(series) < 2 or direction is None or series.crosses_zero or run.series.rewards:
+        return text
+    percent = improvement(first, last, lowest=direction == "min")
+    if percent is None:
         return text
     return f"{text}, {abs(percent):.1f}% {'better' if percent >= 0 else 'worse'}"
 
 
 def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
-    headline = run.series.headline()
-    if headline and headline is not run.scores and names.lower_is_better(headline.name):
-        yield headline.name, _change(headline, -1, "")
-    if run.scores and run.best:
-        index = len(run.scores) - 1 - run.best.validations_since
-        yield (
-            run.scores.name,
-            _change(run.scores, index, f" (best, at {wording.step(run.best.step)})"),
-        )
-    for name in run.series:
-        if name.startswith("valid-avg/"):
-            yield name, _change(run.series[name], -1, "")
+    """The objective first, then what training itself reports, then a final test."""
+    objective, series = run.objective, run.series
+    tests = {name: one for name, one in run.record.stored.items() if _is_final_test(one)}
+    shown = [objective.series.name] if objective else []
+    if objective and not (len(objective.series) == 1 and has_only_tests(run.record.stored)):
+        own, best = objective.series, run.best
+        at = f" (best, at {wording.step(best.step)})" if best else ""
+        yield own.name, _change(run, own, best.value if best else float(own.honest_values[-1]), at)
+        better = "lower" if objective.lowest else "higher"
+        yield "objective", f"{objective.why}; {better} is better"
+        if opinion := second_opinion(run.record, objective):
+            yield "", opinion
+    headline = series.headline()
+    others = [headline.name] if headline and run.direction_of(headline.name) else []
+    others += series.rewards.beside if series.rewards else []
+    for name in (*others, *series.starting_with(("valid-avg/",))):
+        if name not in shown and name in series:
+            yield name, _change(run, series[name], float(series[name].honest_values[-1]))
+    if tests:
+        ranked = sorted(tests, key=metrics.rank_of)[:_MAX_TESTS]
+        yield "final test", ", ".join(f"{n[5:]} {wording.number(tests[n].last)}" for n in ranked)
+
+
+def _is_final_test(series: Series) -> bool:
+    return series.name.startswith("test/") and len(series) == 1 and metrics.is_result(series.name)
 
 
 def _effort(run: Snapshot) -> Iterator[tuple[str, str]]:
@@ -100,19 +124,21 @@ def _checkpoints(run: Snapshot) -> Iterator[tuple[str, str]]:
     chosen, caveats = advise(run)
     if run.best and chosen:
         yield "best checkpoint", chosen.path
-        yield from (("", caveat) for caveat in caveats if run.best.status != "saved")
+        told = (*run.doubts, run.objective and second_opinion(run.record, run.objective))
+        is_plain = run.best.status == "saved" and not (chosen.guessed or chosen.caveat)
+        yield from (("", caveat) for caveat in caveats if not is_plain and caveat not in told)
     elif run.best:
         yield (
             "best checkpoint",
-            f"step {wording.step(run.best.step)}: {status_words(run, run.best)}",
+            f"step {wording.step(run.best.step)}: {STATUS_WORDS[run.best.status]}",
         )
-    others = (
-        ("latest checkpoint", latest(run.checkpoints)),
-        ("before divergence", last_before_divergence(run)),
-    )
-    for label, checkpoint in others:
-        if checkpoint and (checkpoint != chosen or not run.best or run.diverged):
-            yield label, checkpoint.path
+    resume, lost = run.verdict.resume, steps_lost(run)
+    if resume and (resume != chosen or not run.best or lost):
+        is_over = run.record.outcome == "finished" and run.findings.went_wrong_at is None
+        cost = f" ({wording.counted(lost, run.record.axis)} back)" if lost and not is_over else ""
+        yield "latest checkpoint" if is_over else "resume from", resume.path + cost
+    for checkpoint in [c for c in run.checkpoints if c.presence == "incomplete"][-2:]:
+        yield "incomplete", f"{checkpoint.path}: {checkpoint.caveat}"
 
 
 def _events(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
@@ -126,27 +152,36 @@ def _events(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
 
 def _comparison(runs: Sequence[Snapshot], now: float) -> list[str]:
     baseline = runs[0]
-    rows = [
-        ["run", "state", "step", "loss", f"gap to {baseline.name}", "best validation", "throughput"]
-    ]
-    for run in runs:
-        losses, best, speed = run.series.headline(), run.best, mean_speed(run)
-        losses = losses if losses and names.lower_is_better(losses.name) else None
+    headlines = [run.series.headline() for run in runs]
+    are_rewards = {run.series.rewards is not None for run in runs}
+    trained = " or ".join(
+        word for word, is_rl in (("loss", False), ("reward", True)) if is_rl in are_rewards
+    )
+    ranked_by = {run.best.metric for run in runs if run.best}
+    best_heading = f"best {min(ranked_by)}" if len(ranked_by) == 1 else "best validation"
+    compared = compared_metric(runs)
+    gap_heading = f"{compared} gap to {baseline.name}" if compared else "gap"
+    rows = [["run", "state", "step", trained, best_heading, gap_heading, "throughput"]]
+    for run, headline in zip(runs, headlines, strict=True):
+        best, speed = run.best, mean_speed(run)
         gap = (
-            gap_to(baseline, run, losses.name, STEP_AXIS)
-            if losses and run is not baseline
-            else None
+            gap_to(baseline, run, compared, STEP_AXIS) if compared and run is not baseline else None
         )
+        named = f"{best.metric} " if best and len(ranked_by) > 1 else ""
         rows.append(
             [
                 run.name,
                 state_words(run, now),
                 "-" if run.step is None else wording.step(run.step),
-                wording.number(float(losses.honest_values[-1])) if losses else "-",
+                wording.number(float(headline.honest_values[-1]))
+                if headline and (run.series.rewards or names.lower_is_better(headline.name))
+                else "-",
+                f"{named}{wording.number(best.value)} at {wording.step(best.step)}"
+                if best
+                else "-",
                 f"{wording.signed(gap.difference)} at {wording.step(gap.position)}"
                 if gap and math.isfinite(gap.difference)
                 else "-",
-                f"{wording.number(best.value)} at {wording.step(best.step)}" if best else "-",
                 f"{wording.number(speed[1])} {wording.unit_of(speed[0])}" if speed else "-",
             ]
         )

@@ -117,6 +117,14 @@ def _mean_at(series: Series, steps: Floats) -> float:
         return float(np.mean(np.interp(steps, series.steps[near], series.honest_values[near])))
 
 
+def compared_metric(runs: Sequence[Snapshot]) -> str | None:
+    """The first run's objective if another has it too, else what the first one trains on."""
+    first, *others = runs
+    candidates = (first.objective and first.objective.series, first.series.headline())
+    names = [series.name for series in candidates if series]
+    return next((name for name in names if any(name in run.series for run in others)), None)
+
+
 def differing_settings(runs: Sequence[Snapshot]) -> dict[str, list[str | None]]:
     """Each run's value of the settings that at least two runs state, and state differently."""
     all_names = dict.fromkeys(name for run in runs for name in run.record.settings)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.checkpoints.best import Best
-from trainwatch.core.analysis.checkpoints.inventory import Checkpoint
+from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.health.checker import Findings
 from trainwatch.core.analysis.health.events import Event, Level, in_order
 from trainwatch.core.analysis.health.status import (
@@ -22,6 +22,8 @@ from trainwatch.core.analysis.health.status import (
     without_its_process,
 )
 from trainwatch.core.analysis.health.time_limit import time_warning
+from trainwatch.core.analysis.objective.choice import Objective
+from trainwatch.core.analysis.verdict import Verdict
 from trainwatch.core.discovery.job import Role
 from trainwatch.core.errors import DisconnectedError
 from trainwatch.core.ingest.reading import Reading
@@ -34,6 +36,7 @@ from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.core.runs.timeline import Timeline
+from trainwatch.parsers.metrics import Direction, direction_of
 from trainwatch.parsers.notes import SizeName
 
 BUFFERING_HINT = "Python may be buffering its output: run it with PYTHONUNBUFFERED=1."
@@ -68,11 +71,7 @@ class Snapshot:
     reading: Reading
     record: Record
     files: Sequence[RunFile] = ()
-    findings: Findings = field(default_factory=Findings)
-    checkpoints: Sequence[Checkpoint] = ()
-    #: The series that checkpoints are ranked by.
-    scores: Series | None = None
-    best: Best | None = None
+    verdict: Verdict = field(default_factory=Verdict)
     #: While a large log loads: the run as its last lines alone show it.
     tail_preview: Snapshot | None = None
     job: SlurmJob | None = None
@@ -85,6 +84,39 @@ class Snapshot:
     @property
     def timeline(self) -> Timeline:
         return self.record.timeline
+
+    @property
+    def objective(self) -> Objective | None:
+        return self.verdict.objective
+
+    @property
+    def scores(self) -> Series | None:
+        """The series that checkpoints are ranked by."""
+        return self.objective.series if self.objective and self.objective.ranks else None
+
+    @property
+    def findings(self) -> Findings:
+        return self.verdict.findings
+
+    @property
+    def checkpoints(self) -> Sequence[Checkpoint]:
+        return self.verdict.checkpoints
+
+    @property
+    def best(self) -> Best | None:
+        return self.verdict.best
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return self.record.doubts + self.verdict.doubts
+
+    def direction_of(self, name: str) -> Direction | None:
+        objective = self.objective
+        return (
+            objective.direction
+            if objective and objective.series.name == name
+            else direction_of(name)
+        )
 
     def file_at(self, place: Place | None) -> RunFile | None:
         return next((file for file in self.files if place and file.address == place.file), None)

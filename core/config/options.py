@@ -17,11 +17,14 @@ class ReadOptions:
     patterns: tuple[str, ...] = ()
     step: str | None = None
     loss: str | None = None
+    direction: str | None = None
     #: Every file, and every training within a log, is a run of its own.
     separate: bool = False
 
     def first_format(self) -> Format:
         """The format that the reading of a file starts with. Raises on a mistaken option."""
+        if self.direction not in (None, "min", "max"):
+            raise TrainwatchError(f"the direction is {self.direction!r}. Write min or max.")
         format = next((f for f in FORMATS if f.name == (self.format or GENERIC.name)), None)
         if format is None:
             known = ", ".join(sorted(format.name for format in FORMATS))

@@ -32,7 +32,11 @@ def options_for_log(options: ReadOptions, path: str | None) -> ReadOptions:
     given = {
         field.name: value for field in fields(options) if (value := getattr(options, field.name))
     }
-    return replace(_SettingsFile(file).options_for(path), **given)
+    stated = _SettingsFile(file).options_for(path)
+    # The file's direction is that of the file's metric.
+    if stated.metric and options.metric not in (None, stated.metric):
+        stated = replace(stated, direction=None)
+    return replace(stated, **given)
 
 
 class _SettingsFile:
@@ -77,7 +81,7 @@ class _SettingsFile:
         return ReadOptions(**values)
 
     def _checked(self, table: dict[str, Any]) -> dict[str, Any]:
-        known = ("format", "metric", "pattern", "step", "loss")
+        known = ("format", "metric", "direction", "pattern", "step", "loss")
         values: dict[str, Any] = {}
         for key, value in table.items():
             if key not in known:

@@ -1,37 +1,90 @@
-"""Reading a step from a checkpoint's name."""
+"""What a checkpoint's name says: its step or epoch, its score, or that it is the best or last."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-_WEIGHTS = r"\.(?:pt|pth|ckpt|bin|npz|safetensors|keras|h5|hdf5|tar|pkl|msgpack|nemo|zip|pdparams)$"
+_WEIGHTS = re.compile(
+    r"(?:\.weights)?\.(?:pth\.tar|pt|pth|ckpt|bin|npz|safetensors|keras|h5|hdf5|tar|pkl|msgpack|nemo"
+    r"|zip|pdparams|cleanrl_model)$"
+)
 _STEP_FOLDER = re.compile(
     r"(?:checkpoint|ckpt|global_step|step|iter|iteration)[-_=]?(\d{1,15})", re.ASCII
 )
-_STEP_FILES = [
-    re.compile(pattern, re.ASCII | re.IGNORECASE)
-    for pattern in (
-        r"(?:step|iter|iteration|update)s?[-_=]?(\d{1,15})",
-        r"^(\d{1,15})_adapters",
-        r"^checkpoint_\d+_(\d{1,15})\.",
-        r"^(?:model|ckpt|checkpoint)[-_](\d{3,15})\.",
-    )
-]
-_EPOCH_FILE = re.compile(r"(?:epoch[-_=]?|^(?:model|ckpt|checkpoint)[-_]?)(\d{1,6})\b", re.ASCII)
-_NOT_THE_MODEL = re.compile(r"^state_\d|optim|\.orig\.|^meta_|scheduler", re.IGNORECASE)
-_IS_WEIGHTS = re.compile(_WEIGHTS)
+_STEP = re.compile(
+    r"(?:step|iter|iteration|update)s?[-_=]?(\d{1,15})|(\d{1,15})_(?:steps|adapters)"
+    r"|^checkpoint_\d+_(\d{1,15})$",
+    re.ASCII | re.IGNORECASE,
+)
+_EPOCH = re.compile(
+    r"(?i)(?<![a-z])(?:epoch|ep|e)[-_=]?(\d{1,6})(?![\d.]\d)|(?<!\d)(\d{1,6})[-_]?epochs?"
+)
+_NUMBER = re.compile(
+    r"(?i)(?:model|ckpt|checkpoint|weights|net|snapshot)s?[-_.]?(\d{1,15})(?:-\d+\.\d+)?"
+)
+_SCORE = re.compile(r"(?i)([a-z][a-z0-9_@]*?)[=_-]?(?<![\d.])(-?\d+\.\d+)")
+_BEST = re.compile(r"(?i)(?<![a-z])best(?![a-z])|best(?=model|net|ckpt|checkpoint)")
+_LAST = re.compile(r"(?i)(?<![a-z])(?:last|latest|final)(?![a-z])|^(?:checkpoint|ckpt)$")
+_FILLER = re.compile(
+    r"(?i)(?<![a-z])(?:best|model|checkpoint|ckpt|weights|net|(?:epoch|iter)_\d+)(?![a-z])"
+)
+_NOT_THE_MODEL = re.compile(
+    r"^state_\d|optim|\.orig\.|^meta_|scheduler|replay_buffer|vecnormalize|scaler|^rng_|\.tmp",
+    re.IGNORECASE,
+)
 
 
-def step_in(name: str, *, is_folder: bool, by_epoch: bool = False) -> int | None:
-    if is_folder:
-        match = None if by_epoch else _STEP_FOLDER.fullmatch(name)
-    elif not _IS_WEIGHTS.search(name) or _NOT_THE_MODEL.search(name):
+class Name(NamedTuple):
+    step: int | None = None
+    epoch: int | None = None
+    #: A number that may be either.
+    number: int | None = None
+    role: Literal["best", "last"] | None = None
+    #: What a name such as `best_dice.pt` says that it is the best by.
+    best_of: str | None = None
+    #: By label, as in `val_f1=0.805`.
+    scores: Mapping[str, float] = {}
+
+    @property
+    def is_numbered(self) -> bool:
+        return (self.step, self.epoch, self.number) != (None, None, None)
+
+
+@lru_cache(maxsize=1 << 14)
+def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
+    """None for what is no checkpoint, or has a name that tells nothing."""
+    if is_folder and (match := _STEP_FOLDER.fullmatch(name)):
+        return Name(step=int(match[1]))
+    if is_companion(name):
         return None
-    else:
-        patterns = [_EPOCH_FILE] if by_epoch else _STEP_FILES
-        match = next(filter(None, (pattern.search(name) for pattern in patterns)), None)
-    return int(match[1]) if match else None
+    # A sharded checkpoint is a folder that is named as its file would have been.
+    if not (_WEIGHTS.search(name) or (is_folder and re.search(r"(?:step|epoch)[=_-]\d", name))):
+        return None
+    stem = _WEIGHTS.sub("", name)
+    step, epoch, number = _STEP.search(stem), _EPOCH.search(stem), _NUMBER.fullmatch(stem)
+    is_best = _BEST.search(stem) is not None
+    parsed = Name(
+        int(step[step.lastindex or 1]) if step else None,
+        int(epoch[epoch.lastindex or 1]) if epoch else None,
+        int(number[1]) if number and not step else None,
+        "best" if is_best else "last" if _LAST.search(stem) else None,
+        _FILLER.sub("", stem).strip("._-") or None if is_best else None,
+        {label.strip("_"): float(value) for label, value in _SCORE.findall(stem)},
+    )
+    return parsed if parsed.is_numbered or parsed.role else None
+
+
+def is_companion(name: str) -> bool:
+    """An optimizer's state or the like, which is saved beside the weights."""
+    return _NOT_THE_MODEL.search(name) is not None
+
+
+def could_hold_weights(name: str) -> bool:
+    return _WEIGHTS.search(name) is not None
 
 
 def is_checkpoint_folder(name: str) -> bool:
-    return step_in(name.removeprefix("tmp-"), is_folder=True) is not None
+    return _STEP_FOLDER.fullmatch(name.removeprefix("tmp-")) is not None

@@ -12,7 +12,8 @@ from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
 from trainwatch.core.discovery.group import Group, side_by_side
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
-from trainwatch.parsers.structured.series_names import SPLITS, series_for
+from trainwatch.parsers.metrics import SPLITS
+from trainwatch.parsers.structured.series_names import series_for
 
 #: `add_hparams` names its sub-folder by the time.
 _HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trainwatch.core.discovery import file_kinds
-from trainwatch.core.discovery.checkpoint_names import is_checkpoint_folder, step_in
+from trainwatch.core.discovery.checkpoint_names import is_checkpoint_folder
 from trainwatch.core.errors import DisconnectedError, MissingError, TrainwatchError
 from trainwatch.core.sources.files import Entry, Files
 from trainwatch.core.sources.trackers import is_tracker_database
@@ -151,8 +151,10 @@ class Walker:
 
     def _latest_state(self, folder: str, entries: list[Entry]) -> Iterator[tuple[Found, Entry]]:
         """Each of Hugging Face's checkpoints holds the history so far, so the last one will do."""
-        names = [e.name for e in entries if e.is_folder and re.match(r"checkpoint-\d+$", e.name)]
-        names.sort(key=lambda name: step_in(name, is_folder=True) or 0, reverse=True)
+        names = [
+            e.name for e in entries if e.is_folder and re.match(r"checkpoint-[0-9]{1,15}$", e.name)
+        ]
+        names.sort(key=lambda name: int(name.removeprefix("checkpoint-")), reverse=True)
         # The state is written last, so the newest checkpoint may not have one yet.
         for name in names[:3]:
             for found, entry in self._file(_join(folder, name), TRAINER_STATE):

@@ -45,7 +45,8 @@ class Alert(NamedTuple):
 
 
 def in_trouble(run: Snapshot, now: float) -> bool:
-    return run.now_showing.diverged or run.status(now).state in ("failed", "stalled", "stopped")
+    is_broken = run.now_showing.findings.went_wrong_at is not None
+    return is_broken or run.status(now).state in ("failed", "stalled", "stopped")
 
 
 def has_ended(run: Snapshot, now: float) -> bool:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from trainwatch.core.analysis.checkpoints.best import Best, choose_best, find_metric
-from trainwatch.core.analysis.checkpoints.inventory import Checkpoint, take_inventory
+from trainwatch.core.analysis.checkpoints.completeness import Verdicts
+from trainwatch.core.analysis.checkpoints.inventory import Inventory
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
-from trainwatch.core.analysis.health.checker import Findings, check_health
 from trainwatch.core.analysis.snapshot import RunFile, Snapshot
+from trainwatch.core.analysis.verdict import Judge
+from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.errors import MissingError, TrainwatchError
 from trainwatch.core.ingest.reading import FileRun, Reading
 from trainwatch.core.runs.record import Record
-from trainwatch.core.runs.series import Series
-from trainwatch.core.sources.location import Location
 from trainwatch.core.sources.pipe import STDIN
+from trainwatch.parsers import metrics
 
 #: Listing folders burdens a shared file system, so it is done on news, and otherwise seldom.
 _INVENTORY_SECONDS = 20.0
@@ -27,23 +27,22 @@ _INVENTORY_SHARE = 0.001
 _SECONDS_AFTER_NEWS = 2.0
 
 
-def judged(record: Record, reading: Reading, metric: str | None = None) -> Snapshot:
+def judged(record: Record, reading: Reading) -> Snapshot:
     """A snapshot of a record by itself, without looking for checkpoints."""
-    scores = find_metric(record.series, metric) or find_metric(record.series, None)
-    findings = check_health(record, scores)
-    best = choose_best(scores, (), _onset(findings)) if scores else None
-    return Snapshot("", "", reading, record, (), findings, (), scores, best)
+    return Snapshot(
+        "", "", reading, record, (), Judge().verdict(record, reading.format, ReadOptions(), None)
+    )
 
 
 class SnapshotBuilder:
     """One for each run. It keeps whatever need not be worked out again."""
 
     def __init__(self) -> None:
-        self._checkpoints: Sequence[Checkpoint] = ()
+        self._judge = Judge()
+        self._inventory: Inventory | None = None
+        self._verdicts: Verdicts = {}
         self._inventory_of: object = None
         self._inventory_due = self._inventory_welcome = self._inventory_cost = 0.0
-        self._best: Best | None = None
-        self._best_of: object = None
 
     @property
     def inventory_is_due(self) -> bool:
@@ -70,23 +69,25 @@ class SnapshotBuilder:
             # Judging a log that is still loading would only slow the loading down.
             tail, end = main.tail_preview, Reading(reading.format, modified=reading.modified)
             return replace(run, tail_preview=judged(tail, end) if tail else None)
-        series = record.series
-        scores = find_metric(series, metric or main.options.metric) or find_metric(series, None)
-        findings = check_health(record, scores)
-        log = main.target.location
-        # The runs of one database share its folder, so what lies there is no one run's.
-        if log and log.path != STDIN and (not main.label or main.label.isdigit()):
-            # A checkpoint's copy of the history stands for the folder that holds the checkpoints.
-            path = re.sub(r"checkpoint-\d+/(?=trainer_state.json$)", "", log.path)
-            in_checkpoint = "/checkpoint-*/" in main.path
-            self._take_inventory(record, scores, log._replace(path=path) if in_checkpoint else log)
-        best = self._choose_best(scores, findings)
-        return replace(
-            run, findings=findings, checkpoints=self._checkpoints, scores=scores, best=best
-        )
+        options = main.options
+        if metric and metric != options.metric:
+            options = replace(options, metric=metric, direction=None)
+        self._take_inventory(record, [main, *(files[file.key] for file in run_files)])
+        try:
+            verdict = self._judge.verdict(record, reading.format, options, self._inventory)
+        except TrainwatchError:
+            # The machine is out of reach, so no checkpoint can be vouched for until it is back.
+            self._inventory = None
+            verdict = self._judge.verdict(record, reading.format, options, None)
+        return replace(run, verdict=verdict)
 
-    def _take_inventory(self, run: Record, scores: Series | None, log: Location) -> None:
-        news = (run.saves[-1:], len(scores or ()), run.launch.end, run.has_metrics, log)
+    def _take_inventory(self, run: Record, files: Sequence[FileRun]) -> None:
+        main, log = files[0], files[0].target.location
+        # The runs of one database share its folder, so what lies there is no one run's.
+        if log is None or log.path == STDIN or (main.label and not main.label.isdigit()):
+            return
+        scores = run.series.first_of(*metrics.held_out(run.series.names))
+        news = (run.saves[-1:], len(scores or ()), run.launch.end, run.has_metrics, log, len(files))
         # Taking it early, along with a new line, spares a snapshot of its own.
         if news == self._inventory_of and time.monotonic() < self._inventory_welcome:
             return
@@ -96,26 +97,14 @@ class SnapshotBuilder:
         self._inventory_of, self._inventory_due = news, time.monotonic() + wait
         self._inventory_welcome = self._inventory_due - (wait - _SECONDS_AFTER_NEWS) / 2
         started = time.thread_time()
-        try:
-            checkpoints = take_inventory(run, run.series, Surroundings(log.files, log.path))
-        except TrainwatchError:
-            return  # the machine is out of reach, which the run's reading already says
-        self._inventory_cost = time.thread_time() - started
-        if checkpoints != list(self._checkpoints):
-            self._checkpoints, self._best_of = tuple(checkpoints), None
-
-    def _choose_best(self, scores: Series | None, findings: Findings) -> Best | None:
-        if scores is None:
-            return None
-        inputs = (scores.version, _onset(findings))
-        if inputs != self._best_of:
-            self._best_of = inputs
-            self._best = choose_best(scores, self._checkpoints, _onset(findings))
-        return self._best
-
-
-def _onset(findings: Findings) -> float | None:
-    return findings.divergence.step if findings.divergence else None
+        locations = (file.target.location for file in files if file.role != "settings")
+        paths = [
+            location.path for location in locations if location and location.files is log.files
+        ]
+        marker = next(filter(None, (file.format.completion_marker for file in files)), None)
+        with suppress(TrainwatchError):  # the machine is out of reach, which the reading says
+            self._inventory = Inventory(run, Surroundings(log.files, paths), marker, self._verdicts)
+            self._inventory_cost = time.thread_time() - started
 
 
 def _reading_of(main: Reading, files: Sequence[RunFile], record: Record) -> Reading:

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from trainwatch.core.analysis.advice import steps_lost
 from trainwatch.core.analysis.checkpoints.best import Best, score
+from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.timings import is_timing
 from trainwatch.core.runs.series import Series
@@ -73,6 +75,7 @@ def summarize(run: Snapshot, now: float) -> Json:
         "cause": status.cause,
         "cause_line": end.place.line if end else None,
         "cause_file": end.place.file if end else None,
+        "stopped_early": status.stopped_early,
         "diverged": run.diverged,
         "axis": run.record.axis,
         "step": whole(run.step),
@@ -98,6 +101,8 @@ def summarize(run: Snapshot, now: float) -> Json:
             }
             for rank in run.memory
         ],
+        "objective": _objective(run),
+        "resume": _resume(run),
         "best": _best(run.best) if run.best else None,
         "checkpoints": [
             {
@@ -107,6 +112,7 @@ def summarize(run: Snapshot, now: float) -> Json:
                 "size_bytes": checkpoint.size,
                 "score": plain(scored.score),
                 "exact": scored.exact,
+                "caveat": checkpoint.caveat or checkpoint.guessed,
             }
             for checkpoint in run.checkpoints
             for scored in [score(checkpoint, run.scores)]
@@ -124,7 +130,7 @@ def summarize(run: Snapshot, now: float) -> Json:
         ],
         "config": dict(run.record.settings),
         "skipped": dict(run.record.skipped),
-        "doubts": list(run.record.doubts),
+        "doubts": list(run.doubts),
         "files": [
             {"path": file.address, "role": file.role, "rank": file.rank} for file in run.files
         ],
@@ -150,11 +156,31 @@ def _series(series: Series) -> Json:
     }
 
 
+def _objective(run: Snapshot) -> Json | None:
+    objective = run.objective
+    if objective is None:
+        return None
+    return {
+        "metric": objective.series.name,
+        "direction": objective.direction,
+        "why": objective.why,
+        "second_opinion": second_opinion(run.record, objective),
+    }
+
+
+def _resume(run: Snapshot) -> Json | None:
+    checkpoint = run.verdict.resume
+    if checkpoint is None:
+        return None
+    step = None if checkpoint.guessed else whole(checkpoint.step)
+    return {"step": step, "path": checkpoint.path, "steps_lost": whole(steps_lost(run))}
+
+
 def _best(best: Best) -> Json:
     available = best.available
     return {
         "metric": best.metric,
-        "direction": "min" if names.lower_is_better(best.metric) else "max",
+        "direction": best.direction,
         "step": whole(best.step),
         "value": plain(best.value),
         "validations_since": best.validations_since,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -70,6 +71,10 @@ def same_values(one: Series, other: Series) -> bool:
     """Whether they are equal, to the digits printed, at the steps that they share."""
     ours, theirs = _shared_values(one, other, 0)
     return bool(len(ours)) and _close(ours, theirs).mean() >= _SHARE_THAT_MUST_AGREE
+
+
+def equal_as_printed(one: float, other: float) -> bool:
+    return math.isfinite(one - other) and abs(one - other) <= _tolerance(one, other)
 
 
 def digits_of(series: Series) -> int:

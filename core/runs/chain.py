@@ -88,6 +88,7 @@ def _followed_by(earlier: Record, later: Record) -> Record:
             earlier.clues.name or later.clues.name,
             earlier.clues.tracker_ids | later.clues.tracker_ids,
             earlier.clues.loaded,
+            {**earlier.clues.best_values, **later.clues.best_values},
         ),
         rows=earlier.rows + later.rows,
     )

@@ -74,6 +74,7 @@ def overlaid(parts: Sequence[Part]) -> Record:
             next((record.clues.name for record in records if record.clues.name), None),
             frozenset().union(*(record.clues.tracker_ids for record in records)),
             next((record.clues.loaded for record in records if record.clues.loaded), None),
+            _first_wins([record.clues.best_values for record in records]),
         ),
         rows=sum(part.record.rows for part in counted),
         by_rank=lambda: _by_rank(counted),

@@ -15,6 +15,7 @@ from trainwatch.core.runs.memory import RankMemory
 from trainwatch.core.runs.place import Place
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SeriesSet
+from trainwatch.core.runs.standard_names import with_standard_names
 from trainwatch.core.runs.timeline import Timeline
 from trainwatch.parsers import notes
 
@@ -27,7 +28,7 @@ class SaveRecord(NamedTuple):
     place: Place
     #: The step it holds, as far as the log has told.
     step: float | None
-    #: The log has said that it is written, or training has gone on since.
+    #: False while a trainer that tells of the end of its saves has not told of this one's.
     confirmed: bool = False
     #: A restart has abandoned that step.
     superseded: bool = False
@@ -42,6 +43,8 @@ class Clues:
     tracker_ids: frozenset[str] = frozenset()
     #: The checkpoint that the first launch started from.
     loaded: str | None = None
+    #: The latest of each value that the log calls the best so far.
+    best_values: Mapping[str, float] = field(default_factory=dict)
     #: In an event file, the tag of each series.
     tags: Mapping[str, str] = field(default_factory=dict)
 
@@ -87,7 +90,7 @@ class Record:
 
     @cached_property
     def series(self) -> SeriesSet:
-        return self.stored.with_standard_names()
+        return with_standard_names(self.stored)
 
     @cached_property
     def timeline(self) -> Timeline:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import re
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from trainwatch.core.runs.stored_series import StoredSeries
 from trainwatch.parsers import notes
 from trainwatch.parsers.batch import STEP, TOO_MANY_SERIES, TOTAL, Batch, Rows, is_series
 from trainwatch.parsers.columns import present
+
+_RECENT_SAVES = 4
 
 
 class Recorder:
@@ -43,6 +46,8 @@ class Recorder:
         self._steps_uncounted = 0
         self._memory: dict[int, RankMemory] = {}
         self._saves: tuple[SaveRecord, ...] = ()
+        #: The paths, without their numbers, of saves whose end the trainer has been seen to tell.
+        self._confirmed_kinds: frozenset[str] = frozenset()
         self._step: float | None = None
         self._first: FirstStep | None = None
         self._launches = 1
@@ -209,7 +214,8 @@ class Recorder:
             self._steps_uncounted = 1
         self._step = self._launch.step = float(progress.steps[stop - 1])
         if advances := int(progress.advances[start:stop].sum()):
-            self._confirm_saves()
+            if not self._confirmed_kinds:
+                self._confirm_saves()  # for a trainer that does not say so, progress must do
             self._stated_at_step, self._stated.has_loaded = None, False
             position = self.base + int(progress.ticks.offsets[stop - 1])
             self._launch.progress = (position, self._written)
@@ -239,14 +245,22 @@ class Recorder:
 
     def _record_save(self, save: notes.Save, place: Place) -> None:
         step = self._step if save.step is None else save.step
-        # A sharded save is announced once per file, and Megatron's at its start and its end.
-        recent = self._saves[-4:]
-        if not any(
-            r.save.path == save.path and r.step == step and not r.superseded for r in recent
-        ):
-            self._saves += (SaveRecord(save, place, step),)
-        if save.complete:
-            self._confirm_saves()
+        kind = re.sub(r"\d+", "#", save.path or "")
+        is_open = not save.complete or (save.is_beginning and kind in self._confirmed_kinds)
+        # A sharded save is announced once per file, and many at their start and their end.
+        for index in range(len(self._saves) - 1, max(-1, len(self._saves) - 1 - _RECENT_SAVES), -1):
+            known = self._saves[index]
+            is_over = save.complete and not save.is_beginning
+            was_begun = not known.save.complete or known.save.is_beginning
+            # Training may go on while a save is written.
+            is_same = known.step == step or (is_over and not known.confirmed)
+            if known.save.path == save.path and is_same and not known.superseded:
+                if is_over and was_begun:
+                    self._confirmed_kinds |= {kind}
+                    confirmed = known._replace(confirmed=True)
+                    self._saves = (*self._saves[:index], confirmed, *self._saves[index + 1 :])
+                return
+        self._saves += (SaveRecord(save, place, step, confirmed=not is_open),)
 
     def _confirm_saves(self) -> None:
         """Those of this launch. One that an earlier launch left open stays so."""

@@ -53,6 +53,11 @@ class Series:
             return None
         return int(np.argmin(np.where(finite, self.values if lowest else -self.values, np.inf)))
 
+    @property
+    def crosses_zero(self) -> bool:
+        """Such a value has no scale of its own, so a share of it means nothing."""
+        return bool(np.fmin.reduce(self.values) < 0 <= np.fmax.reduce(self.values))
+
     def index_at(self, step: float) -> int | None:
         index = int(np.searchsorted(self.steps, step))
         return index if index < len(self) and self.steps[index] == step else None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 
 from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
+from trainwatch.parsers.rewards import Rewards, rewards_among
 
 #: Measures of speed, the most telling first.
 SPEEDS = (
@@ -37,11 +38,6 @@ _BOOKKEEPING = (
     "devices",
     "_stalled",
 )
-#: Names that stand for a standard one, in a record that lacks it.
-_ALIASES = {
-    names.LOSS: ("train/loss_step", *(f"train/{total}" for total in names.TOTAL_LOSSES)),
-    names.VAL_LOSS: ("val/loss_epoch", *(f"val/{total}" for total in names.TOTAL_LOSSES)),
-}
 
 
 class SeriesSet(Mapping[str, Series]):
@@ -84,10 +80,18 @@ class SeriesSet(Mapping[str, Series]):
         """Builds only those series, unlike going through all the names."""
         return [name for name in self.names if name.startswith(prefixes) and name in self]
 
+    @cached_property
+    def rewards(self) -> Rewards | None:
+        """None unless the run is one of reinforcement learning."""
+        return rewards_among(tuple(self.names))
+
     def by_importance(self) -> list[str]:
+        rewards = self.rewards
+        leading = (rewards.training, rewards.evaluation, *rewards.beside) if rewards else _FIRST[:2]
+
         def rank(name: str) -> tuple[int, int]:
-            if name in _FIRST[:2]:
-                return 0, _FIRST.index(name)
+            if name in leading:
+                return 0, leading.index(name)
             if name.endswith(_BOOKKEEPING) or "time" in name.partition("/")[2].split("_")[:1]:
                 return 4, 0
             if name.startswith("val/"):
@@ -104,7 +108,10 @@ class SeriesSet(Mapping[str, Series]):
         return next((self[name] for name in candidates if name in self), None)
 
     def headline(self) -> Series | None:
-        """What to chart first: the loss, else the most loss-like series there is."""
+        """What to chart first: the reward, the loss, or else the most loss-like series."""
+        rewards = self.rewards
+        if rewards and (reward := self.first_of(rewards.training or "", rewards.evaluation or "")):
+            return reward
         if names.LOSS in self:
             return self[names.LOSS]
         ranked = [name for name in self.by_importance() if not name.startswith("memory/")]
@@ -133,30 +140,3 @@ class SeriesSet(Mapping[str, Series]):
             lambda name: change(self[name]) if name in self else None,
             lambda name: [change(part) for part in self.superseded(name)],
         )
-
-    def with_standard_names(self) -> SeriesSet:
-        """Lightning's `val/loss_epoch` is also `val/loss`, and a `train/total_loss` the loss.
-
-        Test results stand in for validation in a run that has no other held-out results.
-        """
-        splits = {name.partition("/")[0] for name in self.names}
-        series = self
-        if "test" in splits and "val" not in splits:
-            series = self.renamed(lambda name: re.sub("^test/", "val/", name))
-        aliases = {
-            standard: name
-            for standard, others in _ALIASES.items()
-            for name in reversed(others)
-            if name in series.names and standard not in series.names
-        }
-        if not aliases:
-            return series
-
-        def build(name: str) -> Series | None:
-            found = series.get(aliases.get(name, name))
-            return found.named(name) if found else None
-
-        def superseded(name: str) -> list[Series]:
-            return series.superseded(aliases.get(name, name))
-
-        return SeriesSet((*aliases, *series.names), build, superseded, aliases.values())

@@ -10,6 +10,7 @@ from trainwatch.parsers import notes
 from trainwatch.parsers.structured.credentials import is_credential
 
 _MAX_SETTINGS = 10_000
+_MAX_BEST_VALUES = 20
 _LONGEST_VALUE = 2000
 
 
@@ -63,6 +64,9 @@ class Statements:
                 self.clues = replace(clues, tracker_ids=clues.tracker_ids | {id})
             case notes.Tag(tag, series):
                 self.clues = replace(clues, tags={**clues.tags, series: tag})
+            case notes.BestSoFar(label, value) if clues.best_values.get(label) != value:
+                if len(clues.best_values) < _MAX_BEST_VALUES or label in clues.best_values:
+                    self.clues = replace(clues, best_values={**clues.best_values, label: value})
             case notes.Load(path):
                 self.has_loaded = True
                 self.clues = clues if trained else replace(clues, loaded=path)

@@ -205,6 +205,7 @@ HUGGINGFACE = Format(
         Rule(r"Training completed\. Do not forget", ends("finished")),
     ),
     assembler=_BarAssembler,
+    completion_marker="trainer_state.json",
     may_buffer=True,
     announces_finish=True,
     samples=(

@@ -11,7 +11,7 @@ from trainwatch.parsers.format import Format, Rule
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
 from trainwatch.parsers.general.formats import general
 from trainwatch.parsers.general.tokens import Token
-from trainwatch.parsers.notes import Launch, Save, Total
+from trainwatch.parsers.notes import Ending, Launch, Save, Total
 from trainwatch.parsers.numbers import COUNT, NUMBER
 
 _REACHED = re.compile(rf"Epoch \d+, global step (\d+): '?([\w/]+)'? reached ({NUMBER})", re.ASCII)
@@ -41,8 +41,13 @@ _DIALECT = Dialect(
 _RULES = (
     Rule(r"GPU available: ", Launch()),
     Rule(
-        rf"global step ({COUNT}): .{{0,200}} saving model to '?(.+?\.ckpt)",
-        lambda m: Save(m[2], int(m[1])),
+        rf"global step ({COUNT}): (?:'?([\w/]+)'? reached)?"
+        r".{0,200} saving model to '?(.+?\.ckpt)",
+        lambda m: Save(m[3], int(m[1]), ranked_by=m[2]),
+    ),
+    Rule(
+        r"(?:Monitored metric|Stopping threshold) .{0,200}Signaling Trainer to stop",
+        lambda m: Ending("finished", text=f"early stopping: {m[0]}"),
     ),
     Rule(r"`Trainer\.fit` stopped: ", ends("finished")),
     Rule(r"Detected KeyboardInterrupt", ends("stopped", "interrupted")),

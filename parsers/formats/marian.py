@@ -190,6 +190,7 @@ MARIAN = Format(
         Rule(r"(?<=\d\] )Error: ", fails, cue="] Error: "),
     ),
     assembler=_MarianAssembler,
+    ranks_by_first_score=True,
     side_scores=AVERAGED_SCORES,
     dashboard_tags=_dashboard_tags,
     announces_finish=True,

@@ -25,6 +25,10 @@ MMENGINE = general(
         rules=(
             Rule(r"System environment:|Environment info:", Launch()),
             Rule(
+                r"best checkpoint with \S+ (\S+) at \d+ \w+ is saved to (\S+\.pth)",
+                lambda m: Save(m[2], ranked_by=m[1]),
+            ),
+            Rule(
                 rf"Saving checkpoint at ({COUNT}) (epoch|iter)",
                 lambda m: Save(f"{m[2]}_{m[1]}.pth", int(m[1]) if m[2] == "iter" else None),
             ),

@@ -36,7 +36,9 @@ _STATED = (
 )
 _FINISH = (
     r"(?i)\b(?:training (?:is |has been |has |process )?(?:completed?|finished|done|ended)"
-    r"|(?:finished|done|end of|completed) training|early stopping(?: triggered| at|[.!]*\s*$))"
+    r"|(?:finished|done|end of|completed) training"
+    r"|early stopping(?: triggered| at|, best iter|[.!]*\s*$)"
+    r"|training stopped early|early stop since)"
     r"|训练(?:完成|结束)"
 )
 _WEIGHTS = (
@@ -72,9 +74,10 @@ def _finished(match: re.Match[str]) -> Ending | None:
 def _saved(match: re.Match[str]) -> Save | None:
     words = match.string.lower()
     undone = re.search(r"remov|delet|\bload|print|will be|\bnot\b|save\(", words)
-    return (
-        Save(match[1]) if not undone and re.search(r"sav(?:e|ed|ing)\b|writ|保存", words) else None
-    )
+    if undone or not re.search(r"sav(?:e|ed|ing)\b|writ|保存", words):
+        return None
+    is_beginning = bool(re.search(r"saving|writing", words)) and "saved" not in words
+    return Save(match[1], is_beginning=is_beginning)
 
 
 def _one_setting(text: str) -> re.Match[str] | None:
@@ -139,6 +142,6 @@ STATEMENTS = (
     TOO_DEEP,
     _Settings(),
     Rule(_STATED, _stated, cue=("max", "epoch", "steps", "num_iter")),
-    Rule(_FINISH, _finished, cue=("training", "stopping", "训练")),
+    Rule(_FINISH, _finished, cue=("training", "stop", "训练")),
 )
 SAVES = Rule(_WEIGHTS, _saved, cue=("sav", "writ", "保存"))

@@ -6,7 +6,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from trainwatch.parsers import names
+from trainwatch.parsers import metrics, names
 
 
 class Count(IntEnum):
@@ -59,19 +59,7 @@ _GLUED_SPLIT = re.compile(
     r"(loss|acc|accuracy|err|error|ppl|set)$"
 )
 
-SPLITS = {
-    **dict.fromkeys(("train", "training", "trn", "tr", "trainset"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "validating", "vali", "dev"), "val"),
-    **dict.fromkeys(
-        ("eval", "evaluation", "evaluate", "evaluating", "vld", "va", "heldout"), "val"
-    ),
-    "cv": "val",
-    **dict.fromkeys(("test", "testing", "tst", "te"), "test"),
-    # The usual slips of the pen.
-    **dict.fromkeys(("trian", "trianing", "traning", "trainning", "trainig", "traing"), "train"),
-    **dict.fromkeys(("vaild", "vaildation", "valdation", "validaton", "valiation"), "val"),
-    **dict.fromkeys(("validatation", "validiation", "evalution", "evaluaton"), "val"),
-}
+SPLITS = metrics.SPLITS | metrics.SHORT_SPLITS
 _COUNTS = {
     **dict.fromkeys(
         ("global step", "global steps", "globalstep", "gstep", "global iter"), Count.GLOBAL

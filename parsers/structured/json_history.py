@@ -14,9 +14,10 @@ from trainwatch.parsers import names
 from trainwatch.parsers.batch import STEP, TOO_MANY_SERIES, Batch, Kind, Rows
 from trainwatch.parsers.columns import Floats, missing, present
 from trainwatch.parsers.format import Format, FormatError
+from trainwatch.parsers.metrics import SPLITS
 from trainwatch.parsers.notes import Axis, AxisName, Noted
 from trainwatch.parsers.structured.documents import leaves, load_json, number_in, numbers_in
-from trainwatch.parsers.structured.series_names import SPLITS, SeriesNames
+from trainwatch.parsers.structured.series_names import SeriesNames
 from trainwatch.parsers.structured.tracked_run import CLOSING_SIGNS
 
 _RECORD = Kind("record", counts=True)

@@ -7,10 +7,7 @@ import re
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import MAX_SERIES
 from trainwatch.parsers.lines.text import printable
-
-SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
-    ("val", "valid", "validation", "eval"), "val"
-)
+from trainwatch.parsers.metrics import SPLITS
 
 
 def series_for(tag: str) -> str:

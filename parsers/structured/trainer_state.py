@@ -122,6 +122,7 @@ TRAINER_STATE = Format(
     name="trainer-state",
     opens=lambda head: _OPENING.match(head) is not None,
     reader=_StateReader,
+    completion_marker="trainer_state.json",
     rewritten=True,
     samples=(
         '{\n  "epoch": 1.0,\n  "global_step": 10,\n  "log_history": [{"loss": 2.5, "step": '

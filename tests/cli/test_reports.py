@@ -86,7 +86,7 @@ def test_several_runs_are_compared():
             f"  lr ..... {rate}\n  seed ..... 1\n" + logs.megatron_line(10, loss),
         )
     rows = [line.split() for line in trainwatch("summary", "a.log", "b.log").stdout.splitlines()]
-    assert ["b", "running", "10", "4.500", "-0.500", "at", "10"] in [row[:7] for row in rows]
+    assert ["b", "running", "10", "4.500", "-", "-0.500", "at", "10"] in [row[:8] for row in rows]
     assert rows[-2:] == [["setting", "a", "b"], ["lr", "0.1", "0.2"]]
 
 
@@ -188,7 +188,7 @@ def test_best_prints_only_a_path_that_exists():
     assert (second.returncode, second.stdout) == (0, "run/adapters/0000060_adapters.safetensors\n")
     assert "the best step, 40, was deleted" in second.stderr
     unknown = trainwatch("best", "run/train.log", "--metric", "bleu")
-    assert (unknown.returncode, "It has: val/loss" in unknown.stderr) == (2, True)
+    assert (unknown.returncode, "The nearest are: val/loss" in unknown.stderr) == (2, True)
 
 
 def test_best_without_validation_is_the_latest_and_says_so(log):

@@ -20,6 +20,8 @@ _MAX_MARKS = 60
 
 def companion(run: Snapshot, series: Series) -> Series | None:
     """The validation that belongs on a training loss's chart, being on its scale."""
+    if (rewards := run.series.rewards) and series.name == rewards.training:
+        return run.series.get(rewards.evaluation or "")
     if not series.name.startswith("train/"):
         return None
     twin = "val/" + series.name.removeprefix("train/")
@@ -101,7 +103,7 @@ def _event_marks(run: Snapshot, series: Series, axis: AxisMap) -> Iterator[Mark]
 def _best_mark(run: Snapshot, scores: Series, axis: AxisMap) -> Iterator[Mark]:
     if (
         run.best
-        and scores.name.startswith("val/")
+        and (scores.name.startswith("val/") or scores.name == run.best.metric)
         and (index := scores.index_at(run.best.step)) is not None
     ):
         yield Mark(axis.position_of(run.best.step), float(scores.values[index]), "★", "good bold")

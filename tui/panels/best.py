@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from trainwatch.core import wording
-from trainwatch.core.analysis.advice import last_before_divergence, status_words
+from trainwatch.core.analysis.advice import STATUS_WORDS, last_before_divergence
 from trainwatch.core.analysis.checkpoints.best import latest
+from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.tui.drawing.rows import Block, Row, shorten, spread, tail
+from trainwatch.tui.drawing.rows import Block, Row, shorten, spread, tail, wrap
 
 
 def short_path(path: str, width: int) -> str:
@@ -48,7 +49,7 @@ def best_checkpoint(run: Snapshot, width: int) -> Block:
                 width,
             ),
         ]
-        words = status_words(run, best)
+        words = STATUS_WORDS[best.status]
         if len(words) + len(wording.step(best.step)) + 9 <= width:
             rows[0] = spread(rows[0], [(words, ink)], width)
         else:
@@ -67,6 +68,8 @@ def best_checkpoint(run: Snapshot, width: int) -> Block:
                     )
                 )
             rows.append([(short_path(shown.path, width), "accent")])
+            if shown.guessed or shown.caveat:
+                rows += wrap(shown.guessed or shown.caveat or "", width, "warn")[:3]
         since = wording.counted(best.validations_since, "validation")
         rows.append(
             [
@@ -77,7 +80,7 @@ def best_checkpoint(run: Snapshot, width: int) -> Block:
             ]
         )
     others = (
-        ("before divergence", last_before_divergence(run)),
+        ("last sound", last_before_divergence(run)),
         ("latest", latest(run.checkpoints)),
     )
     for title, checkpoint in others:
@@ -86,4 +89,7 @@ def best_checkpoint(run: Snapshot, width: int) -> Block:
             if shown is None:
                 shown = checkpoint
                 rows.append([(short_path(checkpoint.path, width), "accent")])
+    if best and run.objective:
+        rows += wrap(f"chosen: {run.objective.why}", width, "dim")[:2]
+        rows += wrap(second_opinion(run.record, run.objective) or "", width, "warn")[:4]
     return rows

@@ -16,6 +16,7 @@ _SYMBOLS = {
     "stop": "■",
     "finish": "✔",
     "divergence": "✖",
+    "not-learning": "✖",
     "slowdown": "▼",
 }
 _INKS = {Level.ROUTINE: "dim", Level.NOTABLE: "warn", Level.TROUBLE: "bad"}

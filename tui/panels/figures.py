@@ -18,10 +18,11 @@ _STACKED_WORDS = 15
 
 
 def vital_signs(run: Snapshot) -> list[Series]:
-    """Loss, speed and rate first; then whatever else is most worth a look."""
+    """Loss or reward, speed and rate first; then whatever else is most worth a look."""
     series = run.series
     first = (
         series.headline(),
+        *(series.get(name) for name in (series.rewards.beside if series.rewards else ())),
         series.first_of(*SPEEDS),
         series.get(names.LR),
         series.get(names.GRAD_NORM),

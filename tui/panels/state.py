@@ -27,11 +27,12 @@ _LOOKS = {
     "stopped": ("■", "warn"),
     "failed": ("✖", "bad"),
     "diverged": ("✖", "bad"),
+    "not learning": ("✖", "bad"),
     "unreadable": ("✖", "bad"),
 }
 #: Trouble first.
 STATE_ORDER = (
-    *("failed", "diverged", "unreadable", "stalled", "disconnected", "stopped"),
+    *("failed", "diverged", "not learning", "unreadable", "stalled", "disconnected", "stopped"),
     *("running", "loading", "queued", "waiting", "finished"),
 )
 _WIDEST_BAR = 40
@@ -46,6 +47,8 @@ def state_word(run: Snapshot, now: float) -> str:
         return "disconnected"
     if run.now_showing.diverged and status.state != "failed":
         return "diverged"
+    if run.findings.not_learning and status.state != "failed":
+        return "not learning"
     if status.state == "waiting" and run.job and run.job.queued:
         return "queued"
     return (
@@ -133,6 +136,8 @@ def remarks(run: Snapshot, now: float, width: int) -> Block:
         rows.append(
             fit([(f"{status.cause}  " if status.cause else "", f"{ink} bold"), (words, ink)], width)
         )
+    if status.stopped_early:
+        rows.append(fit([("Early stopping has ended it.", "dim")], width))
     if status.state == "stalled" and run.may_be_buffering(now):
         rows += wrap(BUFFERING_HINT, width, "warn")
     if run.job:
@@ -145,7 +150,7 @@ def remarks(run: Snapshot, now: float, width: int) -> Block:
         )
     if skipped := [f"{count:,} {what}" for what, count in run.record.skipped.items()]:
         rows.append(fit([("skipped " + ", ".join(skipped), "warn")], width))
-    for doubt in run.record.doubts[:1]:
+    for doubt in run.doubts[:1]:
         rows += wrap(f"doubt: {doubt}", width, "warn")[:2]
     return rows
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from trainwatch.core import wording
 from trainwatch.core.analysis.comparison import TIME_AXES, differing_settings, gap_to
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.parsers import names
 from trainwatch.tui.charts.plots import overlay_chart
 from trainwatch.tui.desk import MAX_COMPARED
 from trainwatch.tui.drawing.rows import (
@@ -138,8 +137,8 @@ class Compare(MetricChartView):
         )
         if found is None or not math.isfinite(found.difference):
             return [("-", "dim")]
-        ranks = metric.startswith("val/") or names.lower_is_better(metric)
-        better = (found.difference < 0) == names.lower_is_better(metric)
+        ranks = self.desk.run.direction_of(metric)
+        better = (found.difference < 0) == (ranks == "min")
         ink = "text" if not (ranks and found.difference) else "good" if better else "bad"
         return [
             (wording.signed(found.difference), ink),

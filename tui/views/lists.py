@@ -5,7 +5,7 @@ from __future__ import annotations
 from trainwatch.core import wording
 from trainwatch.core.analysis.advice import advise, last_before_divergence
 from trainwatch.core.analysis.checkpoints.best import latest, score
-from trainwatch.core.analysis.checkpoints.inventory import Checkpoint
+from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.comparison import differing_settings
 from trainwatch.core.analysis.health.events import Event
 from trainwatch.core.analysis.snapshot import Snapshot

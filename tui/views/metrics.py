@@ -93,6 +93,15 @@ class MetricChartView(ChartView):
     def metric(self) -> str | None:
         if self.desk.metric and any(self.desk.metric in run.series for run in self.runs()):
             return self.desk.metric
+        # Runs that are judged by a score are compared by it, and others by their denser loss.
+        objective = self.desk.run.objective
+        if (
+            self.shows_chosen_runs
+            and objective
+            and objective.is_the_trainers
+            and not objective.lowest
+        ):
+            return objective.series.name
         headlines = (run.series.headline() for run in (self.desk.run, *self.runs()))
         return next((series.name for series in headlines if series), None)
 

@@ -64,13 +64,14 @@ def _brief(seconds: float) -> str:
 
 def _loss(run: Snapshot) -> float | None:
     headline = run.now_showing.series.headline()
-    return float(headline.honest_values[-1]) if headline else None
+    sign = -1 if run.series.rewards else 1
+    return sign * float(headline.honest_values[-1]) if headline else None
 
 
 def _best(run: Snapshot) -> float | None:
     if run.best is None:
         return None
-    return run.best.value if names.lower_is_better(run.best.metric) else -run.best.value
+    return run.best.value if run.best.direction == "min" else -run.best.value
 
 
 def _negated(value: float | None) -> float | None:

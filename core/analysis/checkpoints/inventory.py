@@ -3,151 +3,122 @@
 from __future__ import annotations
 
 import posixpath
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from trainwatch.core.analysis.checkpoints.announced import announced_checkpoints
+from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
+from trainwatch.core.analysis.checkpoints.completeness import Inspector, Verdicts
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
-from trainwatch.core.discovery.checkpoint_names import step_in
-from trainwatch.core.runs.place import Place
-from trainwatch.core.runs.record import Record, SaveRecord
-from trainwatch.core.runs.series_set import SeriesSet
+from trainwatch.core.analysis.checkpoints.on_disk import checkpoints_on_disk
+from trainwatch.core.analysis.checkpoints.ownership import is_its_own
+from trainwatch.core.analysis.objective.choice import Objective, score_names
+from trainwatch.core.analysis.objective.labels import find_metric
+from trainwatch.core.discovery.checkpoint_names import parse_name
+from trainwatch.core.runs.record import Record
+from trainwatch.parsers import metrics
 
-Presence = Literal["saved", "incomplete", "deleted", "overwritten", "abandoned", "unknown"]
-
-#: Measuring a folder means listing it, so only the latest are measured.
-_MEASURED_FOLDERS = 40
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    step: float
-    #: Opens from the current folder if it is on disk; otherwise as the log names it.
-    path: str
-    #: `abandoned` is on disk, but holds a step that a restart has since superseded.
-    presence: Presence
-    size: int | None = None
-    place: Place | None = None
-    best_of: str | None = None
-    #: Its name is its step's alone, so no later save will write over it.
-    numbered: bool = False
+#: To look into a checkpoint takes several reads, so only so many of the latest are looked into,
+#: here and over ssh, besides any that is about to be offered.
+_INSPECTED_HERE, _INSPECTED_REMOTELY = 100, 5
 
 
-def take_inventory(run: Record, series: SeriesSet, around: Surroundings) -> list[Checkpoint]:
-    """Checkpoints in order of step."""
-    announced, folders = _announced(run, series, around)
-    known = {checkpoint.path for checkpoint in announced}
-    found = [c for c in _on_disk(run, series, around, folders) if c.path not in known]
-    checkpoints = sorted(announced + found, key=lambda checkpoint: checkpoint.step)
-    if not any(c.presence in ("saved", "incomplete", "abandoned") for c in checkpoints):
-        return [replace(checkpoint, presence="unknown") for checkpoint in checkpoints]
-    checkpoints = _measured(checkpoints, around)
-    return [
-        replace(c, path=around.files.address(c.path)) if c.presence != "deleted" else c
-        for c in checkpoints
-    ]
+class Inventory:
+    """One look at the disk. Its methods raise `TrainwatchError` if the machine is out of reach."""
 
+    def __init__(
+        self, run: Record, around: Surroundings, marker: str | None, verdicts: Verdicts
+    ) -> None:
+        self._run = run
+        self._around = around
+        self._inspector = Inspector(around, marker, verdicts)
+        announced, folders = announced_checkpoints(run, around)
+        known = {checkpoint.path for checkpoint in announced}
+        found = [c for c in checkpoints_on_disk(run, around, folders) if c.path not in known]
+        self._all = sorted(announced + found, key=lambda checkpoint: checkpoint.step)
+        self._inspected: set[str] = set()
+        #: The addresses of checkpoints that another training has left in the same folder.
+        self.foreign: list[str] = []
+        count = _INSPECTED_HERE if around.files.local else _INSPECTED_REMOTELY
+        self._inspect([c.path for c in self._all if c.presence == "saved"][-count:])
 
-def _step_of(record: SaveRecord, series: SeriesSet) -> float | None:
-    scores = series.get(record.save.best_of or "")
-    if scores and record.save.step is None and not record.superseded:
-        start = int(scores.steps.searchsorted(record.step or 0))
-        for index in range(start, min(start + 3, len(scores))):
-            place = scores.place(index)
-            if place is None or place.file != record.place.file or place > record.place:
-                return float(scores.steps[index])
-    return record.step
+    @property
+    def paths(self) -> list[str]:
+        return [c.path for c in self._all if c.presence != "deleted"]
 
-
-def _announced(
-    run: Record, series: SeriesSet, around: Surroundings
-) -> tuple[list[Checkpoint], set[str]]:
-    names_in: dict[str, set[str]] = defaultdict(set)
-    saves = []
-    for index, record in enumerate(run.saves):
-        if record.save.path and (step := _step_of(record, series)) is not None:
-            logged, name = posixpath.split(record.save.path.replace("\\", "/").rstrip("/"))
-            names_in[logged].add(name)
-            saves.append((index, record, step, logged, name))
-    folders = {logged: around.folder_for(logged, names) for logged, names in names_in.items()}
-    last_write = {(logged, name): index for index, _, _, logged, name in saves}
-    finished = bool(run.launch.end and run.launch.end.ending.state == "finished")
-    checkpoints = []
-    for index, record, step, logged, name in saves:
-        folder = folders[logged]
-        entry = None if folder is None else around.listing(folder).get(name)
-        presence: Presence = "saved"
-        if entry is None:
-            presence = "deleted"
-        elif last_write[logged, name] != index:
-            presence = "overwritten"
-        elif record.superseded:
-            presence = "abandoned"
-        elif (not (record.confirmed or finished)) or not (entry.size or entry.is_folder):
-            presence = "incomplete"
-        if record.superseded and presence != "abandoned":
-            continue
-        checkpoints.append(
-            Checkpoint(
-                step,
-                posixpath.join(logged if entry is None or folder is None else folder, name),
-                presence,
-                entry.size if entry and not entry.is_folder and presence != "overwritten" else None,
-                record.place,
-                record.save.best_of,
-                numbered=step_in(name, is_folder=bool(entry and entry.is_folder)) is not None,
-            )
+    def checkpoints(self, run: Record, trainers: Objective | None) -> tuple[Checkpoint, ...]:
+        """In order of step, under their addresses. `trainers` is the run's own objective."""
+        if not any(c.presence in ("saved", "incomplete", "abandoned") for c in self._all):
+            return tuple(replace(checkpoint, presence="unknown") for checkpoint in self._all)
+        placed = filter(
+            None, (_with_its_step(c, run, trainers) if c.role else c for c in self._all)
         )
-    return checkpoints, {folder for folder in folders.values() if folder is not None}
+        address = self._around.files.address
+        return tuple(
+            c
+            if c.presence == "deleted" or address(c.path) == c.path
+            else replace(c, path=address(c.path))
+            for c in sorted(placed, key=lambda checkpoint: checkpoint.step)
+        )
+
+    def inspect(self, offered: Iterable[Checkpoint]) -> bool:
+        """Looks into those that are about to be offered. True if any was new to it."""
+        addresses = {checkpoint.path for checkpoint in offered}
+        prefix = self._around.files.address("")
+        paths = [address.removeprefix(prefix) for address in addresses]
+        new = [path for path in paths if path not in self._inspected]
+        self._inspect(new)
+        return bool(new)
+
+    def _inspect(self, paths: Sequence[str]) -> None:
+        wanted = set(paths)
+        self._inspected |= wanted
+        if not wanted:
+            return
+        kept: list[Checkpoint] = []
+        sound: dict[str, list[Checkpoint]] = {}
+        for checkpoint in self._all:
+            earlier = sound.setdefault(posixpath.dirname(checkpoint.path), [])
+            if checkpoint.presence == "saved" and checkpoint.path in wanted:
+                is_own = is_its_own(self._run, checkpoint, self._around)
+                if is_own is False:
+                    self.foreign.append(self._around.files.address(checkpoint.path))
+                    continue
+                checkpoint = replace(checkpoint, caveat=None) if is_own else checkpoint
+                checkpoint = self._inspector.inspect(checkpoint, earlier)
+            kept.append(checkpoint)
+            if checkpoint.presence == "saved" and not checkpoint.role:
+                earlier.append(checkpoint)
+        self._all = kept
 
 
-def _on_disk(
-    run: Record, series: SeriesSet, around: Surroundings, announced_in: set[str]
-) -> list[Checkpoint]:
-    """Checkpoints that the log does not name, known by the step in their names."""
-    starts = [float(series[name].steps[0]) for name in series.by_importance()[:2]]
-    if not starts:
-        return []
-    reached = max(run.step or 0, *(float(series[n].steps[-1]) for n in series.by_importance()[:2]))
-
-    def numbered_in(folder: str) -> list[Checkpoint]:
-        found = []
-        for name, is_folder, size, *_ in around.listing(folder).values():
-            step = step_in(name, is_folder=is_folder, by_epoch=run.axis == "epoch")
-            if step is not None and step <= reached + 1 and run.axis != "record":
-                presence: Presence = "saved" if size or is_folder else "incomplete"
-                path = posixpath.join(folder, name)
-                found.append(
-                    Checkpoint(step, path, presence, None if is_folder else size, numbered=True)
-                )
-        return found
-
-    if announced_in and all(record.save.is_the_best for record in run.saves):
-        return [checkpoint for f in sorted(announced_in) for checkpoint in numbered_in(f)]
-    if announced_in:
-        # This trainer announces its saves, so any others within the log's steps are not its own.
-        return [c for f in sorted(announced_in) for c in numbered_in(f) if c.step < min(starts)]
-    if any("/" in (r.save.path or "") and not r.save.is_the_best for r in run.saves):
-        return []
-    folder = around.likeliest([folder for folder in around.nearby() if numbered_in(folder)])
-    return [] if folder is None else numbered_in(folder)
+def _with_its_step(checkpoint: Checkpoint, run: Record, own: Objective | None) -> Checkpoint | None:
+    """A `best.pt` is of the trainer's best validation, and a `last.pt` of its last."""
+    name = posixpath.basename(checkpoint.path)
+    scores = own.series if own and own.ranks else None
+    if checkpoint.role == "last":
+        is_over = run.outcome == "finished" or "final" in name
+        step = float(scores.steps[-1]) if scores and not is_over else run.last_step or 0
+        guessed = None if is_over else f"the log does not say at which step {name} was saved"
+        return replace(checkpoint, step=step, guessed=guessed)
+    label = getattr(parse_name(name), "best_of", None)
+    named = find_metric(run.series, label) if label else None
+    if named and (direction := metrics.direction_of(named.name)):
+        index = named.extreme(lowest=direction == "min")
+        return None if index is None else replace(checkpoint, step=float(named.steps[index]))
+    if own is None or (index := own.best_index) is None:
+        return None
+    step = float(own.series.steps[index])
+    is_sure = own.ranks and (own.is_the_trainers or run.series.rewards or _all_prefer(run, step))
+    guessed = None if is_sure else f"the log does not say by which metric {name} was chosen"
+    return replace(checkpoint, step=step, guessed=guessed)
 
 
-def _measured(checkpoints: list[Checkpoint], around: Surroundings) -> list[Checkpoint]:
-    """Add the size of folders, and notice a last one that is still being filled."""
-    folders = [i for i, c in enumerate(checkpoints) if c.size is None and c.presence == "saved"]
-    usual = 1
-    for index in folders[-_MEASURED_FOLDERS:]:
-        checkpoint = checkpoints[index]
-        entries = list(around.listing(checkpoint.path).values())
-        inner = [
-            nested
-            for entry in [entry for entry in entries if entry.is_folder][:8]
-            for nested in around.listing(posixpath.join(checkpoint.path, entry.name)).values()
-        ]
-        size = sum(entry.size for entry in entries + inner if not entry.is_folder)
-        unfinished = index == folders[-1] and checkpoint.place is None and len(entries) < usual
-        presence: Presence = "incomplete" if unfinished or not entries else "saved"
-        checkpoints[index] = replace(checkpoint, size=size, presence=presence)
-        usual = len(entries)
-    return checkpoints
+def _all_prefer(run: Record, step: float) -> bool:
+    """Whichever of its main scores the trainer goes by, its best is of this step."""
+    for name in score_names(run.series)[:3]:
+        scores = run.series[name]
+        index = scores.extreme(lowest=metrics.direction_of(name) == "min")
+        if index is None or scores.steps[index] != step:
+            return False
+    return True

@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from trainwatch.core.discovery.checkpoint_names import is_checkpoint_folder
-from trainwatch.core.discovery.file_kinds import is_clutter
+from trainwatch.core.discovery import file_kinds
+from trainwatch.core.discovery.checkpoint_names import is_checkpoint_folder, parse_name
+from trainwatch.core.discovery.layout import without_rank
 from trainwatch.core.sources.files import Entry, Files
 
 _SEARCH_DEPTH = 3
 _MAX_FOLDERS = 200
-#: A log in a folder of this name belongs to the folder above.
-_LOG_FOLDERS = ("log", "logs", "slurm", "slurm_logs", "slurm-logs")
+#: Above a run's own folder, only sub-folders with such names are searched.
+_FOR_CHECKPOINTS = re.compile(
+    r"(?i)(?:(?:saved|best)[_-]?)?(?:ck|ckpts?|checkpoints?|weights|models?|snapshots?)|best|saves?"
+)
+#: A trainer makes a new one of these for each run.
+_ONE_RUNS_FOLDER = re.compile(
+    rf"version_\d+|(?:{file_kinds.STAMP})(?:_.*)?|{file_kinds.WANDB_RUN}|[0-9a-f]{{32}}|[A-Z0-9]+_\d+"
+)
+#: MLflow's ids do not tell which run came later.
+_UNORDERED = re.compile(r"[0-9a-f]{32}")
 
 
 class Surroundings:
-    """The folders around a log, each listed at most once."""
+    """The folders around a job's files, each listed at most once. Its main file comes first."""
 
-    def __init__(self, files: Files, log_path: str) -> None:
+    def __init__(self, files: Files, paths: Sequence[str]) -> None:
         self.files = files
-        self.log_name = posixpath.basename(log_path)
-        self._home = posixpath.dirname(log_path)
+        self._paths = {join(path) for path in paths}
+        self._log_name = posixpath.basename(paths[0])
         self._listings: dict[str, dict[str, Entry]] = {}
+        chains = [file_kinds.homes(_standing_for(path)) for path in paths]
+        self._home = chains[0][0]
+        self._homes = list(dict.fromkeys(home for chain in chains for home in chain))
+        self._own_folders = {folder for path in self._paths for folder in _folders_above(path)}
 
     def listing(self, folder: str) -> dict[str, Entry]:
         if folder not in self._listings:
@@ -32,68 +46,131 @@ class Surroundings:
 
     def folder_for(self, logged: str, names: Collection[str]) -> str | None:
         """The folder that the log calls `logged`: the first candidate with any of the names."""
-        for folder in self._candidates(logged):
-            if not self.listing(folder).keys().isdisjoint(names):
-                return folder
-        if logged:
-            return None
-        holders = [f for f in self.nearby() if not self.listing(f).keys().isdisjoint(names)]
-        return self.likeliest(holders)
+
+        def holds(folder: str) -> bool:
+            return not self.listing(folder).keys().isdisjoint(names)
+
+        found = next(filter(holds, self._candidates(logged)), None)
+        return found if found is not None or logged else self.find(holds)
+
+    def find(self, holds: Callable[[str], bool]) -> str | None:
+        """The folder that goes with this job and holds what is sought; rather none than a guess."""
+        if holders := [folder for folder in self._nearby() if holds(folder)]:
+            return self._likeliest(holders)
+        for home in self._homes:
+            if self._has_a_later_run(home):
+                return None
+            below = (join(home, e.name) for e in self.listing(home).values() if e.is_folder)
+            folders = [
+                home,
+                *(f for f in below if _FOR_CHECKPOINTS.fullmatch(posixpath.basename(f))),
+            ]
+            if holders := [folder for folder in folders if holds(folder)]:
+                return holders[0] if len(holders) == 1 else None
+        return None
+
+    def is_shared(self, folder: str) -> bool:
+        """Whether other runs lie as near to a folder as this one does."""
+        common = next((f for f in (folder, *_folders_above(folder)) if f in self._own_folders), "")
+        ending = posixpath.splitext(self._log_name)[1]
+        return any(self._siblings(own) for own in self._own_below(common)) or any(
+            name.endswith(ending or self._log_name)
+            and file_kinds.is_text_log(name)
+            and entry.size
+            and join(self._home, name) not in self._paths
+            for name, entry in self.listing(self._home).items()
+        )
 
     def _candidates(self, logged: str) -> Iterator[str]:
         """The trainer's working folder is unknown, and the run may have been moved since."""
         parts = PurePosixPath(logged.replace("\\", "/")).parts
-        above = posixpath.normpath(posixpath.join(self._home, ".."))
-        absolute = logged.startswith("/")
-        yield _join(self._home, *parts)
-        if not absolute and parts:
-            yield _join(above, *parts)
-            yield _join(*parts)
+        above = join(self._home, "..")
+        yield join(self._home, *parts)
+        if parts and not logged.startswith("/"):
+            yield from (join(base, *parts) for base in (*self._homes[1:], above, ""))
         for start in range(1, len(parts) + 1):
-            yield _join(self._home, *parts[start:])
-            if len(parts) - start >= 2 or (start < len(parts) and self._in_log_folder()):
-                yield _join(above, *parts[start:])
+            yield join(self._home, *parts[start:])
+            if len(parts) - start >= 2:
+                yield join(above, *parts[start:])
+            for home in self._homes[1:] if start < len(parts) else ():
+                if not self._has_a_later_run(home):
+                    yield join(home, *parts[start:])
 
-    def nearby(self) -> list[str]:
+    def _nearby(self) -> list[str]:
         """The log's folder and those under it, nearest first."""
-        in_log_folder = self._in_log_folder()
-        found = [_join(self._home, "..") if in_log_folder else _join(self._home)]
+        in_log_folder = file_kinds.is_log_folder(posixpath.basename(self._home))
+        found = [join(self._home, "..") if in_log_folder else self._home]
         level = list(found)
         for _ in range(_SEARCH_DEPTH):
             level = [
-                _join(folder, entry.name)
+                join(folder, entry.name)
                 for folder in level
                 for entry in self.listing(folder).values()
-                if entry.is_folder
-                and not (
-                    is_clutter(entry.name)
-                    or entry.name == "wandb"
-                    or is_checkpoint_folder(entry.name)
-                )
+                if entry.is_folder and _is_worth_entering(entry.name)
             ][: _MAX_FOLDERS - len(found)]
             found += level
         return found
 
-    def likeliest(self, folders: list[str]) -> str | None:
-        """Of several runs' folders, the one that goes with this log; rather none than a guess."""
-        stem = self.log_name.partition(".")[0]
-        own = [folder for folder in folders if not self._has_other_log(folder)]
+    def _likeliest(self, folders: list[str]) -> str | None:
+        stem = self._log_name.partition(".")[0]
+        own = [folder for folder in folders if not self._is_another_runs(folder)]
         named = [folder for folder in own if stem in PurePosixPath(folder).parts]
-        beside = [folder for folder in own if folder == _join(self._home)]
-        return next((choice[0] for choice in (named, beside, own) if len(choice) == 1), None)
+        beside = [folder for folder in own if folder == self._home]
+        with_files = [f for f in own if {f, posixpath.dirname(f)} & set(self._homes) - {self._home}]
+        choices = (named, beside, with_files, own)
+        return next((choice[0] for choice in choices if len(choice) == 1), None)
 
-    def _has_other_log(self, folder: str) -> bool:
-        """A folder on the way down that has a log of this name is another run's."""
-        while folder not in (_join(self._home), "", "/") and folder in self._listings:
-            if self.log_name in self._listings[folder]:
+    def _is_another_runs(self, folder: str) -> bool:
+        """On the way down to it lies a log of this name, or a folder beside this run's own."""
+        while (
+            folder not in self._own_folders and folder in self._listings and folder not in ("", "/")
+        ):
+            if self._log_name in self._listings[folder]:
+                return True
+            if any(folder in self._siblings(own) for own in self._own_folders):
                 return True
             folder = posixpath.dirname(folder)
         return False
 
-    def _in_log_folder(self) -> bool:
-        return posixpath.basename(self._home) in _LOG_FOLDERS
+    def _siblings(self, folder: str) -> list[str]:
+        """For a folder such as `version_3`, those of the other runs."""
+        above, name = posixpath.split(folder)
+        if not _ONE_RUNS_FOLDER.fullmatch(name) or above not in self._homes:
+            return []
+        others = (e.name for e in self.listing(above).values() if e.is_folder)
+        paths = (join(above, other) for other in others if _ONE_RUNS_FOLDER.fullmatch(other))
+        return [path for path in paths if path not in self._own_folders]
+
+    def _own_below(self, folder: str) -> list[str]:
+        return [own for own in self._own_folders if folder in _folders_above(own)]
+
+    def _has_a_later_run(self, home: str) -> bool:
+        """Runs that share a folder for checkpoints write over each other's."""
+        order = file_kinds.natural_order
+        latest = {posixpath.dirname(f): f for f in sorted(self._own_below(home), key=order)}
+        return any(
+            order(other) > order(own) or _UNORDERED.fullmatch(posixpath.basename(own))
+            for own in latest.values()
+            for other in self._siblings(own)
+        )
 
 
-def _join(*parts: str) -> str:
+def _standing_for(path: str) -> str:
+    """A rank's file, and a checkpoint's own state, lie below the folder that they stand for."""
+    whole = without_rank(path if path.startswith("/") else f"./{path}")
+    return join(re.sub(r"checkpoint-\d+/(?=[^/]*$)", "", whole))
+
+
+def _is_worth_entering(name: str) -> bool:
+    is_checkpoint = is_checkpoint_folder(name) or parse_name(name, is_folder=True)
+    return not (file_kinds.is_clutter(name) or name in ("wandb", "mlruns") or is_checkpoint)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path != (path := posixpath.dirname(path)):
+        yield path
+
+
+def join(*parts: str) -> str:
     path = posixpath.normpath(posixpath.join("", *parts))
     return "" if path == "." else path

@@ -8,7 +8,9 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.health import spikes
 from trainwatch.core.analysis.health.divergence import divergence, loss_scale_events, nan_events
 from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, Level
+from trainwatch.core.analysis.health.learning import not_learning
 from trainwatch.core.analysis.health.trends import memory_growth, slowdown_events, validation_trend
+from trainwatch.core.analysis.objective.choice import Objective
 from trainwatch.core.runs.launch import Restart
 from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.series import Series
@@ -23,17 +25,29 @@ class Findings:
     events: tuple[Event, ...] = ()
     #: Why the run counts as diverged now, if it does.
     divergence: Event | None = None
+    not_learning: Event | None = None
+
+    @property
+    def went_wrong_at(self) -> float | None:
+        """The step from which its weights are not to be trusted."""
+        event = self.divergence or self.not_learning
+        return event.step if event else None
 
 
-def check_health(run: Record, scores: Series | None) -> Findings:
+def check_health(run: Record, objective: Objective | None) -> Findings:
     series = run.series
-    losses = series.get(names.LOSS)
     nans = nan_events(series)
     diverged = next((e for e in nans if e.ongoing and e.series != names.VAL_LOSS), None)
-    found: list[Event | None] = [*nans, *_spikes(series)]
+    found: list[Event | None] = [*nans]
+    # A policy's loss wanders as the policy improves, and one that crosses zero has no level.
+    losses = None if series.rewards else series.get(names.LOSS)
+    losses = None if losses and losses.crosses_zero else losses
+    found += [] if series.rewards else _spikes(losses, series)
     if losses and not diverged:
         diverged = divergence(losses)
         found.append(diverged)
+    broken = None if diverged else not_learning(run)
+    found.append(broken)
     if scales := series.get(names.LOSS_SCALE):
         found += loss_scale_events(scales)
     if speed := series.first_of(*SPEEDS):
@@ -41,15 +55,15 @@ def check_health(run: Record, scores: Series | None) -> Findings:
     memory = series.first_of(names.MEMORY_ALLOCATED, names.MEMORY_PEAK)
     if memory and run.launch.first_step is not None:
         found.append(memory_growth(memory, run.launch.first_step))
-    if scores and not diverged:
-        found.append(validation_trend(scores, losses, lowest=names.lower_is_better(scores.name)))
+    if objective and objective.ranks and not (diverged or broken):
+        found.append(validation_trend(objective.series, losses, lowest=objective.lowest))
     found += map(_restart_event, run.restarts[-MAX_EVENTS_OF_A_KIND:])
     events = sorted((event for event in found if event), key=lambda event: event.step or 0)
-    return Findings(tuple(events), diverged)
+    return Findings(tuple(events), diverged, broken)
 
 
-def _spikes(series: SeriesSet) -> list[Event]:
-    losses, norms = series.get(names.LOSS), series.get(names.GRAD_NORM)
+def _spikes(losses: Series | None, series: SeriesSet) -> list[Event]:
+    norms = series.get(names.GRAD_NORM)
     events = spikes.spike_events(losses, spikes.LOSS) if losses else []
     if not norms:
         return events

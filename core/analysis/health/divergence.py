@@ -8,7 +8,7 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, Level, event_at
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SeriesSet
-from trainwatch.parsers import names
+from trainwatch.parsers import metrics, names
 from trainwatch.parsers.columns import Flags
 
 _MAX_SAMPLES = 2000
@@ -32,6 +32,8 @@ def nan_events(series: SeriesSet) -> list[Event]:
                 printed = losses.values[start]
                 what = f"{label} is {printed}" if printed else f"{label} is NaN, printed as 0"
                 events.append(_nan_event(losses, start, stop, what))
+    if names.LOSS not in series:
+        events += _when_all_losses_are_nan(series)
     skipped = series.get(names.SKIPPED)
     losses = series.get(names.LOSS)
     # Megatron leaves a NaN loss out. It also does when fp16 skipped every step, which is routine.
@@ -42,6 +44,18 @@ def nan_events(series: SeriesSet) -> list[Event]:
         for start, stop in stretches(lossless):
             events.append(_nan_event(skipped, start, stop, "loss is missing, which means NaN"))
     return events
+
+
+def _when_all_losses_are_nan(series: SeriesSet) -> list[Event]:
+    """For a run whose losses have other names. One alone may be NaN when a batch lacks a class."""
+    own = (name for name in series.names if metrics.is_loss(name) and metrics.is_result(name))
+    losses = [series[name] for name in own if metrics.split_of(name) == "train" and name in series]
+    if not losses or any(np.isfinite(one.last) for one in losses):
+        return []
+    starts = [(one, stretches(~np.isfinite(one.values))[-1][0]) for one in losses]
+    first, start = min(starts, key=lambda pair: pair[0].steps[pair[1]])
+    what = f"{first.name if len(losses) == 1 else 'every loss'} is {first.last}"
+    return [_nan_event(first, start, len(first), what)]
 
 
 def _nan_event(series: Series, start: int, stop: int, what: str) -> Event:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,12 @@ class Status:
     @property
     def over(self) -> bool:
         return self.state in ("finished", "stopped", "failed")
+
+    @property
+    def stopped_early(self) -> bool:
+        """It has finished because its validation no longer improved."""
+        words = self.end.ending.text if self.end and self.state == "finished" else ""
+        return re.search(r"(?i)early[ _-]?stop|stopp(?:ed|ing) early", words) is not None
 
 
 _CUT_SHORT = Status("stopped", "interrupted", why="the pipe closed before the last step")

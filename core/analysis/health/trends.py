@@ -110,7 +110,7 @@ def validation_trend(scores: Series, losses: Series | None, *, lowest: bool) -> 
     rising = (
         since >= 3 and worse[-3:].min() > 0.02 and worse[-1] > np.sort(worse[1:-1])[since // 2 - 1]
     )
-    if rising and losses and _fell(losses, float(scores.steps[best])):
+    if rising and losses and not scores.crosses_zero and _fell(losses, float(scores.steps[best])):
         text = f"{scores.name} is {worse[-1]:.0%} worse than here, while training loss falls"
         return event_at(scores, best, "overfitting", text, Level.NOTABLE, ongoing=True)
     if since >= max(_PLATEAU_VALIDATIONS, len(scores) // 10):

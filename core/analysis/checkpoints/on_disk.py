@@ -1,0 +1,166 @@
+"""The checkpoints that the log does not tell of, known by their names."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
+from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.objective.labels import find_metric
+from trainwatch.core.discovery.checkpoint_names import Name, parse_name
+from trainwatch.core.runs.agreement import equal_as_printed
+from trainwatch.core.runs.record import Record
+from trainwatch.core.sources.files import Entry
+from trainwatch.parsers import names
+
+_SHARED = "other runs lie beside this one, and its log does not say that the checkpoint is its own"
+#: Keras numbers its files from 1, and the epochs in its tables from 0.
+_KERAS_FILES = (".keras", ".h5", ".hdf5")
+#: A record with more steps than this does not count epochs.
+_MOST_EPOCHS = 2000
+#: Among more validations than this, a rounded score is no longer one step's.
+_MOST_SCORES = 2000
+
+
+def checkpoints_on_disk(
+    run: Record, around: Surroundings, announced_in: set[str]
+) -> list[Checkpoint]:
+    leading = [run.series[name] for name in run.series.by_importance()[:2]]
+    if not leading:
+        return []
+    reached = max(run.step or 0, *(float(series.steps[-1]) for series in leading))
+    finder = _Finder(run, around, reached)
+    # A record that names only its best checkpoint says nothing about the others.
+    tells_all = any(not record.save.is_the_best for record in run.saves if record.save.path)
+    if announced_in:
+        numbered = [c for folder in sorted(announced_in) for c in finder.numbered_in(folder)]
+        # Any others within the steps of a log that tells of its saves are not its own.
+        start = min(float(series.steps[0]) for series in leading)
+        numbered = [c for c in numbered if c.step < start or not tells_all]
+        folders = sorted(announced_in)
+    elif tells_all and any("/" in (record.save.path or "") for record in run.saves):
+        # All that it has announced is gone, but a copy such as `checkpoint_best.pt` may be left.
+        logged = {posixpath.dirname(record.save.path or "") for record in run.saves}
+        found = (around.folder_for(f, ("checkpoint_best.pt", "checkpoint_last.pt")) for f in logged)
+        numbered, folders = [], [folder for folder in found if folder is not None]
+    else:
+        folder = around.find(lambda folder: bool(finder.numbered_in(folder)))
+        numbered = [] if folder is None else finder.numbered_in(folder, may_be_shared=True)
+        folders = [] if folder is None else [folder]
+        for role in ("best",) if numbered else ("best", "last"):
+            holds = partial(finder.holds, role)
+            if not any(map(holds, folders)) and (own := around.find(holds)) is not None:
+                folders.append(own)
+    shared = not announced_in
+    return numbered + [c for f in folders for c in finder.named_in(f, may_be_shared=shared)]
+
+
+class _Finder:
+    def __init__(self, run: Record, around: Surroundings, reached: float) -> None:
+        self._run = run
+        self._around = around
+        self._reached = reached
+        self._epochs = run.series.get(names.EPOCH)
+
+    def numbered_in(self, folder: str, *, may_be_shared: bool = False) -> list[Checkpoint]:
+        entries = [(e, name) for e, name in self._entries(folder) if name.is_numbered]
+        if not entries or self._run.axis == "record":
+            return []
+        numbers = [name.number for _, name in entries if name.number is not None]
+        count_epochs = self._are_epochs(numbers)
+        epochs = [name.epoch for _, name in entries if name.epoch is not None]
+        epochs += numbers if count_epochs else []
+        shift = self._epoch_shift(epochs, entries[0][0].name)
+        found = []
+        for entry, name in entries:
+            step = self._step_of(name, count_epochs=count_epochs, shift=shift)
+            # Ahead of the log by more than a report, it is a later launch's or another run's.
+            if step is not None and step <= self._reached + max(1, self._run.stride):
+                found.append(self._checkpoint(folder, entry, name, step, may_be_shared))
+        return found
+
+    def named_in(self, folder: str, *, may_be_shared: bool = False) -> list[Checkpoint]:
+        """`best.pt`, `last.ckpt` and the like. Their steps are worked out from the objective."""
+        entries = self._entries(folder)
+        numbered = {entry.identity for entry, name in entries if name.is_numbered}
+        return [
+            self._checkpoint(folder, entry, name, self._reached, may_be_shared)
+            for entry, name in entries
+            if not name.is_numbered and (entry.identity is None or entry.identity not in numbered)
+        ]
+
+    def holds(self, role: str, folder: str) -> bool:
+        return any(checkpoint.role == role for checkpoint in self.named_in(folder))
+
+    def _entries(self, folder: str) -> list[tuple[Entry, Name]]:
+        entries = self._around.listing(folder).values()
+        return [(e, name) for e in entries if (name := parse_name(e.name, is_folder=e.is_folder))]
+
+    def _checkpoint(
+        self, folder: str, entry: Entry, name: Name, step: float, may_be_shared: bool
+    ) -> Checkpoint:
+        return Checkpoint(
+            step,
+            posixpath.join(folder, entry.name),
+            "saved",
+            None if entry.is_folder else entry.size,
+            numbered=name.is_numbered,
+            is_folder=entry.is_folder,
+            role=None if name.is_numbered else name.role,
+            caveat=_SHARED if may_be_shared and self._around.is_shared(folder) else None,
+            logged_earlier="step=" in entry.name,
+            scores=name.scores,
+        )
+
+    def _are_epochs(self, numbers: Sequence[int]) -> bool:
+        """timm's `checkpoint-12.pth.tar` counts epochs, and nanochat's `model_000100.pt` steps."""
+        if self._run.axis == "epoch":
+            return True
+        last = self._epochs.last if self._epochs else None
+        return bool(numbers and last and max(numbers) <= last + 1 < self._reached / 2)
+
+    def _epoch_shift(self, epochs: Sequence[int], file_name: str) -> int:
+        """1 where the files count from 1 and the record from 0."""
+        own = self._epochs.values if self._epochs and self._run.axis != "epoch" else None
+        first = self._run.first.step if self._run.first else None
+        first, last = (first, self._reached) if own is None else (own[0], own[-1])
+        if not epochs or first != 0 or min(epochs) == 0:
+            return 0
+        return int(file_name.endswith(_KERAS_FILES) or max(epochs) == last + 1)
+
+    def _step_of(self, name: Name, *, count_epochs: bool, shift: int) -> float | None:
+        if self._run.axis == "step" and name.step is not None:
+            return name.step
+        if name.number is not None and not count_epochs:
+            return name.number
+        if (scored := self._step_with_the_score(name)) is not None:
+            return scored
+        epoch = name.number if name.epoch is None else name.epoch
+        return None if epoch is None else self._end_of_epoch(epoch - shift)
+
+    def _step_with_the_score(self, name: Name) -> float | None:
+        """A score in the name that only one validation has tells the step beyond doubt."""
+        for label, value in name.scores.items():
+            if (scores := find_metric(self._run.series, label)) and len(scores) < _MOST_SCORES:
+                near = np.flatnonzero(np.abs(scores.values - value) <= 0.06 * max(1, abs(value)))
+                equal = [i for i in near if equal_as_printed(float(scores.values[i]), value)]
+                if len(equal) == 1:
+                    return float(scores.steps[equal[0]])
+        return None
+
+    def _end_of_epoch(self, epoch: int) -> float | None:
+        epochs = self._epochs
+        if self._run.axis == "epoch":
+            return epoch
+        if epochs is None:
+            # An event file's steps are often epochs, though nothing in it says so.
+            is_likely = self._run.stride == 1 and self._reached < _MOST_EPOCHS
+            return epoch if is_likely else None
+        counted = (epochs.values % 1 != 0).any()
+        at = np.flatnonzero(epochs.values >= epoch if counted else epochs.values == epoch)
+        # A fractional epoch reaches N as epoch N ends. A whole one is N all through it.
+        return float(epochs.steps[at[0 if counted else -1]]) if len(at) else None
