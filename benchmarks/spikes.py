@@ -3,6 +3,9 @@
     python benchmarks/spikes.py [LOG...]
 
 Without logs it uses the captured ones in tests/logs and simulated curves of several kinds.
+
+Each injection raises one point by ten deviations. On a very smooth curve that is a rise which
+nobody would look at, so the last column repeats the trial with a rise of at least a fifth.
 """
 
 import sys
@@ -19,9 +22,11 @@ from trainwatch.core.runs.history import History
 from trainwatch.core.runs.series import Series
 
 DEVIATIONS = 10
+VISIBLE_RISE = 0.2
 TRIALS = 40
 NEIGHBOURS = 50
 LEAST_POINTS = 100
+EPOCH_POINTS = 250
 
 
 def logged_curves(logs):
@@ -29,7 +34,7 @@ def logged_curves(logs):
         for run in read_once(Watchlist([str(log)]), ReadOptions()).runs:
             losses = run.series.get("train/loss")
             if losses and len(losses) >= LEAST_POINTS and np.isfinite(losses.honest_values).all():
-                yield Path(log).name, losses
+                yield Path(log).name, losses, run.series.get("train/epoch")
 
 
 def simulated_curves(dice):
@@ -41,15 +46,26 @@ def simulated_curves(dice):
         "drifting": np.convolve(dice.normal(0, 0.02, len(steps)), 0.6 ** np.arange(20), "same"),
     }
     for name, noise in noises.items():
-        yield (
-            f"simulated {name}",
-            Series("loss", steps, trend + noise),
-        )
+        yield f"simulated {name}", Series("loss", steps, trend + noise), None
+    hard_batches = dice.exponential(0.3, len(steps)) * (dice.random(len(steps)) < 0.02)
+    batches = dice.normal(0, 0.04, len(steps)) + hard_batches
+    smoothed = np.convolve(batches, 0.1 * 0.9 ** np.arange(100))[: len(steps)]
+    yield "simulated smoothed", Series("loss", steps, trend + smoothed), None
+    by_epoch = (trend * dice.lognormal(0, 0.3, len(steps))).reshape(-1, EPOCH_POINTS)
+    means = by_epoch.cumsum(axis=1) / np.arange(1, EPOCH_POINTS + 1)
+    epochs = Series("epoch", steps, steps // EPOCH_POINTS)
+    yield "simulated running mean", Series("loss", steps, means.ravel()), epochs
 
 
-def spike_steps(losses, values):
+def spike_steps(losses, values, epochs):
     changed = replace(losses, values=values, disguised=None, history=History())
-    return {event.step for event in spike_events(changed, LOSS)}
+    return {event.step for event in spike_events(changed, LOSS, epochs=epochs)}
+
+
+def is_found(losses, epochs, at, rise):
+    values = losses.values.copy()
+    values[at] += rise
+    return losses.steps[at] in spike_steps(losses, values, epochs)
 
 
 def deviation_near(values, at):
@@ -66,24 +82,30 @@ def main():
         *logged_curves(sys.argv[1:] or captured),
         *([] if sys.argv[1:] else simulated_curves(dice)),
     ]
-    totals = np.zeros(4, int)
-    print(f"{'curve':<36}{'points':>8}{'reported':>10}{'found':>8}")
-    for name, losses in curves:
-        own, found = spike_steps(losses, losses.values), 0
+    totals, rates = np.zeros(5, int), []
+    print(f"{'curve':<36}{'points':>8}{'reported':>10}{'found':>8}{'visible':>9}")
+    for name, losses, epochs in curves:
+        own, found, visible = len(spike_steps(losses, losses.values, epochs)), 0, 0
         for at in dice.integers(NEIGHBOURS // 2, len(losses) - 1, TRIALS):
-            values = losses.values.copy()
-            values[at] += DEVIATIONS * deviation_near(values, at)
-            found += losses.steps[at] in spike_steps(losses, values)
-        totals += (len(losses), len(own), found, TRIALS)
-        print(f"{name[:35]:<36}{len(losses):>8,}{len(own):>10}{found / TRIALS:>8.0%}")
-    points, reported, found, injected = totals
+            rise = DEVIATIONS * deviation_near(losses.values, at)
+            found += is_found(losses, epochs, at, rise)
+            visible += is_found(losses, epochs, at, max(rise, VISIBLE_RISE * losses.values[at]))
+        totals += (len(losses), own, found, visible, TRIALS)
+        rates.append((1000 * own / len(losses), name))
+        print(
+            f"{name[:35]:<36}{len(losses):>8,}{own:>10}{found / TRIALS:>8.0%}"
+            f"{visible / TRIALS:>9.0%}"
+        )
+    points, reported, found, visible, injected = totals
     print(
         f"\n{len(curves)} curves, {points:,} points: found {found / injected:.1%} of {injected:,} "
-        "injected spikes;"
+        f"injected spikes, and {visible / injected:.1%} when they rise by at least "
+        f"{VISIBLE_RISE:.0%};"
     )
+    worst_rate, worst = max(rates)
     print(
         f"reported {1000 * reported / points:.2f} per 1,000 points without injection, real spikes "
-        "included"
+        f"included; the most is {worst_rate:.2f}, in {worst}"
     )
 
 

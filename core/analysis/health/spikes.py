@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, Level, event_at
+from trainwatch.core.analysis.health.running_means import Resets
 from trainwatch.core.runs.series import Series
-from trainwatch.parsers.columns import Floats, Ints
+from trainwatch.parsers.columns import Flags, Floats, Ints
 
 #: A point is judged against this many before it, and not at all with fewer than `_MIN_HISTORY`.
 _HISTORY = 96
@@ -18,8 +20,32 @@ _MIN_HISTORY = 12
 _LEVEL_POINTS = 7
 _DRIFT_LAG = 4
 _DRIFT_SHARE = 0.8
-_LONG_HISTORY = 500
+#: Jumps are routine, as with heavy tails, once this many have come within so many points.
 _ROUTINE_JUMPS = 4
+_ROUTINE_HISTORY = 500
+#: A rise is no news either after this many that reached this share of it, within a longer history.
+#: A glaring one is exempt, so that a run which blows up now and then is reported every time.
+_LIKE_JUMPS = 3
+_LIKE_SHARE = 0.8
+_LONG_HISTORY = 2000
+#: A rise is glaring from this share of the level, if it is also this many deviations high.
+_GLARING_RISE = 0.25
+_GLARING_DEVIATIONS = 15.0
+#: A rise is slight under this share of the level. One hard batch does that to a healthy run.
+_SLIGHT_RISE = 0.15
+#: How many spreads high a rise must be, and a slight one. The spread is how far the curve strays
+#: from its trend, which on a smoothed or wandering curve is far more than from point to point.
+_SPREADS = 6.5
+_SLIGHT_SPREADS = 7.0
+#: The spread is taken over the whole history, and also over this many last points of it.
+_SPREAD_POINTS = 48
+#: Those can be calm by chance. For a slight rise they count only if the whole history's spread is
+#: this many times theirs, which means that no parabola fits it, as after a steep start or a drop.
+_MISFIT = 2.0
+#: The last points are left out of the spread, since a spike may take a few to climb.
+_CLIMB_POINTS = 3
+#: Points further above the trend than this many median distances count as only that far.
+_CLIPPED_DISTANCES = 4.5
 #: A rise that lasts longer than this is a new level, on which new spikes can stand.
 _LONGEST_SPIKE = 64
 _BATCH = 1 << 14
@@ -43,6 +69,7 @@ GRAD_NORM = Sensitivity("gradient norm", deviations=15.0, least_rise=3.0, beyond
 class Onset(NamedTuple):
     at: int
     level: float
+    rise: float
     #: At or below this, the curve has recovered.
     normal: float
 
@@ -118,12 +145,54 @@ def _deviation(windows: Floats, lag: int) -> Floats:
     return np.where(np.isfinite(squares[:, -1]), 1.08 * np.sqrt(kept.mean(axis=1) / 6), np.inf)
 
 
-def _is_routine(values: Floats, at: int, level: float, jump: float) -> bool:
-    """Jumps nearly this high keep coming, as with heavy tails or a mean that each epoch resets."""
-    earlier = values[max(0, at - _LONG_HISTORY) : at]
+@cache
+def _parabolas(length: int) -> Floats:
+    """Orthonormal columns that span the parabolas over so many points."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, length), 3))[0].astype(np.float64)
+
+
+def _spread(windows: Floats) -> Floats:
+    """Each row's deviation about a parabola, to which earlier spikes add little."""
+    length = windows.shape[1]
+    basis = _parabolas(length)
+    distances = windows - windows @ basis @ basis.T
+    for _ in range(2):
+        typical = np.sort(np.abs(distances), axis=1)[:, length // 2, None]
+        distances = np.minimum(distances, _CLIPPED_DISTANCES * typical)
+        distances -= distances @ basis @ basis.T
+    spread: Floats = np.sqrt((distances * distances).sum(axis=1) / (length - basis.shape[1]))
+    return spread
+
+
+def _leaves_spread(windows: Floats, level: Floats, rise: Floats) -> Flags:
+    """The less a rise matters beside the level, the more unusual it has to be."""
+    slight = rise < _SLIGHT_RISE * np.abs(level)
+    before = windows[:, :-_CLIMB_POINTS]
+    whole, recent = _spread(before), _spread(before[:, -_SPREAD_POINTS:])
+    spread = np.where(slight & (whole < _MISFIT * recent), whole, np.minimum(whole, recent))
+    return rise > np.where(slight, _SLIGHT_SPREADS, _SPREADS) * spread
+
+
+def _count_jumps(
+    values: Floats, indices: Ints, history: int, heights: Floats, scales: Floats
+) -> Ints:
+    """How many jumps above its height came before each point, where the curve has its scale."""
+    if not len(indices):
+        return indices
+    first = max(0, int(indices[0]) - history)
+    part = values[first : indices[-1]]
+    # The way back from a dip is no jump, so each is measured from the higher of two points.
+    jumps = part[2:] - np.maximum(part[:-2], part[1:-1])
+    high = np.flatnonzero(jumps > heights.min())
+    jumps, bases, places = jumps[high], np.abs(part[high + 1]), first + high
+    # Each point has a stretch of these jumps before it, and the stretches are laid end to end.
+    starts = places.searchsorted(indices - history)
+    counts = places.searchsorted(indices - 2) - starts
+    rows = np.repeat(np.arange(len(indices)), counts)
+    which = np.arange(len(rows)) + np.repeat(starts + counts - counts.cumsum(), counts)
     # Noise shrinks with the loss, so a jump from a higher level must be higher too.
-    heights = jump * np.maximum(1, np.abs(earlier[:-1] / level))
-    return bool(np.count_nonzero(np.diff(earlier) > heights) >= _ROUTINE_JUMPS)
+    needed = heights[rows] * np.fmax(1, bases[which] / scales[rows])
+    return np.bincount(rows[jumps[which] > needed], minlength=len(indices))
 
 
 def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity) -> list[Onset]:
@@ -140,17 +209,26 @@ def _judge(values: Floats, indices: Ints, history: int, sensitivity: Sensitivity
     spiking = (rise > needed * deviation) & (rise > sensitivity.least_rise * np.abs(level))
     if not spiking.any():
         return []
-    if history >= 3 * _DRIFT_LAG + 24:
+    glaring = rise > np.maximum(_GLARING_RISE * np.abs(level), _GLARING_DEVIATIONS * deviation)
+    # A loss that has reached zero has only its noise for a scale.
+    scale = np.maximum(np.abs(level), deviation)
+
+    def are_rare(rows: Flags, share: float, count: int, within: int) -> Flags:
+        return _count_jumps(values, indices[rows], within, share * rise[rows], scale[rows]) < count
+
+    if (rows := spiking & ~glaring).any():
+        spiking[rows] = _leaves_spread(windows[rows], level[rows], rise[rows])
+    if history >= 3 * _DRIFT_LAG + 24 and spiking.any():
         # Means over a window drift, by more than their point-to-point noise shows.
         spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * _deviation(
             windows[spiking, -64:], _DRIFT_LAG
         )
-    for row in np.flatnonzero(spiking).tolist():
-        spiking[row] = not _is_routine(
-            values, indices[row], level[row], rise[row] / sensitivity.beyond_usual
-        )
+    usual = 1 / sensitivity.beyond_usual
+    spiking[spiking] = are_rare(spiking, usual, _ROUTINE_JUMPS, _ROUTINE_HISTORY)
+    rows = spiking & ~glaring
+    spiking[rows] = are_rare(rows, _LIKE_SHARE, _LIKE_JUMPS, _LONG_HISTORY)
     normal = level + np.maximum(3 * deviation, 0.05 * rise)
-    columns = (column[spiking].tolist() for column in (indices, level, normal))
+    columns = (column[spiking].tolist() for column in (indices, level, rise, normal))
     return [Onset(*fields) for fields in zip(*columns, strict=True)]
 
 
@@ -167,8 +245,11 @@ class _Spike:
         return limit if self.recovered is None else min(self.recovered, limit)
 
 
-def spike_events(series: Series, sensitivity: Sensitivity) -> list[Event]:
-    return series.cached("spikes", lambda: _SpikeFinder(sensitivity)).events(series)
+def spike_events(
+    series: Series, sensitivity: Sensitivity, *, epochs: Series | None = None
+) -> list[Event]:
+    """With the run's `epochs`, the jump of a running mean at the start of one is no spike."""
+    return series.cached("spikes", lambda: _SpikeFinder(sensitivity)).events(series, epochs)
 
 
 class _SpikeFinder:
@@ -181,11 +262,13 @@ class _SpikeFinder:
         self._open_onsets: list[Onset] = []
         self._open_values = b""
         self._closed: dict[int, _Spike] = {}
+        self._resets = Resets()
 
-    def events(self, series: Series) -> list[Event]:
+    def events(self, series: Series, epochs: Series | None) -> list[Event]:
         if len(series) < self._settled:
             self._settled, self._onsets, self._closed = 0, [], {}
             self._open_onsets, self._open_values = [], b""
+            self._resets = Resets()
         values, settled = series.honest_values, max(self._settled, series.settled)
         # A verdict rests only on earlier points, so it stands while they stay as they were.
         judged = self._settled + len(self._open_values) // values.itemsize
@@ -201,10 +284,16 @@ class _SpikeFinder:
         self._settled = settled
         spikes: list[_Spike] = []
         for onset in candidates[-4 * MAX_EVENTS_OF_A_KIND :]:
-            if not spikes or onset.at >= spikes[-1].end:
+            if spikes and onset.at < spikes[-1].end:
+                continue
+            if not (epochs and self._is_reset(series, epochs, onset)):
                 spikes.append(self._closed.get(onset.at) or self._trace(series, onset))
         self._closed = {s.onset.at: s for s in spikes if (s.recovered or settled) < settled}
         return [spike.event for spike in spikes[-MAX_EVENTS_OF_A_KIND:]]
+
+    def _is_reset(self, series: Series, epochs: Series, onset: Onset) -> bool:
+        noise = self._resets.noise(series, epochs, onset.at)
+        return noise > 0 and onset.rise < self._sensitivity.deviations * noise
 
     def _trace(self, series: Series, onset: Onset) -> _Spike:
         values = series.honest_values
