@@ -75,9 +75,10 @@ def _is_reward(name: str, reward_words: tuple[str, ...]) -> bool:
     return bool(words & set(reward_words)) and not (words & _NOT_THE_REWARD or is_best_so_far(name))
 
 
-def _remoteness(name: str) -> tuple[bool, bool, int, bool, int]:
+def _remoteness(name: str) -> tuple[bool, bool, int, bool, int, bool]:
     """The whole reward comes before its parts, and before a return that is estimated from it."""
     words = words_of(name)
     is_estimate = "returns" in words and "critic" in words
     parts = sum(word not in _PLAIN for word in words)
-    return "aux" in words, is_estimate, parts, "mean" not in words and "step" in words, len(words)
+    of_one_step = "mean" not in words and "step" in words
+    return "aux" in words, is_estimate, parts, of_one_step, len(words), "return" in name

@@ -62,9 +62,12 @@ def _stated(match: re.Match[str]) -> Note | None:
 
 
 def _finished(match: re.Match[str]) -> Ending | None:
-    """Some scripts say so after every epoch, and some print their own source."""
+    """Some scripts say so after every epoch, and some print their own source.
+
+    PPO "stops early" within one update when its KL grows too large.
+    """
     text = match.string
-    if re.search(r"(?i)loss|print|\(['\"]|#", text) or (
+    if re.search(r"(?i)loss|print|\bkl\b|\(['\"]|#", text) or (
         "poch" in text and "arly" not in text and "pochs" not in text
     ):
         return None

@@ -102,6 +102,7 @@ _SURE_METRIC = re.compile(
     r"(?<![a-z])(?:acc|accu|accuracy|ppl|perplexity|bleu|rouge\w?|auc|auroc|m?iou|dice|psnr"
     r"|ssim|wer|cer"
     r"|r?mse|mae|xent|nll|bpb|bpc|elbo|map|top-?\d|reward|prec@\d|ndcg|mrr|hits?@\d+|kld?|cost|(?:cross)?entropy)(?![a-z])"
+    r"|episod(?:e|ic)[_ ]return"
     r"|(?<![a-z\d])f\d(?![a-z\d])"  # not inside a hash
 )
 _LIKELY_METRIC = re.compile(
@@ -180,7 +181,8 @@ def is_sure_metric(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def is_metric(name: str) -> bool:
-    return is_sure_metric(name) or bool(_LIKELY_METRIC.search(name.lower()))
+    is_held_out = name.startswith(("val/", "test/")) and metrics.direction_of(name) is not None
+    return is_held_out or is_sure_metric(name) or bool(_LIKELY_METRIC.search(name.lower()))
 
 
 def mentions_a_metric(text: str) -> bool:

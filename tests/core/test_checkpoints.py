@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import logs
+from support import jobs, logs
 from support.logs import megatron_line, runs_in, write
 from trainwatch.core.analysis.advice import advise, last_before_divergence
 
@@ -116,3 +116,51 @@ def test_the_last_checkpoint_before_a_divergence():
 def test_the_size_of_the_validation_set_is_no_score():
     lines = (f"step {n} loss 1.{n}\nstep {n} val_images=128.0 val_acc=0.{n}\n" for n in range(1, 6))
     assert logs.run_of("".join(lines)).best.metric == "val/acc"
+
+
+def scored_table(path, losses=(2.0, 1.5, 1.4, 1.3), accuracies=(0.5, 0.9, 0.8, 0.7)):
+    rows = (
+        f"{n},{loss},{acc}\n"
+        for n, (loss, acc) in enumerate(zip(losses, accuracies, strict=True), 1)
+    )
+    write(Path(path), "epoch,loss,val_acc\n" + "".join(rows))
+
+
+def test_best_and_last_files_are_known_by_their_names():
+    scored_table("results.csv")
+    jobs.files({"weights/best.pt": "weights", "weights/last.pt": "weights"})
+    run = jobs.summary()
+    assert (run["best"]["step"], run["best"]["path"]) == (2, "weights/best.pt")
+    assert run["resume"] == {"step": None, "path": "weights/last.pt", "steps_lost": None}
+
+
+def test_a_last_file_is_not_offered_as_one_from_before_a_divergence():
+    scored_table("results.csv", losses=(2.0, 1.5, "nan", "nan"))
+    jobs.files({"weights/best.pt": "weights", "weights/last.pt": "weights"})
+    assert jobs.summary()["resume"]["path"] == "weights/best.pt"
+
+
+def test_an_earlier_run_is_not_given_the_file_that_a_later_one_wrote_over():
+    for version in (0, 1):
+        scored_table(f"lightning_logs/version_{version}/metrics.csv")
+    write(Path("checkpoints/best.ckpt"), "weights")
+    found = [advise(run).checkpoint for run in runs_in(".")]
+    assert [checkpoint and checkpoint.path for checkpoint in found] == [
+        None,
+        "checkpoints/best.ckpt",
+    ]
+
+
+def test_checkpoints_are_found_from_a_ranks_file():
+    log = write(Path("job/logs/none_a1/attempt_0/0/stdout.log"), jobs.log_text())
+    write(Path("job/checkpoints/step_30.pt"), "weights")
+    assert jobs.summary(log)["resume"]["path"] == "job/checkpoints/step_30.pt"
+
+
+def test_another_trainings_checkpoint_in_the_same_folder_is_left_out():
+    for step, seed in ((20, 0), (30, 1), (40, 0)):
+        write(Path(f"checkpoint-{step}/trainer_state.json"), jobs.state_text(step, seed=seed))
+        write(Path(f"checkpoint-{step}/model.safetensors"), "weights")
+    run = jobs.summary()
+    assert [checkpoint["step"] for checkpoint in run["checkpoints"]] == [20, 40]
+    assert "checkpoint-30" in run["doubts"][0]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import jobs, logs, servers
+from support import jobs, logs, servers, weights
 from support.logs import append, eventually, mlx_line, mlx_log, trainwatch, write
 from support.terminal import TRAINWATCH, Terminal
 from trainwatch.core.config.options import ReadOptions
@@ -150,3 +150,12 @@ def test_a_jobs_files_are_grouped_as_they_are_here(server, tmp_path):
     assert there.replace("gpu1:", "") == here
     alone = json.loads(trainwatch("summary", "--json", f"gpu1:{tmp_path}/a/rank0.log").stdout)
     assert (alone[0]["state"], alone[0]["config"]) == ("failed", {"lr": "0.5"})
+
+
+def test_a_remote_checkpoint_that_was_cut_short_is_not_offered(server, tmp_path):
+    write(Path("train.log"), mlx_log(40, scores={20: 1.5, 40: 1.2}, saves=(20, 40)))
+    write(Path("adapters/0000020_adapters.safetensors"), weights.safetensors())
+    write(Path("adapters/0000040_adapters.safetensors"), weights.safetensors()[:-1])
+    for options in ([], ["--resume"]):
+        printed = trainwatch("best", f"gpu1:{tmp_path}/train.log", *options).stdout
+        assert printed == f"gpu1:{tmp_path}/adapters/0000020_adapters.safetensors\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 from collections import defaultdict
@@ -33,14 +34,24 @@ def train(*arguments):
         return subprocess.Popen([PYTHON, TOYS, *arguments], stdout=log, stderr=log, env=environment)
 
 
-def finished(process, latest):
-    assert process.wait(300) == 0, Path("train.log").read_text()[-3000:]
-    eventually(lambda: latest().reading.end == os.path.getsize("train.log"))
+def recorded():
     truth = defaultdict(dict)
     for kind, step, value in map(json.loads, Path("truth.jsonl").read_text().splitlines()):
         truth[kind][step] = value
+    return truth
+
+
+def step_loaded_from(trainer, path):
+    """None if the trainer cannot load it."""
+    done = subprocess.run([PYTHON, TOYS, "load", trainer, path], capture_output=True, text=True)
+    return None if done.returncode else int(done.stdout)
+
+
+def finished(process, latest):
+    assert process.wait(300) == 0, Path("train.log").read_text()[-3000:]
+    eventually(lambda: latest().reading.end == os.path.getsize("train.log"))
     assert (latest().status(time.time()).state, latest().step, latest().total_steps) in ENDS
-    return latest(), truth
+    return latest(), recorded()
 
 
 ENDS = [("finished", 120, 120), ("finished", 120, None)]
@@ -77,3 +88,29 @@ def test_a_run_that_is_killed_and_resumed(latest):
     run, truth = finished(train("huggingface", "--resume"), latest)
     assert [event.kind for event in run.findings.events].count("restart") == 1
     assert_agrees(run, truth)
+
+
+@pytest.mark.parametrize("trainer", ["huggingface", "lightning"])
+def test_the_best_is_the_trainers_own_by_a_metric_that_is_not_known(trainer):
+    assert train(trainer, "--own-metric").wait(300) == 0
+    for source in (".", "train.log"):
+        best = trainwatch("best", source)
+        assert os.path.samefile(best.stdout.strip(), recorded()["best"][None])
+        assert best.stderr == ""
+
+
+def test_the_best_policy_is_the_one_that_stable_baselines_kept():
+    assert train("sb3").wait(300) == 0
+    (run,) = json.loads(trainwatch("summary", "--json", "train.log").stdout)
+    assert run["best"]["value"] == pytest.approx(recorded()["best score"][None], rel=0.006)
+    path = trainwatch("best", "train.log").stdout.strip()
+    assert step_loaded_from("sb3", path) == recorded()["steps"][None]
+
+
+@pytest.mark.parametrize(
+    ("trainer", "step"), [("huggingface", 40), ("lightning", 40), ("sb3", 1024)]
+)
+def test_after_a_kill_in_mid_save_the_checkpoint_to_resume_from_loads(trainer, step):
+    assert train(trainer, "--die-saving").wait(300) == -signal.SIGXFSZ
+    assert step_loaded_from(trainer, trainwatch("best", ".", "--resume").stdout.strip()) == step
+    assert step_loaded_from(trainer, trainwatch("best", ".").stdout.strip()) is not None

@@ -1,22 +1,37 @@
 """Trains a toy model with a real trainer, and records what it saw in `truth.jsonl`.
 
-python toys.py TRAINER [--resume]
+python toys.py TRAINER [--resume] [--own-metric] [--die-saving]
+python toys.py load TRAINER CHECKPOINT
 """
 
 import json
 import os
 import random
+import resource
+import signal
 import sys
 import time
 from pathlib import Path
 
 WORDS = [f"w{number}" for number in range(30)]
 STEPS, EVERY = 120, 20
+#: More than a toy's log, and less than its largest file of weights.
+CUT_BYTES = 150_000
+#: A score whose name tells no direction, and whose best is not where the loss is lowest.
+OWN_SCORES = [0.5, 0.4, 0.1, 0.6, 0.7, 0.8]
 
 
 def record(kind, step, value):
     with open("truth.jsonl", "a") as file:
         print(json.dumps([kind, step, float(value) if kind != "best" else value]), file=file)
+
+
+def die_in_the_next_save():
+    """The kernel kills a process that writes past this size, so the file is really cut short."""
+    if "--die-saving" in sys.argv:
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (CUT_BYTES, CUT_BYTES))
 
 
 def sentences(count, seed):
@@ -54,8 +69,13 @@ def huggingface():
         return [{"input_ids": row, "labels": row} for row in ids]
 
     class Unhurried(transformers.TrainerCallback):
-        def on_step_end(self, *_, **__):
+        def on_step_end(self, _, state, *__, **___):
             time.sleep(0.03)
+            if state.global_step == 3 * EVERY:
+                die_in_the_next_save()
+
+    own = {"metric_for_best_model": "wobble", "greater_is_better": False}
+    own, scores = own if "--own-metric" in sys.argv else {}, iter(OWN_SCORES)
 
     arguments = transformers.TrainingArguments(
         "output",
@@ -68,6 +88,7 @@ def huggingface():
         load_best_model_at_end=True,
         report_to="none",
         use_cpu=True,
+        **own,
     )
     trainer = transformers.Trainer(
         tiny_llama(),
@@ -75,6 +96,7 @@ def huggingface():
         train_dataset=data(400, 0),
         eval_dataset=data(32, 1),
         callbacks=[Unhurried()],
+        compute_metrics=(lambda _: {"wobble": next(scores)}) if own else None,
     )
     trainer.train(resume_from_checkpoint="--resume" in sys.argv or None)
     for entry in trainer.state.log_history:
@@ -93,6 +115,7 @@ def lightning():
         def __init__(self):
             super().__init__()
             self.layer = torch.nn.Linear(8, 2)
+            self.register_buffer("ballast", torch.zeros(CUT_BYTES // 3))
 
         def training_step(self, batch):
             loss = torch.nn.functional.cross_entropy(self.layer(batch[0]), batch[1])
@@ -103,7 +126,10 @@ def lightning():
         def validation_step(self, batch):
             loss = torch.nn.functional.cross_entropy(self.layer(batch[0]), batch[1])
             self.log("val_loss", loss, prog_bar=True)
+            self.log("val_wobble", OWN_SCORES[self.current_epoch], prog_bar=True)
             record("val", self.global_step, loss.item())
+            if self.global_step == 3 * EVERY:
+                die_in_the_next_save()
 
         def configure_optimizers(self):
             return torch.optim.Adam(self.parameters(), 0.02)
@@ -113,12 +139,62 @@ def lightning():
             torch.utils.data.TensorDataset(*classes(count, seed)), size
         )
 
-    saving = ModelCheckpoint("checkpoints", monitor="val_loss", save_top_k=2, verbose=True)
+    monitor = "val_wobble" if "--own-metric" in sys.argv else "val_loss"
+    kept = -1 if "--die-saving" in sys.argv else 2
+    saving = ModelCheckpoint("checkpoints", monitor=monitor, save_top_k=kept, verbose=True)
     trainer = lightning.Trainer(
         max_epochs=STEPS // EVERY, callbacks=[saving, TQDMProgressBar()], num_sanity_val_steps=0
     )
     trainer.fit(Model(), loader(8 * EVERY, 0, 8), loader(64, 1, 64))
     record("best", None, saving.best_model_path)
+
+
+def sb3():
+    import gymnasium
+    import stable_baselines3
+    from stable_baselines3.common import callbacks, monitor
+
+    class Dying(callbacks.BaseCallback):
+        def _on_step(self):
+            if self.num_timesteps == 3 * 512 - 1:
+                die_in_the_next_save()
+            return True
+
+    scoring = callbacks.EvalCallback(
+        monitor.Monitor(gymnasium.make("CartPole-v1")), eval_freq=512, best_model_save_path="best"
+    )
+    saving = callbacks.CheckpointCallback(512, "checkpoints")
+    model = stable_baselines3.PPO(
+        "MlpPolicy",
+        "CartPole-v1",
+        n_steps=256,
+        policy_kwargs={"net_arch": [96, 96]},
+        verbose=1,
+        seed=0,
+    )
+    model.learn(8 * 512, callback=[Dying(), saving, scoring])
+    record("best score", None, scoring.best_mean_reward)
+    record("steps", None, stable_baselines3.PPO.load("best/best_model.zip").num_timesteps)
+
+
+def load():
+    """Loads a checkpoint as its trainer would, and prints its step."""
+    trainer, path = sys.argv[2:]
+    if trainer == "sb3":
+        import stable_baselines3
+
+        print(stable_baselines3.PPO.load(path).num_timesteps)
+        return
+    import torch
+
+    if trainer == "lightning":
+        print(torch.load(path)["global_step"])
+        return
+    import transformers
+
+    transformers.LlamaForCausalLM.from_pretrained(path)
+    torch.load(f"{path}/optimizer.pt")
+    print(transformers.TrainerState.load_from_json(f"{path}/trainer_state.json").global_step)
 
 
 def keras():

@@ -223,9 +223,11 @@ class Runs(ListView):
         ]
 
     def _title(self, title: str) -> Row:
+        all_rewards = bool(self._listed) and all(run.series.rewards for run in self._listed)
+        shown = "reward" if title == "loss" and all_rewards else title
         if title != self._sort:
-            return [(title, "dim")]
-        return [(title + ("↑" if self._reversed else "↓"), "accent")]
+            return [(shown, "dim")]
+        return [(shown + ("↑" if self._reversed else "↓"), "accent")]
 
     def _name(self, run: Snapshot, width: int) -> Row:
         mark = (

@@ -64,7 +64,8 @@ def check_health(run: Record, objective: Objective | None) -> Findings:
 
 def _spikes(losses: Series | None, series: SeriesSet) -> list[Event]:
     norms = series.get(names.GRAD_NORM)
-    events = spikes.spike_events(losses, spikes.LOSS) if losses else []
+    epochs = series.get(names.EPOCH)
+    events = spikes.spike_events(losses, spikes.LOSS, epochs=epochs) if losses else []
     if not norms:
         return events
     # The gradient jumps with the loss, or just before it: that is one event.

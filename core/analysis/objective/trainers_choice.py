@@ -44,7 +44,11 @@ class Choice(NamedTuple):
 
 def trainers_choice(run: Record, format: Format, checkpoint_paths: Sequence[str]) -> Choice | None:
     """The most explicit evidence first."""
-    return next(_choices(run, format, checkpoint_paths), None)
+    choice = next(_choices(run, format, checkpoint_paths), None)
+    if choice is None or choice.direction or metrics.direction_of(choice.series.name):
+        return choice
+    stated = {_end_that_is(choice.series, value) for value in _stated_bests(run)} - {None}
+    return choice._replace(direction=stated.pop()) if len(stated) == 1 else choice
 
 
 def _choices(run: Record, format: Format, checkpoint_paths: Sequence[str]) -> Iterator[Choice]:
@@ -91,13 +95,7 @@ def _sole(run: Record, labels: set[str | None], why: str) -> Iterator[Choice]:
 
 def _from_best_so_far(run: Record, scores: Sequence[Series]) -> Iterator[Choice]:
     """A value that is called the best, and is the lowest or highest of just one series."""
-    stated = [*run.clues.best_values.values()]
-    stated += [
-        run.series[n].last
-        for n in run.series.names
-        if metrics.is_best_so_far(n) and n in run.series
-    ]
-    why = "the log keeps its best so far"
+    stated, why = _stated_bests(run), "the log keeps its best so far"
     if state := _number(run.settings.get("best_metric", "")):
         stated, why = [state], "the trainer's best_metric"
     found = {
@@ -108,6 +106,11 @@ def _from_best_so_far(run: Record, scores: Sequence[Series]) -> Iterator[Choice]
     }
     if len(found) == 1:
         yield from found.values()
+
+
+def _stated_bests(run: Record) -> list[float]:
+    kept = (run.series.get(name) for name in run.series.names if metrics.is_best_so_far(name))
+    return [*run.clues.best_values.values(), *(series.last for series in kept if series)]
 
 
 def _end_that_is(series: Series, value: float) -> Direction | None:

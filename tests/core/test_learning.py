@@ -1,0 +1,91 @@
+"""Runs that are alive and do not learn, and their healthy look-alikes."""
+
+import math
+from pathlib import Path
+
+import pytest
+
+from support import jobs
+from support.logs import run_of, trainwatch, write
+
+FALLING = [round(jobs.loss(step), 4) for step in range(1, 101)]
+NAN = math.nan
+
+
+def log_of(**columns):
+    rows = enumerate(zip(*columns.values(), strict=True), 1)
+    return "".join(
+        f"step {step}/1000 | {' | '.join(map('{} {:.4f}'.format, columns, row))}\n"
+        for step, row in rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "onset"),
+    [
+        ({"loss": FALLING, "grad_norm": [1.0] * 40 + [NAN] * 60}, 41),
+        ({"loss": FALLING[:40] + [0] * 60}, 41),
+        ({"loss": [0] * 100}, 1),
+        ({"reward": [0.5] * 40 + [0] * 60, "reward_std": [0.3] * 40 + [0] * 60}, 41),
+        ({"loss": FALLING[:5], "val_bleu": [20, 25, 27, 0.1, 0]}, 4),
+    ],
+)
+def test_not_learning_is_trouble_from_where_it_began(log, columns, onset):
+    write(log, log_of(**columns))
+    events = [event for event in jobs.summary(log)["events"] if event["kind"] == "not-learning"]
+    assert [event["step"] for event in events] == [onset]
+    checked = trainwatch("check", log)
+    assert (checked.returncode, "not learning" in checked.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"loss": FALLING, "grad_norm": [NAN if n % 33 == 0 else 1.0 for n in range(100)]},
+        {"loss": FALLING[:12], "grad_norm": [NAN] * 12},
+        {"loss": [0.8**n for n in range(100)]},
+        {"loss": [0] * 100, "reward": FALLING[::-1], "reward_std": [0.3] * 100},
+        {"reward": [0.5] * 40 + [1] * 60, "reward_std": [0.3] * 40 + [0] * 60},
+        {"loss": FALLING[:5], "val_bleu": [20, 0.1, 0, 25, 27]},
+        {"loss": FALLING[:5], "val_acc": [0.01, 0.02, 0.01, 0, 0]},
+    ],
+)
+def test_look_alikes_stay_quiet(columns):
+    findings = run_of(log_of(**columns)).findings
+    assert (findings.not_learning, findings.divergence) == (None, None)
+
+
+def test_losses_under_other_names_diverge_too():
+    broken = FALLING[:40] + [NAN] * 60
+    assert run_of(log_of(box_loss=broken, cls_loss=broken)).diverged
+
+
+def test_the_checkpoint_to_resume_from_is_from_before_it(log):
+    write(log, log_of(loss=FALLING[:40] + [0] * 60))
+    for step in (30, 60, 90):
+        write(Path(f"checkpoints/step_{step}.pt"), "weights")
+    resume = jobs.summary(log.name)["resume"]
+    assert resume == {"step": 30, "path": "checkpoints/step_30.pt", "steps_lost": 70}
+    Path(resume["path"]).unlink()
+    refused = trainwatch("best", log, "--resume")
+    assert (refused.returncode, refused.stdout) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "is_the_end"),
+    [
+        ("Epoch 7: early stopping", True),
+        ("Early stopping, best iteration is:", True),
+        (
+            "EarlyStopping: Training stopped early as no improvement observed in last 50 epochs.",
+            True,
+        ),
+        ("early stop since valid performance hasn't improved for last 10 runs", True),
+        ("EarlyStopping counter: 2 out of 7", False),
+        ("Early stopping at step 3 due to reaching max kl: 0.02", False),
+        ("early_stopping: True", False),
+    ],
+)
+def test_early_stopping_is_named_when_it_is_the_ending(log, line, is_the_end):
+    run = jobs.summary(write(log, f"{log_of(loss=FALLING)}{line}\n"))
+    assert (run["state"] == "finished", run["stopped_early"]) == (is_the_end, is_the_end)
