@@ -64,7 +64,8 @@ def _change(run: Snapshot, series: Series, last: float, label: str = "") -> str:
     if len(series) < 2 or direction is None or series.crosses_zero or run.series.rewards:
         return text
     percent = improvement(first, last, lowest=direction == "min")
-    if percent is None:
+    # An accuracy that began near 0 is not "30,000% better".
+    if percent is None or percent >= 1000:
         return text
     return f"{text}, {abs(percent):.1f}% {'better' if percent >= 0 else 'worse'}"
 

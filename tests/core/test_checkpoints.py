@@ -164,3 +164,12 @@ def test_another_trainings_checkpoint_in_the_same_folder_is_left_out():
     run = jobs.summary()
     assert [checkpoint["step"] for checkpoint in run["checkpoints"]] == [20, 40]
     assert "checkpoint-30" in run["doubts"][0]
+
+
+def test_a_file_that_several_trainings_in_one_folder_wrote_over_has_a_caveat():
+    write(Path("best_model.zip"), "weights")
+    for seed in (0, 1):
+        curves = {"eval/mean_reward": jobs.curve(seed=seed)}
+        jobs.events(".", curves, opened=1_700_000_000 + 9000 * seed)
+        caveats = [run.checkpoints[0].caveat for run in runs_in(".")]
+        assert list(map(bool, caveats)) == [[False], [True, True]][seed]

@@ -44,6 +44,7 @@ _NAME, _SPARKLINE = _TITLES.index("run"), _TITLES.index("")
 _LEFT = (_NAME, _TITLES.index("state"), _SPARKLINE)
 _FIRST_TO_GO = ("mem", "last", "speed", "ETA", "best")
 _SHORTEST_SPARKLINE = 5
+_LONGEST_METRIC = 4
 _WIDE = 130
 _HEIGHT_FOR_PREVIEW = 9
 _SHORT_UNITS = {
@@ -223,11 +224,19 @@ class Runs(ListView):
         ]
 
     def _title(self, title: str) -> Row:
-        all_rewards = bool(self._listed) and all(run.series.rewards for run in self._listed)
-        shown = "reward" if title == "loss" and all_rewards else title
+        shown = self._in_these_runs(title)
         if title != self._sort:
             return [(shown, "dim")]
         return [(shown + ("↑" if self._reversed else "↓"), "accent")]
+
+    def _in_these_runs(self, title: str) -> str:
+        """A column's title says what the runs have in it, where they agree."""
+        runs = self._listed
+        if title == "loss" and runs and all(run.series.rewards for run in runs):
+            return "reward"
+        scored = {run.best.metric for run in runs if run.best} if title == "best" else set()
+        metric = scored.pop().rpartition("/")[2] if len(scored) == 1 else "loss"
+        return title if metric == "loss" or len(metric) > _LONGEST_METRIC else f"best {metric}"
 
     def _name(self, run: Snapshot, width: int) -> Row:
         mark = (

@@ -14,6 +14,8 @@ from trainwatch.core.sources.files import Entry, Files
 
 _SEARCH_DEPTH = 3
 _MAX_FOLDERS = 200
+#: An event file with no points is at most this long.
+_EMPTY_EVENT_FILE = 200
 #: Above a run's own folder, only sub-folders with such names are searched.
 _FOR_CHECKPOINTS = re.compile(
     r"(?i)(?:(?:saved|best)[_-]?)?(?:ck|ckpts?|checkpoints?|weights|models?|snapshots?)|best|saves?"
@@ -72,14 +74,16 @@ class Surroundings:
     def is_shared(self, folder: str) -> bool:
         """Whether other runs lie as near to a folder as this one does."""
         common = next((f for f in (folder, *_folders_above(folder)) if f in self._own_folders), "")
-        ending = posixpath.splitext(self._log_name)[1]
         return any(self._siblings(own) for own in self._own_below(common)) or any(
-            name.endswith(ending or self._log_name)
-            and file_kinds.is_text_log(name)
-            and entry.size
-            and join(self._home, name) not in self._paths
+            self._is_like_its_own(entry) and join(self._home, name) not in self._paths
             for name, entry in self.listing(self._home).items()
         )
+
+    def _is_like_its_own(self, entry: Entry) -> bool:
+        if "tfevents" in entry.name:
+            return entry.size > _EMPTY_EVENT_FILE and any("tfevents" in p for p in self._paths)
+        ending = posixpath.splitext(self._log_name)[1] or self._log_name
+        return entry.name.endswith(ending) and file_kinds.is_text_log(entry.name) and entry.size > 0
 
     def _candidates(self, logged: str) -> Iterator[str]:
         """The trainer's working folder is unknown, and the run may have been moved since."""
