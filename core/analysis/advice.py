@@ -70,7 +70,8 @@ def advise_resuming(run: Snapshot) -> Advice:
     checkpoint, onset = run.verdict.resume, run.findings.went_wrong_at
     caveats = []
     if onset is not None and (fault := run.findings.divergence or run.findings.not_learning):
-        caveats.append(f"later ones are from after step {wording.step(onset)}, where {fault.text}")
+        at = f"{run.record.axis} {wording.step(onset)}"
+        caveats.append(f"this is from before {at}, where {fault.text}")
     advice = _with_caveats(run, checkpoint, caveats, doubts=False)
     later = [
         c

@@ -173,3 +173,100 @@ def test_a_file_that_several_trainings_in_one_folder_wrote_over_has_a_caveat():
         jobs.events(".", curves, opened=1_700_000_000 + 9000 * seed)
         caveats = [run.checkpoints[0].caveat for run in runs_in(".")]
         assert list(map(bool, caveats)) == [[False], [True, True]][seed]
+
+
+#: Lowest in the sixth epoch.
+EPOCH_LOSSES = (0.9, 0.7, 0.6, 0.52, 0.47, 0.44, 0.46, 0.49, 0.53, 0.57)
+
+
+def epoch_log(first=1, losses=EPOCH_LOSSES, before="", after="", name="train.log"):
+    lines = (
+        f"{before.format(n)}Epoch {n}/10 | train_loss: {loss / 2} | val_loss: {loss}\n{after}"
+        for n, loss in enumerate(losses, first)
+    )
+    return write(Path(name), "".join(lines))
+
+
+def advice_with(names, log, *options):
+    jobs.files(dict.fromkeys(names, "weights"))
+    done = logs.trainwatch("best", log, *options)
+    return done.stdout.strip(), done.stderr
+
+
+def epoch_files(numbers, stem="epoch"):
+    return [f"{stem}_{number}.pth" for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("first", "numbers", "best", "is_sure"),
+    [
+        (1, range(1, 11), 6, True),
+        (1, range(10), 5, True),
+        (1, range(11), 6, True),
+        (1, range(5, 10), 5, False),
+        (1, range(1, 7), 6, True),
+        (1, range(1, 6), 5, False),
+        (1, (3, 6, 9), 6, True),
+        (1, (2, 5, 8), 5, False),
+        (0, range(10), 5, True),
+        (0, range(4, 11), 6, True),
+        (0, range(1, 7), 6, False),
+    ],
+)
+def test_names_and_log_may_each_count_epochs_from_0_or_1(first, numbers, best, is_sure):
+    path, caveat = advice_with(epoch_files(numbers), epoch_log(first))
+    assert (path, "from 0 or from 1" not in caveat) == (f"epoch_{best}.pth", is_sure)
+
+
+def test_an_open_numbering_never_offers_the_first_broken_epoch():
+    log = epoch_log(losses=(*EPOCH_LOSSES[:6], *[float("nan")] * 3))
+    assert advice_with(epoch_files(range(4, 9)), log, "--resume")[0] == "epoch_5.pth"
+
+
+def test_what_a_longer_training_left_behind_is_not_resumed_from():
+    log = epoch_log(losses=EPOCH_LOSSES[:3])
+    path, caveat = advice_with(epoch_files(range(1, 11)), log, "--resume")
+    assert (path, "epoch_10.pth" in caveat) == ("epoch_3.pth", True)
+
+
+def test_a_log_that_tells_only_of_its_best_file_hides_no_others():
+    log = epoch_log(after="Saved model to best_model.pth\n")
+    assert advice_with(["best_model.pth", *epoch_files(range(1, 11))], log) == ("epoch_6.pth", "")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_save_that_is_printed_before_its_epochs_line(first):
+    log = epoch_log(first, before="Saved checkpoint to epoch_{}.pth\n")
+    assert advice_with(epoch_files(range(first, first + 10)), log) == (f"epoch_{first + 5}.pth", "")
+
+
+def test_several_names_for_one_step():
+    names = [*epoch_files(range(1, 11), "resnet_epoch"), *epoch_files(range(1, 11), "vgg_epoch")]
+    assert "resnet_epoch_6.pth, vgg_epoch_6.pth" in advice_with(names, epoch_log())[1]
+    assert advice_with(names, epoch_log(name="vgg.log"))[0] == "vgg_epoch_6.pth"
+
+
+def test_several_best_files():
+    path, caveat = advice_with([f"best_fold{n}.pth" for n in (1, 2, 3)], epoch_log())
+    assert (path, "best_fold1.pth" in caveat) == ("best_fold3.pth", True)
+
+
+def test_a_save_between_a_validation_and_that_steps_training_line(log):
+    lines = (
+        f"step {n}00 | val loss {loss}\nSaved run/model_{chr(96 + n)}.pt\n"
+        f"step {n}00 | loss {loss / 2}\n"
+        for n, loss in enumerate(EPOCH_LOSSES, 1)
+    )
+    write(log, "".join(lines))
+    assert (
+        advice_with([f"run/model_{letter}.pt" for letter in "efg"], log.name)[0] == "run/model_f.pt"
+    )
+
+
+def test_validations_that_may_precede_their_epochs_line_are_doubted(log):
+    lines = (
+        f"Validation loss: {loss}\nEpoch {n}/10 done, train loss: {loss / 2}\n"
+        for n, loss in enumerate(EPOCH_LOSSES, 1)
+    )
+    write(log, "".join(lines))
+    assert "next epoch" in advice_with(epoch_files(range(1, 11)), log.name)[1]

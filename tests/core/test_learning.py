@@ -28,6 +28,7 @@ def log_of(**columns):
         ({"loss": [0] * 100}, 1),
         ({"reward": [0.5] * 40 + [0] * 60, "reward_std": [0.3] * 40 + [0] * 60}, 41),
         ({"loss": FALLING[:5], "val_bleu": [20, 25, 27, 0.1, 0]}, 4),
+        ({"loss": FALLING[:5], "val_acc": [0.6, 0.86, 0.5, 0.5, 0.5]}, 3),
     ],
 )
 def test_not_learning_is_trouble_from_where_it_began(log, columns, onset):

@@ -9,6 +9,7 @@ from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint, Presence
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.discovery.checkpoint_names import Name, is_companion, parse_name
 from trainwatch.core.runs.record import Record, SaveRecord
+from trainwatch.parsers import names
 
 
 def announced_checkpoints(run: Record, around: Surroundings) -> tuple[list[Checkpoint], set[str]]:
@@ -21,7 +22,7 @@ def announced_checkpoints(run: Record, around: Surroundings) -> tuple[list[Check
             # NeMo logs `X.ckpt`, and writes the folder `X`.
             names_in[logged] |= {name, name.removesuffix(".ckpt")}
             saves.append((record, step, logged, name))
-    folders = {logged: around.folder_for(logged, names) for logged, names in names_in.items()}
+    folders = {logged: around.folder_for(logged, own) for logged, own in names_in.items()}
     last_write = {(logged, name): record for record, _, logged, name in saves}
     checkpoints = []
     for record, step, logged, name in saves:
@@ -67,9 +68,21 @@ def _step_of(record: SaveRecord, name: str, run: Record) -> float | None:
             place = scores.place(index)
             if place is None or place.file != record.place.file or place > record.place:
                 return float(scores.steps[index])
+    if (scores := run.series.get(names.VAL_LOSS)) and run.axis == "step":
+        # It follows a validation whose step the training lines have not reached yet.
+        index = int(scores.steps.searchsorted(record.step or 0, "right"))
+        place = scores.place(index) if index < len(scores) else None
+        if place and place.file == record.place.file and place < record.place:
+            return float(scores.steps[index])
     # The last step that was printed may be some steps before the one that was saved.
     parsed = parse_name(name) or Name()
     named = parsed.number if parsed.step is None else parsed.step
     if named is not None and record.step is not None and run.axis == "step":
         return named if 0 <= named - record.step <= run.stride else record.step
+    epoch = parsed.number if parsed.epoch is None else parsed.epoch
+    if epoch is not None and run.axis == "epoch" and run.first:
+        # The save may come before its epoch's line. No name counts from 2, or precedes epoch 0.
+        saves_first = run.first.step == 1 or run.saves[0].step is None
+        if saves_first and epoch == (run.first.step if record.step is None else record.step + 1):
+            return epoch
     return record.step

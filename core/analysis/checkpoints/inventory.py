@@ -97,7 +97,10 @@ def _with_its_step(checkpoint: Checkpoint, run: Record, own: Objective | None) -
     name = posixpath.basename(checkpoint.path)
     scores = own.series if own and own.ranks else None
     if checkpoint.role == "last":
-        is_over = run.outcome == "finished" or "final" in name
+        # A plain `checkpoint.pt` may be written only when the score improves.
+        is_over = (
+            run.outcome == "finished" and ("last" in name or "latest" in name)
+        ) or "final" in name
         step = float(scores.steps[-1]) if scores and not is_over else run.last_step or 0
         guessed = None if is_over else f"the log does not say at which step {name} was saved"
         return replace(checkpoint, step=step, guessed=guessed)

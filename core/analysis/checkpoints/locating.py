@@ -35,6 +35,7 @@ class Surroundings:
         self.files = files
         self._paths = {join(path) for path in paths}
         self._log_name = posixpath.basename(paths[0])
+        self.log_stem = self._log_name.partition(".")[0]
         self._listings: dict[str, dict[str, Entry]] = {}
         chains = [file_kinds.homes(_standing_for(path)) for path in paths]
         self._home = chains[0][0]
@@ -116,9 +117,8 @@ class Surroundings:
         return found
 
     def _likeliest(self, folders: list[str]) -> str | None:
-        stem = self._log_name.partition(".")[0]
         own = [folder for folder in folders if not self._is_another_runs(folder)]
-        named = [folder for folder in own if stem in PurePosixPath(folder).parts]
+        named = [folder for folder in own if self.log_stem in PurePosixPath(folder).parts]
         beside = [folder for folder in own if folder == self._home]
         with_files = [f for f in own if {f, posixpath.dirname(f)} & set(self._homes) - {self._home}]
         choices = (named, beside, with_files, own)

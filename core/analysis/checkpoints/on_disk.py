@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
+from trainwatch.core.analysis.checkpoints.epoch_numbers import numbering_of
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.analysis.objective.labels import find_metric
 from trainwatch.core.discovery.checkpoint_names import Name, parse_name
+from trainwatch.core.discovery.file_kinds import natural_order
 from trainwatch.core.runs.agreement import equal_as_printed
 from trainwatch.core.runs.record import Record
 from trainwatch.core.sources.files import Entry
 from trainwatch.parsers import names
 
 _SHARED = "other runs lie beside this one, and its log does not say that the checkpoint is its own"
-#: Keras numbers its files from 1, and the epochs in its tables from 0.
-_KERAS_FILES = (".keras", ".h5", ".hdf5")
+_EITHER_BASE = "its name may count epochs from 0 or from 1; it is taken to be the log's epoch {}"
+_AHEAD = "later ones such as {} lie beside it, which this log has not reached"
+_RIVALS = "the log does not say which of {} is meant"
 #: A record with more steps than this does not count epochs.
 _MOST_EPOCHS = 2000
 #: Among more validations than this, a rounded score is no longer one step's.
@@ -35,14 +41,15 @@ def checkpoints_on_disk(
     reached = max(run.step or 0, *(float(series.steps[-1]) for series in leading))
     finder = _Finder(run, around, reached)
     # A record that names only its best checkpoint says nothing about the others.
-    tells_all = any(not record.save.is_the_best for record in run.saves if record.save.path)
+    told = [r.save.path for r in run.saves if r.save.path and not r.save.is_the_best]
     if announced_in:
         numbered = [c for folder in sorted(announced_in) for c in finder.numbered_in(folder)]
         # Any others within the steps of a log that tells of its saves are not its own.
         start = min(float(series.steps[0]) for series in leading)
+        tells_all = any(re.search(r"\d", posixpath.basename(path.rstrip("/"))) for path in told)
         numbered = [c for c in numbered if c.step < start or not tells_all]
         folders = sorted(announced_in)
-    elif tells_all and any("/" in (record.save.path or "") for record in run.saves):
+    elif told and any("/" in (record.save.path or "") for record in run.saves):
         # All that it has announced is gone, but a copy such as `checkpoint_best.pt` may be left.
         logged = {posixpath.dirname(record.save.path or "") for record in run.saves}
         found = (around.folder_for(f, ("checkpoint_best.pt", "checkpoint_last.pt")) for f in logged)
@@ -70,28 +77,57 @@ class _Finder:
         entries = [(e, name) for e, name in self._entries(folder) if name.is_numbered]
         if not entries or self._run.axis == "record":
             return []
+        entries = self._named_after_the_log(entries)
         numbers = [name.number for _, name in entries if name.number is not None]
         count_epochs = self._are_epochs(numbers)
         epochs = [name.epoch for _, name in entries if name.epoch is not None]
         epochs += numbers if count_epochs else []
-        shift = self._epoch_shift(epochs, entries[0][0].name)
+        numbering = numbering_of(set(epochs), entries[0][0].name, self._run)
         found = []
         for entry, name in entries:
-            step = self._step_of(name, count_epochs=count_epochs, shift=shift)
-            # Ahead of the log by more than a report, it is a later launch's or another run's.
-            if step is not None and step <= self._reached + max(1, self._run.stride):
-                found.append(self._checkpoint(folder, entry, name, step, may_be_shared))
-        return found
+            step, doubt = self._stated_step(name, count_epochs=count_epochs), None
+            epoch = name.number if name.epoch is None else name.epoch
+            if step is None and epoch is not None:
+                step = self._end_of_epoch(epoch - numbering.shift)
+                doubt = None if numbering.is_sure else _EITHER_BASE.format(epoch - numbering.shift)
+            if step is not None:
+                found.append(self._checkpoint(folder, entry, name, step, may_be_shared, doubt))
+        return _with_rivals(self._within_the_log(found))
 
     def named_in(self, folder: str, *, may_be_shared: bool = False) -> list[Checkpoint]:
         """`best.pt`, `last.ckpt` and the like. Their steps are worked out from the objective."""
         entries = self._entries(folder)
         numbered = {entry.identity for entry, name in entries if name.is_numbered}
-        return [
-            self._checkpoint(folder, entry, name, self._reached, may_be_shared)
+        named = [
+            (entry, name)
             for entry, name in entries
             if not name.is_numbered and (entry.identity is None or entry.identity not in numbered)
         ]
+        # Of `best_fold1` to `best_fold5`, the last is of the training that the log ends with.
+        named.sort(key=lambda pair: natural_order(pair[0].name), reverse=True)
+        return _with_rivals(
+            [
+                self._checkpoint(folder, entry, name, self._reached, may_be_shared)
+                for entry, name in self._named_after_the_log(named)
+            ],
+            self._run,
+        )
+
+    def _named_after_the_log(self, entries: list[tuple[Entry, Name]]) -> list[tuple[Entry, Name]]:
+        """`vgg.log` goes with `vgg_epoch_3.pth`, and not with `resnet_epoch_3.pth` beside it."""
+        stem = re.compile(rf"{re.escape(self._around.log_stem)}[._-]")
+        return [(entry, name) for entry, name in entries if stem.match(entry.name)] or entries
+
+    def _within_the_log(self, found: list[Checkpoint]) -> list[Checkpoint]:
+        """A save may come just before its line. Any further ahead is another launch's or run's."""
+        ahead = [c for c in found if c.step > self._reached + max(1, self._run.stride)]
+        if not ahead:
+            return found
+        kept = sorted((c for c in found if c.step <= self._reached), key=lambda c: c.step)
+        if kept and self._run.outcome != "finished":
+            furthest = posixpath.basename(max(ahead, key=lambda c: c.step).path)
+            kept[-1] = replace(kept[-1], caveat=kept[-1].caveat or _AHEAD.format(furthest))
+        return kept
 
     def holds(self, role: str, folder: str) -> bool:
         return any(checkpoint.role == role for checkpoint in self.named_in(folder))
@@ -101,7 +137,13 @@ class _Finder:
         return [(e, name) for e in entries if (name := parse_name(e.name, is_folder=e.is_folder))]
 
     def _checkpoint(
-        self, folder: str, entry: Entry, name: Name, step: float, may_be_shared: bool
+        self,
+        folder: str,
+        entry: Entry,
+        name: Name,
+        step: float,
+        may_be_shared: bool,
+        doubt: str | None = None,
     ) -> Checkpoint:
         return Checkpoint(
             step,
@@ -111,7 +153,7 @@ class _Finder:
             numbered=name.is_numbered,
             is_folder=entry.is_folder,
             role=None if name.is_numbered else name.role,
-            caveat=_SHARED if may_be_shared and self._around.is_shared(folder) else None,
+            caveat=_SHARED if may_be_shared and self._around.is_shared(folder) else doubt,
             logged_earlier="step=" in entry.name,
             scores=name.scores,
         )
@@ -123,24 +165,12 @@ class _Finder:
         last = self._epochs.last if self._epochs else None
         return bool(numbers and last and max(numbers) <= last + 1 < self._reached / 2)
 
-    def _epoch_shift(self, epochs: Sequence[int], file_name: str) -> int:
-        """1 where the files count from 1 and the record from 0."""
-        own = self._epochs.values if self._epochs and self._run.axis != "epoch" else None
-        first = self._run.first.step if self._run.first else None
-        first, last = (first, self._reached) if own is None else (own[0], own[-1])
-        if not epochs or first != 0 or min(epochs) == 0:
-            return 0
-        return int(file_name.endswith(_KERAS_FILES) or max(epochs) == last + 1)
-
-    def _step_of(self, name: Name, *, count_epochs: bool, shift: int) -> float | None:
+    def _stated_step(self, name: Name, *, count_epochs: bool) -> float | None:
         if self._run.axis == "step" and name.step is not None:
             return name.step
         if name.number is not None and not count_epochs:
             return name.number
-        if (scored := self._step_with_the_score(name)) is not None:
-            return scored
-        epoch = name.number if name.epoch is None else name.epoch
-        return None if epoch is None else self._end_of_epoch(epoch - shift)
+        return self._step_with_the_score(name)
 
     def _step_with_the_score(self, name: Name) -> float | None:
         """A score in the name that only one validation has tells the step beyond doubt."""
@@ -164,3 +194,23 @@ class _Finder:
         at = np.flatnonzero(epochs.values >= epoch if counted else epochs.values == epoch)
         # A fractional epoch reaches N as epoch N ends. A whole one is N all through it.
         return float(epochs.steps[at[0 if counted else -1]]) if len(at) else None
+
+
+def _with_rivals(checkpoints: list[Checkpoint], run: Record | None = None) -> list[Checkpoint]:
+    """Says so where names leave open which of several is meant, as with `netD_9` and `netG_9`."""
+    alike: dict[object, list[str]] = defaultdict(list)
+    keys = []
+    for checkpoint in checkpoints:
+        file = posixpath.basename(checkpoint.path)
+        name = parse_name(file, is_folder=checkpoint.is_folder) or Name()
+        metric = find_metric(run.series, name.best_of) if run and name.best_of else None
+        ending = "" if checkpoint.is_folder else posixpath.splitext(file)[1]
+        is_last = name.role == "last"  # `last.pt` and `final.pt` are both fine to go on from
+        keys.append((checkpoint.step, name.role, metric and metric.name, ending, is_last and file))
+        alike[keys[-1]].append(file)
+    return [
+        replace(checkpoint, caveat=checkpoint.caveat or _RIVALS.format(", ".join(alike[key][:5])))
+        if len(alike[key]) > 1
+        else checkpoint
+        for checkpoint, key in zip(checkpoints, keys, strict=True)
+    ]

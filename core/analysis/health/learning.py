@@ -23,6 +23,8 @@ _ALMOST_ZERO = 0.01
 _FLAT_REWARD_POINTS = 20
 #: A score has collapsed when it stays under this share of its best, for this many validations.
 _COLLAPSED_SHARE, _COLLAPSED_POINTS = 0.2, 2
+#: A score that is back at chance is under this share of its best.
+_CHANCE_SHARE = 0.75
 #: An evaluation over a few episodes is noisier than a validation.
 _COLLAPSED_REWARD_POINTS = 3
 #: A score that has never been above this has nothing to collapse from: as a fraction, and else.
@@ -107,7 +109,12 @@ def _collapse(scores: Series, points: int) -> Iterator[Event]:
     if peak < (_LEAST_FRACTION if peak <= 1 else _LEAST_SCORE) or (scores.values < 0).any():
         return
     start = _start_of_last_stretch(scores.values < _COLLAPSED_SHARE * peak)
-    if len(scores) - start >= points:
+    is_collapsed = len(scores) - start >= points
+    if not is_collapsed and scores.last <= min(scores.values[0], _CHANCE_SHARE * peak):
+        # A model that gives one answer to everything scores the very same each time.
+        start = _start_of_last_stretch(scores.values == scores.last)
+        is_collapsed = len(scores) - start > points
+    if is_collapsed:
         text = (
             f"{scores.name} collapsed from {wording.number(peak)} to {wording.number(scores.last)}"
         )
