@@ -66,11 +66,13 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
     stem = _WEIGHTS.sub("", name)
     step, epoch, number = _STEP.search(stem), _EPOCH.search(stem), _NUMBER.fullmatch(stem)
     is_best = _BEST.search(stem) is not None
+    # CleanRL saves once, when training is over.
+    is_last = _LAST.search(stem) is not None or name.endswith(".cleanrl_model")
     parsed = Name(
         int(step[step.lastindex or 1]) if step else None,
         int(epoch[epoch.lastindex or 1]) if epoch else None,
         int(number[1]) if number and not step else None,
-        "best" if is_best else "last" if _LAST.search(stem) else None,
+        "best" if is_best else "last" if is_last else None,
         _FILLER.sub("", stem).strip("._-") or None if is_best else None,
         {label.strip("_"): float(value) for label, value in _SCORE.findall(stem)},
     )

@@ -270,3 +270,29 @@ def test_validations_that_may_precede_their_epochs_line_are_doubted(log):
     )
     write(log, "".join(lines))
     assert "next epoch" in advice_with(epoch_files(range(1, 11)), log.name)[1]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "best", "is_sure"),
+    [((5, 10, 15, 20), 10, True), (range(22), 9, True), (range(4), 1, False)],
+)
+def test_rays_numbers_are_no_steps(numbers, best, is_sure):
+    rows = (f"{200 - abs(n - 10) * 9.5},{n * 8.5},{n * 4000}\n" for n in range(1, 23))
+    header = "evaluation/episode_reward_mean,episode_reward_mean,timesteps_total\n"
+    log = write(Path("progress.csv"), header + "".join(rows))
+    path, caveat = advice_with([f"checkpoint_{n:06d}/algorithm_state.pkl" for n in numbers], log)
+    assert (path, caveat == "") == (f"checkpoint_{best:06d}", is_sure)
+
+
+def test_the_policy_is_offered_and_not_its_critic(log):
+    write(log, jobs.log_text())
+    names = [f"ckpt/{role}/global_step20/model_states.pt" for role in ("_actor", "_critic")]
+    assert advice_with(names, log.name)[0] == "ckpt/_actor/global_step20"
+
+
+def test_cleanrls_final_episodes_rank_nothing():
+    training = {step: step / 9 for step in range(50, 10_000, 50)}
+    final = {episode: 300.0 + episode for episode in range(10)}
+    jobs.events(".", {"charts/episodic_return": training, "eval/episodic_return": final})
+    assert advice_with(["dqn.cleanrl_model"], ".")[0] == "dqn.cleanrl_model"
+    assert jobs.summary()["objective"]["metric"] == "charts/episodic_return"

@@ -121,7 +121,9 @@ class Surroundings:
         named = [folder for folder in own if self.log_stem in PurePosixPath(folder).parts]
         beside = [folder for folder in own if folder == self._home]
         with_files = [f for f in own if {f, posixpath.dirname(f)} & set(self._homes) - {self._home}]
-        choices = (named, beside, with_files, own)
+        # OpenRLHF keeps the policy's checkpoints beside those of its critic.
+        policy = [f for f in own if posixpath.basename(f).strip("_") == "actor"]
+        choices = (named, beside, with_files, policy, own)
         return next((choice[0] for choice in choices if len(choice) == 1), None)
 
     def _is_another_runs(self, folder: str) -> bool:

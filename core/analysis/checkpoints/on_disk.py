@@ -14,6 +14,7 @@ import numpy as np
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.checkpoints.epoch_numbers import numbering_of
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.ray_numbers import ray_steps
 from trainwatch.core.analysis.objective.labels import find_metric
 from trainwatch.core.discovery.checkpoint_names import Name, parse_name
 from trainwatch.core.discovery.file_kinds import natural_order
@@ -77,6 +78,14 @@ class _Finder:
         entries = [(e, name) for e, name in self._entries(folder) if name.is_numbered]
         if not entries or self._run.axis == "record":
             return []
+        reports = self._run.series.headline()
+        if reports and (by_ray := ray_steps(self._around.listing(folder), reports.steps)):
+            return [
+                replace(self._checkpoint(folder, entry, name, step, False), guessed=guess)
+                for entry, name in entries
+                if entry.name in by_ray
+                for step, guess in [by_ray[entry.name]]
+            ]
         entries = self._named_after_the_log(entries)
         numbers = [name.number for _, name in entries if name.number is not None]
         count_epochs = self._are_epochs(numbers)

@@ -23,6 +23,8 @@ from trainwatch.parsers.metrics import Direction
 _CLEARLY_WORSE = 0.02
 #: Unknown metrics, and precision or recall alone, are no second opinion.
 _TRUSTED_TIER = 5
+#: As a share of the training's steps.
+_FEW_STEPS = 0.01
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ def own_objective(run: Record, format: Format, checkpoint_paths: Sequence[str]) 
     series, rewards = run.series, run.series.rewards
     scores = [series[name] for name in score_names(series)]
     if rewards:
-        if reward := series.get(rewards.evaluation or ""):
+        scores = [one for one in scores if not _counts_episodes(one, run)]
+        reward = series.get(rewards.evaluation or "")
+        if reward and not _counts_episodes(reward, run):
             return _directed(Choice(reward, "max", "the evaluation reward"), ranks=True)
         # A policy's loss says nothing, on any split.
         scores = [one for one in scores if metrics.direction_of(one.name) == "max"]
@@ -118,6 +122,12 @@ def second_opinion(run: Record, objective: Objective) -> str | None:
                 f"--metric {name} ranks by it"
             )
     return None
+
+
+def _counts_episodes(scores: Series, run: Record) -> bool:
+    """CleanRL logs the episodes of its one final evaluation as steps 0, 1, 2 and so on."""
+    last = scores.steps[-1]
+    return bool(0 < last == len(scores) - 1 and last < _FEW_STEPS * (run.last_step or 0))
 
 
 def _on_training_data(series: SeriesSet) -> Objective | None:
