@@ -24,11 +24,11 @@ _BEST_VALUE = (
     r"(?i)(?<![a-z])best([a-z_ /@-]{0,40}?(?:(?<=[a-z@])\d{1,2}[a-z_ ]{0,8}?)?)[ :=('\"]{1,4}"
     r"(-?\d{1,9}\.\d{1,20})(?![\d.]*e)"
 )
-_IMPROVED = r"(\w{1,60}) improved from \S{1,30} to (-?\d{1,9}\.\d{1,20})(?![\d.]*e)"
+_IMPROVED = r"(\w{1,60}) improved (?:from \S{1,30} )?to (-?\d{1,9}\.\d{1,20})(?![\d.]*e)"
 
 CLUES = (
     Rule(_BEST_VALUE, lambda m: BestSoFar(m[1].lower(), float(m[2])), cue=("best",)),
-    Rule(_IMPROVED, lambda m: BestSoFar(m[1].lower(), float(m[2])), cue="improved from"),
+    Rule(_IMPROVED, lambda m: BestSoFar(m[1].lower(), float(m[2])), cue="improved "),
     Rule(_LOADING, _loaded, cue=("resum", "restor", "checkpoint")),
     Rule(r"run-\d{8}_\d{6}-([\w-]{1,64})", lambda m: TrackerId(m[1]), cue="saved locally in"),
 )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 _WEIGHTS = re.compile(
@@ -24,6 +26,10 @@ _EPOCH = re.compile(
 )
 _NUMBER = re.compile(
     r"(?i)(?:model|ckpt|checkpoint|weights|net|snapshot)s?[-_.]?(\d{1,15})(?:-\d+\.\d+)?"
+)
+_ENDS_IN_A_NUMBER = re.compile(r"((?:.*[-_])?)(\d{1,15})\.(pt|pth|pth\.tar|ckpt|keras|h5)")
+_NUMBERS_NO_STEP = re.compile(
+    r"(?i)fold|seed|rank|shard|part|chunk|data|batch|sample|run|trial|split|client|layer|stage|task"
 )
 _SCORE = re.compile(r"(?i)([a-z][a-z0-9_@]*?)[=_-]?(?<![\d.])(-?\d+\.\d+)")
 _BEST = re.compile(r"(?i)(?<![a-z])best(?![a-z])|best(?=model|net|ckpt|checkpoint)")
@@ -77,6 +83,20 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
         {label.strip("_"): float(value) for label, value in _SCORE.findall(stem)},
     )
     return parsed if parsed.is_numbered or parsed.role else None
+
+
+def numbered_alike(names: Iterable[str]) -> dict[str, Name]:
+    """`vae_10.pt` is a checkpoint beside `vae_20.pt` and `vae_30.pt`. `resnet_50.pt` is none."""
+    families: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for match in filter(None, map(_ENDS_IN_A_NUMBER.fullmatch, names)):
+        if not (is_companion(match[0]) or _NUMBERS_NO_STEP.search(match[1])):
+            families[match[1], match[3]][match[0]] = int(match[2])
+    return {
+        name: Name(number=number)
+        for family in families.values()
+        if len(family) > 2 and len({b - a for a, b in pairwise(sorted(family.values())[1:])}) == 1
+        for name, number in family.items()
+    }
 
 
 def is_companion(name: str) -> bool:

@@ -296,3 +296,22 @@ def test_cleanrls_final_episodes_rank_nothing():
     jobs.events(".", {"charts/episodic_return": training, "eval/episodic_return": final})
     assert advice_with(["dqn.cleanrl_model"], ".")[0] == "dqn.cleanrl_model"
     assert jobs.summary()["objective"]["metric"] == "charts/episodic_return"
+
+
+@pytest.mark.parametrize(
+    ("stem", "numbers", "best"),
+    [("vae", (2, 4, 6, 8), "vae_6.pth"), ("fold", range(1, 8), ""), ("resnet", (6, 8), "")],
+)
+def test_any_name_counts_if_several_are_evenly_numbered(stem, numbers, best):
+    assert advice_with(epoch_files(numbers, stem), epoch_log().name)[0] == best
+
+
+def test_steps_in_names_that_begin_anew_with_each_epoch(log):
+    lines = (
+        f"Epoch {n} Step 250/500 Loss {loss + 0.1:.3f}\nEpoch {n} Step 500/500 Loss {loss}\n"
+        f"Epoch {n} validation MAE: {loss}\n"
+        for n, loss in enumerate(EPOCH_LOSSES, 1)
+    )
+    write(log, "".join(lines))
+    names = [f"epoch{n}_step{step}.pt" for n in range(1, 11) for step in (250, 500)]
+    assert advice_with(names, log.name) == ("epoch6_step500.pt", "")

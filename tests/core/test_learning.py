@@ -56,6 +56,19 @@ def test_look_alikes_stay_quiet(columns):
     assert (findings.not_learning, findings.divergence) == (None, None)
 
 
+@pytest.mark.parametrize(("name", "sign"), [("val_mse", 1), ("score", -1)])
+def test_a_loss_that_rises_while_the_score_improves_is_no_divergence(name, sign):
+    rising = [1 + max(0, step - 30) / 10 for step in range(100)]
+    improving = [10 - sign * step / 20 for step in range(100)]
+    assert not run_of(log_of(loss=rising, **{name: improving})).diverged
+    assert run_of(log_of(loss=rising, **{name: improving[:30] + improving[:1] * 70})).diverged
+
+
+def test_a_validation_that_only_beats_the_untrained_one_does_not_excuse_a_divergence():
+    training = log_of(loss=FALLING[:60] + [7] * 40)
+    assert run_of(f"step 0 | val_loss 10.9\n{training}step 100 | val_loss 7.1\n").diverged
+
+
 def test_losses_under_other_names_diverge_too():
     broken = FALLING[:40] + [NAN] * 60
     assert run_of(log_of(box_loss=broken, cls_loss=broken)).diverged

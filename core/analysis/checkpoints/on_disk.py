@@ -16,7 +16,7 @@ from trainwatch.core.analysis.checkpoints.epoch_numbers import numbering_of
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.analysis.checkpoints.ray_numbers import ray_steps
 from trainwatch.core.analysis.objective.labels import find_metric
-from trainwatch.core.discovery.checkpoint_names import Name, parse_name
+from trainwatch.core.discovery.checkpoint_names import Name, numbered_alike, parse_name
 from trainwatch.core.discovery.file_kinds import natural_order
 from trainwatch.core.runs.agreement import equal_as_printed
 from trainwatch.core.runs.record import Record
@@ -92,10 +92,15 @@ class _Finder:
         epochs = [name.epoch for _, name in entries if name.epoch is not None]
         epochs += numbers if count_epochs else []
         numbering = numbering_of(set(epochs), entries[0][0].name, self._run)
+        # In `epoch2_step500`, the step may begin anew with each epoch.
+        pairs = {(name.step, name.epoch) for _, name in entries if name.step is not None}
+        counts_anew = self._epochs is not None and len(pairs) > len(dict(pairs))
         found = []
         for entry, name in entries:
             step, doubt = self._stated_step(name, count_epochs=count_epochs), None
             epoch = name.number if name.epoch is None else name.epoch
+            if counts_anew and step is not None and epoch is not None:
+                step += self._end_of_epoch(epoch - numbering.shift - 1) or 0
             if step is None and epoch is not None:
                 step = self._end_of_epoch(epoch - numbering.shift)
                 doubt = None if numbering.is_sure else _EITHER_BASE.format(epoch - numbering.shift)
@@ -142,8 +147,11 @@ class _Finder:
         return any(checkpoint.role == role for checkpoint in self.named_in(folder))
 
     def _entries(self, folder: str) -> list[tuple[Entry, Name]]:
-        entries = self._around.listing(folder).values()
-        return [(e, name) for e in entries if (name := parse_name(e.name, is_folder=e.is_folder))]
+        listing = self._around.listing(folder)
+        parsed = {file: parse_name(file, is_folder=e.is_folder) for file, e in listing.items()}
+        if not any(name and name.is_numbered for name in parsed.values()):
+            parsed |= numbered_alike(file for file, name in parsed.items() if name is None)
+        return [(listing[file], name) for file, name in parsed.items() if name]
 
     def _checkpoint(
         self,

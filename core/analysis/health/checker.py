@@ -8,7 +8,7 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.health import spikes
 from trainwatch.core.analysis.health.divergence import divergence, loss_scale_events, nan_events
 from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, Level
-from trainwatch.core.analysis.health.learning import not_learning
+from trainwatch.core.analysis.health.learning import improves_after, not_learning
 from trainwatch.core.analysis.health.trends import memory_growth, slowdown_events, validation_trend
 from trainwatch.core.analysis.objective.choice import Objective
 from trainwatch.core.runs.launch import Restart
@@ -45,6 +45,8 @@ def check_health(run: Record, objective: Objective | None) -> Findings:
     found += [] if series.rewards else _spikes(losses, series)
     if losses and not diverged:
         diverged = divergence(losses)
+        if diverged and improves_after(series, diverged.step or 0):
+            diverged = None
         found.append(diverged)
     broken = None if diverged else not_learning(run)
     found.append(broken)

@@ -12,6 +12,7 @@ from trainwatch.core.analysis.health.events import Event, Level, event_at
 from trainwatch.core.analysis.objective.choice import score_names
 from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import metrics, names
 from trainwatch.parsers.columns import Flags
 
@@ -38,6 +39,20 @@ _REWARD_SPREAD = re.compile(
 
 def not_learning(run: Record) -> Event | None:
     return next(_faults(run), None)
+
+
+def improves_after(series: SeriesSet, step: float) -> bool:
+    """A loss may rise while the model learns, as a VAE's does in KL warm-up, or a DQN's."""
+    rising = (n for n in series.names if metrics.direction_of(n) == "max" and metrics.is_result(n))
+    for name in score_names(series)[:2] or sorted(rising, key=metrics.rank_of)[:1]:
+        scores, direction = series.get(name), metrics.direction_of(name)
+        if scores and direction:
+            values = scores.values if direction == "max" else -scores.values
+            before, since = np.split(values, [scores.steps.searchsorted(step)])
+            # To beat only an untrained model's score shows nothing.
+            if len(before) > 2 and len(since) and np.median(since[-3:]) > np.fmax.reduce(before):
+                return True
+    return False
 
 
 def _faults(run: Record) -> Iterator[Event]:
