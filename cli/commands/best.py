@@ -58,4 +58,4 @@ def _why_none(run: Snapshot) -> str:
     for checkpoint in reversed(run.checkpoints):
         if checkpoint.presence == "incomplete":
             return f"{run.name} has no complete checkpoint. {checkpoint.path}: {checkpoint.caveat}."
-    return f"no checkpoint of {run.name} is on disk. Run this where they are, beside the log."
+    return f"no checkpoint of {run.name} was found. Run this where they are, beside the log."
