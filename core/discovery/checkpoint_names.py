@@ -55,6 +55,10 @@ class Name(NamedTuple):
     scores: Mapping[str, float] = {}
 
     @property
+    def as_epoch(self) -> int | None:
+        return self.number if self.epoch is None else self.epoch
+
+    @property
     def is_numbered(self) -> bool:
         return (self.step, self.epoch, self.number) != (None, None, None)
 

@@ -79,7 +79,7 @@ def _step_of(record: SaveRecord, name: str, run: Record) -> float | None:
     named = parsed.number if parsed.step is None else parsed.step
     if named is not None and record.step is not None and run.axis == "step":
         return named if 0 <= named - record.step <= run.stride else record.step
-    epoch = parsed.number if parsed.epoch is None else parsed.epoch
+    epoch = parsed.as_epoch
     if epoch is not None and run.axis == "epoch" and run.first:
         # The save may come before its epoch's line. No name counts from 2, or precedes epoch 0.
         saves_first = run.first.step == 1 or run.saves[0].step is None

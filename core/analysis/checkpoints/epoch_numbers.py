@@ -6,9 +6,9 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from trainwatch.core.analysis.objective.choice import score_names
+from trainwatch.core.analysis.objective.choice import best_by_name, score_names
 from trainwatch.core.runs.record import Record
-from trainwatch.parsers import metrics, names
+from trainwatch.parsers import names
 
 #: Keras always numbers its files from 1.
 _KERAS_FILES = (".keras", ".h5", ".hdf5")
@@ -29,8 +29,8 @@ class _Epochs(NamedTuple):
 
 
 def numbering_of(numbers: Collection[int], file_name: str, run: Record) -> Numbering:
-    log = _epochs_of(run)
-    if not numbers or log is None or log.first not in (0, 1):
+    log = _epochs_of(run) if numbers else None
+    if log is None or log.first not in (0, 1):
         return Numbering()
     from_zero, from_one = -int(log.first), 1 - int(log.first)
     other, highest = from_zero or from_one, max(numbers)
@@ -73,7 +73,7 @@ def _epochs_of(run: Record) -> _Epochs | None:
     begun = at(run.last_step or 0)
     if scores is None:
         return _Epochs(first, begun, begun, None)
-    best = scores.extreme(lowest=metrics.direction_of(scores.name) == "min")
+    best = best_by_name(scores)
     return _Epochs(
         first, at(scores.steps[-1]), begun, None if best is None else at(scores.steps[best])
     )

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -73,6 +73,9 @@ class _Finder:
         self._around = around
         self._reached = reached
         self._epochs = run.series.get(names.EPOCH)
+        # Each goes through a whole listing, and is asked again for every role or checkpoint.
+        self._is_shared = cache(around.is_shared)
+        self._entries_in: dict[str, list[tuple[Entry, Name]]] = {}
 
     def numbered_in(self, folder: str, *, may_be_shared: bool = False) -> list[Checkpoint]:
         entries = [(e, name) for e, name in self._entries(folder) if name.is_numbered]
@@ -98,7 +101,7 @@ class _Finder:
         found = []
         for entry, name in entries:
             step, doubt = self._stated_step(name, count_epochs=count_epochs), None
-            epoch = name.number if name.epoch is None else name.epoch
+            epoch = name.as_epoch
             if counts_anew and step is not None and epoch is not None:
                 step += self._end_of_epoch(epoch - numbering.shift - 1) or 0
             if step is None and epoch is not None:
@@ -147,6 +150,11 @@ class _Finder:
         return any(checkpoint.role == role for checkpoint in self.named_in(folder))
 
     def _entries(self, folder: str) -> list[tuple[Entry, Name]]:
+        if folder not in self._entries_in:
+            self._entries_in[folder] = self._parsed(folder)
+        return self._entries_in[folder]
+
+    def _parsed(self, folder: str) -> list[tuple[Entry, Name]]:
         listing = self._around.listing(folder)
         parsed = {file: parse_name(file, is_folder=e.is_folder) for file, e in listing.items()}
         if not any(name and name.is_numbered for name in parsed.values()):
@@ -170,7 +178,7 @@ class _Finder:
             numbered=name.is_numbered,
             is_folder=entry.is_folder,
             role=None if name.is_numbered else name.role,
-            caveat=_SHARED if may_be_shared and self._around.is_shared(folder) else doubt,
+            caveat=_SHARED if may_be_shared and self._is_shared(folder) else doubt,
             logged_earlier="step=" in entry.name,
             scores=name.scores,
         )

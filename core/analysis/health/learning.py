@@ -30,7 +30,7 @@ _CHANCE_SHARE = 0.75
 _COLLAPSED_REWARD_POINTS = 3
 #: A score that has never been above this has nothing to collapse from: as a fraction, and else.
 _LEAST_FRACTION, _LEAST_SCORE = 0.2, 5.0
-_MAIN_SCORES = 3
+_MAIN_SCORES = 4
 _GRAD_NORM = re.compile(r"grad(?:ient)?_?norm$")
 _REWARD_SPREAD = re.compile(
     r"^train/(?:reward_std|group_reward_std|adv_std)$|^critic/advantages/max$"
@@ -66,11 +66,9 @@ def _faults(run: Record) -> Iterator[Event]:
             yield from _flat_rewards(series[name], series.get(series.rewards.training or ""))
     elif losses := series.get(names.LOSS):
         yield from _zero_loss(losses)
-    for name in score_names(series)[: _MAIN_SCORES + 1]:
-        is_reward = series.rewards is not None
-        yield from _collapse(
-            series[name], _COLLAPSED_REWARD_POINTS if is_reward else _COLLAPSED_POINTS
-        )
+    points = _COLLAPSED_REWARD_POINTS if series.rewards else _COLLAPSED_POINTS
+    for name in score_names(series)[:_MAIN_SCORES]:
+        yield from _collapse(series[name], points)
 
 
 def _start_of_last_stretch(flags: Flags) -> int:

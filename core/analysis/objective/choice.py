@@ -59,6 +59,11 @@ def score_names(series: SeriesSet) -> list[str]:
     return sorted((name for name in scores if name in series), key=order.__getitem__)
 
 
+def best_by_name(scores: Series) -> int | None:
+    """The index of the best point, in the direction that the name implies, else the highest."""
+    return scores.extreme(lowest=metrics.direction_of(scores.name) == "min")
+
+
 def own_objective(run: Record, format: Format, checkpoint_paths: Sequence[str]) -> Objective | None:
     """What the run is for when the user says nothing. None for a run without results."""
     if choice := trainers_choice(run, format, checkpoint_paths):
@@ -108,8 +113,8 @@ def second_opinion(run: Record, objective: Objective) -> str | None:
         return None
     step = float(objective.series.steps[best])
     for name in score_names(run.series)[1:2]:
-        other, direction = run.series[name], metrics.direction_of(name)
-        own, there = other.extreme(lowest=direction == "min"), other.index_at(step)
+        other = run.series[name]
+        own, there = best_by_name(other), other.index_at(step)
         if metrics.rank_of(name)[0] >= _TRUSTED_TIER or metrics.is_loss(name):
             return None
         if own is None or there is None:
