@@ -1,5 +1,9 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from support.receiver import receiving
 
 settings.register_profile(
     "seeded",
@@ -21,3 +25,12 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def log(tmp_path):
     return tmp_path / "train.log"
+
+
+@pytest.fixture
+def slack(monkeypatch):
+    """A real HTTP server on loopback that records what is posted to it."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with receiving() as server:
+        yield server

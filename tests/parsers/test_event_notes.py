@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from tensorboardX import SummaryWriter
 from tensorboardX.summary import hparams
-from trackers.observing import observe
 
+from support.trackers import observe
 from trainwatch.parsers.notes import Tag
 
 

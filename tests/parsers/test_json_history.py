@@ -2,8 +2,8 @@ import json
 import math
 
 import pytest
-from trackers.observing import Observed, observe
 
+from support.trackers import Observed, observe
 from trainwatch.parsers.format import FormatError
 from trainwatch.parsers.notes import Axis
 from trainwatch.parsers.structured.json_history import JSON_HISTORY

@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 import yaml
-from trackers.observing import observe
 
+from support.trackers import observe
 from trainwatch.parsers.format import FormatError
 from trainwatch.parsers.settings import is_credential, read_settings
 

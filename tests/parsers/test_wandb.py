@@ -6,8 +6,8 @@ import zlib
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from trackers.observing import FIXTURES, Observed, observe
 
+from support.trackers import FIXTURES, Observed, observe
 from trainwatch.core.sources.decoding import DecodedSource
 from trainwatch.core.sources.file import FileSource
 from trainwatch.core.sources.files import LOCAL

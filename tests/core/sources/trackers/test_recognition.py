@@ -12,7 +12,7 @@ import pytest
 from support import jobs
 from support.logs import points, runs_in, trainwatch, write
 
-STORES = Path(__file__).parent.parent / "trackers"
+STORES = Path(__file__).parents[3] / "trackers"
 TRUTH = json.loads((STORES / "truth.json").read_text())
 
 

@@ -11,7 +11,7 @@ from trainwatch.parsers.formats import GENERIC
 from trainwatch.parsers.notes import Ending, RunName, Setting
 from trainwatch.parsers.reader import reader_for
 
-FIXTURES = Path(__file__).parent
+FIXTURES = Path(__file__).parent.parent / "trackers"
 
 
 class Run:

@@ -11,9 +11,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from trackers.observing import FIXTURES, Observed
 
 from support.logs import append, eventually, write
+from support.trackers import FIXTURES, Observed
 from trainwatch.core.errors import MissingError, TrainwatchError
 from trainwatch.core.sources.decoding import DecodedSource
 from trainwatch.core.sources.files import LOCAL, LocalFiles

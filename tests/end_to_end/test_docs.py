@@ -13,7 +13,7 @@ from trainwatch.parsers import reader
 from trainwatch.parsers.formats import FORMATS
 from trainwatch.tui.keys import GROUPS, TABS, spelled
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
 MANUAL = "\n".join(TEXTS.values())

@@ -66,7 +66,7 @@ def test_json_is_what_the_api_gives_and_the_manual_lists(sweep):
     assert board == compare(".", where="seed<2")
     group = board["groups"][0]
     assert (group["settings"], group["n"]) == ({"learning_rate": 0.003}, 1)
-    manual = (Path(__file__).parents[2] / "docs/comparing.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/comparing.md").read_text(encoding="utf-8")
     keys = (*board, *group, *group["best"], *group["members"][0])
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
