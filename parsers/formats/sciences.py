@@ -12,7 +12,7 @@ from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
 from trainwatch.parsers.general.formats import general
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.notes import Save, Setting
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.rule import Rule

@@ -12,7 +12,7 @@ from trainwatch.parsers.columns import Floats, present
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.meaning import interpret
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span
 
 #: A number with a unit is never taken for a counter.

@@ -21,7 +21,7 @@ from trainwatch.parsers.general.notations.pairs import text_tokens
 from trainwatch.parsers.general.notations.progress_bars import Bar, bar_in, end_of_a_bar_before_text
 from trainwatch.parsers.general.notations.scores import coco_tokens, with_slashed_lists
 from trainwatch.parsers.general.notations.splits import with_splits
-from trainwatch.parsers.general.notations.token import Token, is_whole
+from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.record import Field, Record
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from trainwatch.parsers.batch import Rows
 from trainwatch.parsers.format import Hints
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.record import AS_PRINTED, Unit
 
 IGNORED = ""

@@ -21,7 +21,7 @@ from trainwatch.parsers.general.family import (
     Family,
 )
 from trainwatch.parsers.general.naming import MULTIPLES, NAMES, Name, Value
-from trainwatch.parsers.general.notations.token import Token, label_words
+from trainwatch.parsers.general.notations.tokens import Token, label_words
 from trainwatch.parsers.general.roles import ROLES, LineSoFar, Number, Part, Role
 from trainwatch.parsers.general.vocabulary import SPLITS, Count
 from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span

@@ -11,7 +11,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
 from trainwatch.parsers.general.named_rules import Rules
-from trainwatch.parsers.general.notations.token import Token, label_words
+from trainwatch.parsers.general.notations.tokens import Token, label_words
 from trainwatch.parsers.general.vocabulary import SPLITS, Count
 from trainwatch.parsers.record import Field
 

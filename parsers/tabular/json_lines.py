@@ -21,7 +21,7 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.columns import ColumnNamer, total_at, value_at
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.notations.dicts import MAX_JSON_DEPTH, SPLIT_KEYS, under_their_keys
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.general.roles import WHOLE_TRAININGS
 from trainwatch.parsers.general.statements import TOO_DEEP
 from trainwatch.parsers.lines.scanners import ShapeScanner

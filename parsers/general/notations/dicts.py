@@ -7,7 +7,7 @@ from collections import Counter
 from functools import lru_cache
 
 from trainwatch.parsers.general import vocabulary
-from trainwatch.parsers.general.notations.token import Token, is_whole
+from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import NUMBER
 
 MAX_JSON_DEPTH = 64

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from trainwatch.parsers.general import vocabulary
-from trainwatch.parsers.general.notations.token import Token, is_whole
+from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import INTEGER, NUMBER
 
 _UNITS = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.general.vocabulary import SPLITS
 from trainwatch.parsers.numerals import NUMBER
 

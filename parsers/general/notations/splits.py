@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from trainwatch.parsers.general.notations.token import Token
+from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.general.vocabulary import SPLITS
 
 _SPLIT = "|".join(sorted(SPLITS, key=len, reverse=True))
