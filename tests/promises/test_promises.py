@@ -1,16 +1,21 @@
 """Programs written against a release keep working, and what it stored still opens."""
 
 import json
-import runpy
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
+from promises import record
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from support.logs import trainwatch
+
 HERE = Path(__file__).parent
-record = SimpleNamespace(**runpy.run_path(str(HERE / "record.py")))
+
+
+@pytest.fixture(autouse=True)
+def quick_calls(monkeypatch):
+    monkeypatch.setattr(record, "call", lambda folder, *words: trainwatch(*words, cwd=folder))
 
 
 @pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/surface.json")))

@@ -3,14 +3,13 @@
 import math
 import os
 import random
-import subprocess
 import time
 from itertools import islice
 from pathlib import Path
 
 import pytest
 
-from support.terminal import TRAINWATCH
+from support import fork_server
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.demo.scripts import stamped
 from trainwatch.core.ingest.ingest import Ingest
@@ -131,10 +130,10 @@ def last_values(run):
 
 
 def trainwatch(*arguments, **options):
+    """Runs the command in a process of its own. The options are `input`, `env` and `cwd`."""
     if "MUTANT_UNDER_TEST" in os.environ:
-        pytest.skip("the installed command has none of mutmut's changes")
-    command = [TRAINWATCH, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+        pytest.skip("another process would have none of mutmut's changes")
+    return fork_server.run([*map(str, arguments)], **options)
 
 
 def eventually(condition, seconds=30):
