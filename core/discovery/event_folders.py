@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from trainwatch.core.discovery import file_kinds
 from trainwatch.core.discovery.by_layout import as_validation, bucketed
 from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
 from trainwatch.core.discovery.group import Group, side_by_side
@@ -21,7 +22,7 @@ _OPENED_AT = re.compile(r"tfevents\.(\d+)")
 
 
 def is_event_file(group: Group) -> bool:
-    return "tfevents" in posixpath.basename(group.main.path) and not in_wandb_run(group.main.path)
+    return file_kinds.is_event_file(group.main.path) and not in_wandb_run(group.main.path)
 
 
 def group_event_files(groups: Sequence[Group]) -> list[Group]:

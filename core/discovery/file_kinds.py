@@ -87,6 +87,11 @@ def could_be_data(name: str) -> bool:
     return name.endswith(_DATA_ENDINGS) and bool(_MAYBE_DATA.fullmatch(name))
 
 
+def is_event_file(path: str) -> bool:
+    """Whether it is a TensorBoard event file, such as `events.out.tfevents.1700000000.gpu1`."""
+    return "tfevents" in posixpath.basename(path)
+
+
 def is_text_log(name: str) -> bool:
     return could_be_log(name) and not _STANDARD_RECORD.fullmatch(name.replace("log.txt", "x.log"))
 
