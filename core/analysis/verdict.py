@@ -11,7 +11,7 @@ from trainwatch.core.analysis.checkpoints.inventory import Inventory
 from trainwatch.core.analysis.health.checker import Findings, check_health
 from trainwatch.core.analysis.health.odd_ranks import RankFinder
 from trainwatch.core.analysis.limit_doubts import limit_doubts
-from trainwatch.core.analysis.objective.choice import Objective, as_the_user_wishes, own_objective
+from trainwatch.core.analysis.objective.choice import Objective, apply_options, default_objective
 from trainwatch.core.analysis.reading_doubts import reading_doubts
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.runs.record import Record
@@ -43,8 +43,8 @@ class Judge:
         self, run: Record, format: Format, options: ReadOptions, inventory: Inventory | None
     ) -> Verdict:
         """Raises `TrainwatchError` if a checkpoint is to be looked into, and is out of reach."""
-        own = own_objective(run, format, inventory.paths if inventory else ())
-        objective = as_the_user_wishes(run, own, options)
+        own = default_objective(run, format, inventory.paths if inventory else ())
+        objective = apply_options(run, own, options)
         findings = check_health(run, objective, self._ranks, skips_spikes=options.skips_spikes)
         ranking = (one for one in (own, objective) if one and one.ranks)
         inputs = (

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from trainwatch.core.analysis.objective.choice import best_by_name, score_names
+from trainwatch.core.analysis.objective.choice import best_index_by_name, score_names
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
 
@@ -73,7 +73,7 @@ def _epochs_of(run: Record) -> _Epochs | None:
     begun = at(run.last_step or 0)
     if scores is None:
         return _Epochs(first, begun, begun, None)
-    best = best_by_name(scores)
+    best = best_index_by_name(scores)
     return _Epochs(
         first, at(scores.steps[-1]), begun, None if best is None else at(scores.steps[best])
     )

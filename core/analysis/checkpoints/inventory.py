@@ -12,7 +12,7 @@ from trainwatch.core.analysis.checkpoints.completeness import Inspector, Verdict
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.analysis.checkpoints.on_disk import checkpoints_on_disk
 from trainwatch.core.analysis.checkpoints.ownership import is_its_own
-from trainwatch.core.analysis.objective.choice import Objective, best_by_name, score_names
+from trainwatch.core.analysis.objective.choice import Objective, best_index_by_name, score_names
 from trainwatch.core.analysis.objective.labels import find_metric
 from trainwatch.core.discovery.checkpoint_names import parse_name
 from trainwatch.core.runs.record import Record
@@ -110,7 +110,7 @@ def _with_its_step(checkpoint: Checkpoint, run: Record, own: Objective | None) -
     label = getattr(parse_name(name), "best_of", None)
     named = find_metric(run.series, label) if label else None
     if named and metrics.direction_of(named.name):
-        index = best_by_name(named)
+        index = best_index_by_name(named)
         return None if index is None else replace(checkpoint, step=float(named.steps[index]))
     if own is None or (index := own.best_index) is None:
         return None
@@ -124,7 +124,7 @@ def _all_prefer(run: Record, step: float) -> bool:
     """Whichever of its main scores the trainer goes by, its best is of this step."""
     for name in score_names(run.series)[:3]:
         scores = run.series[name]
-        index = best_by_name(scores)
+        index = best_index_by_name(scores)
         if index is None or scores.steps[index] != step:
             return False
     return True

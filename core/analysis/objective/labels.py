@@ -1,4 +1,4 @@
-"""Finds a series by what a user or a trainer calls it."""
+"""Finds a series by the label that a user or a trainer has for it, such as `eval_bleu`."""
 
 from __future__ import annotations
 
@@ -8,49 +8,64 @@ from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import metrics, names
 
-_SUGGESTIONS = 5
-#: Below this, names share letters by chance.
-_ALIKE = 0.5
+_MAX_SUGGESTIONS = 5
+#: Names that are less similar than this share letters only by chance.
+_MIN_SIMILARITY = 0.5
+#: The splits to search, in order, by the split that the label names. A label without one means
+#: the held-out series. Some scripts call their validation a test, so `test` may find `val`.
+_SPLITS_TO_SEARCH = {
+    "train": ("train",),
+    "val": ("val",),
+    "test": ("test", "val"),
+    None: ("val", "train", "test"),
+}
 
 
 def find_metric(series: SeriesSet, label: str) -> Series | None:
-    """By its name, the log's own label, or a unique ending. `bleu` will do for `val/bleu`."""
+    """Returns the series that a label stands for, or None if it fits none or several.
+
+    The label may be the series' name (`val/mean_iou`), the log's own label (`eval_mean_iou`), or
+    the last words of just one name (`iou`).
+    """
     if found := series.get(label):
         return found
-    said, words = _split_and_words(label)
-    alike = [name for name in series.names if _split_and_words(name)[1] == words]
-    # A label without a split means the held-out series. A test may stand in for validation.
-    for split in {"train": ["train"], "test": ["test", "val"], "val": ["val"]}.get(
-        said, ["val", "train", "test"]
-    ):
-        in_split = [name for name in alike if metrics.split_of(name) == split]
+    named_split, words = _split_named_in(label), _metric_words(label)
+    same_words = [name for name in series.names if _metric_words(name) == words]
+    for split in _SPLITS_TO_SEARCH[named_split]:
+        in_split = [name for name in same_words if metrics.split_of(name) == split]
         if found := series.first_of(names.series_name(label, split), *in_split):
             return found
-    endings = [
+    same_ending = [
         name
         for name in series.names
-        if words and _split_and_words(name)[1][-len(words) :] == words
-        if said in ("", metrics.split_of(name))
+        if words and _metric_words(name)[-len(words) :] == words
+        if named_split in (None, metrics.split_of(name))
     ]
-    endings = metrics.held_out(endings) or endings
-    return series.get(endings[0]) if len(endings) == 1 else None
+    same_ending = metrics.held_out(same_ending) or same_ending
+    return series.get(same_ending[0]) if len(same_ending) == 1 else None
 
 
 def nearest_names(series: SeriesSet, label: str) -> list[str]:
-    """For a label that matches none, or several."""
-    words = _split_and_words(label)[1]
-    known = series.by_importance()
+    """Returns the names to suggest for a label that `find_metric` could not resolve.
 
-    def likeness(name: str) -> tuple[float, bool]:
-        own = _split_and_words(name)[1]
-        ratio = difflib.SequenceMatcher(None, "_".join(words), "_".join(own)).ratio()
-        near = ratio + (set(words) <= set(own))
-        return near if near >= _ALIKE else 0, bool(metrics.held_out([name]))
+    Names that have all of the label's words come first. Held-out names win a tie.
+    """
+    words = _metric_words(label)
 
-    return sorted(known, key=likeness, reverse=True)[:_SUGGESTIONS]
+    def closeness(name: str) -> tuple[float, bool]:
+        name_words = _metric_words(name)
+        ratio = difflib.SequenceMatcher(None, "_".join(words), "_".join(name_words)).ratio()
+        similarity = ratio + (set(words) <= set(name_words))
+        return similarity if similarity >= _MIN_SIMILARITY else 0, bool(metrics.held_out([name]))
+
+    return sorted(series.by_importance(), key=closeness, reverse=True)[:_MAX_SUGGESTIONS]
 
 
-def _split_and_words(label: str) -> tuple[str, tuple[str, ...]]:
+def _split_named_in(label: str) -> str | None:
     words = metrics.words_of(label)
-    said = next((metrics.SPLITS[word] for word in words if word in metrics.SPLITS), "")
-    return said, tuple(word for word in words if word not in metrics.SPLITS)
+    return next((metrics.SPLITS[word] for word in words if word in metrics.SPLITS), None)
+
+
+def _metric_words(label: str) -> tuple[str, ...]:
+    """Returns the label's words without its split: `eval_macro_f1` gives `macro` and `f1`."""
+    return tuple(word for word in metrics.words_of(label) if word not in metrics.SPLITS)

@@ -1,10 +1,10 @@
-"""The metric that the trainer itself picks its best checkpoint by, where its files tell."""
+"""Finds the metric by which the trainer itself picks its best checkpoint, if its files show it."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,8 @@ from trainwatch.parsers import metrics, names
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.metrics import Direction
 
-#: Settings that name the metric, each with the one beside it that gives the direction.
-_SETTINGS = {
+#: Each setting that names the metric, and the setting beside it that gives the direction.
+_DIRECTION_SETTING_OF = {
     "metric_for_best_model": "greater_is_better",
     "best_checkpoint_metric": "maximize_best_checkpoint_metric",
     "save_best": "rule",
@@ -31,108 +31,127 @@ _DIRECTIONS: dict[str, Direction] = {
     **dict.fromkeys(("true", "max", "greater"), "max"),
     **dict.fromkeys(("false", "min", "less"), "min"),
 }
-_ULTRALYTICS = (names.FITNESS, "metrics/mAP50-95(B)", "metrics/mAP_0.5:0.95", "val/map50-95")
+#: Ultralytics' fitness, then the names of the mAP that stands in for it where it is not logged.
+_FITNESS_NAMES = (names.FITNESS, "metrics/mAP50-95(B)", "metrics/mAP_0.5:0.95", "val/map50-95")
+#: Only this many of the latest saves, and of the latest checkpoints' names, are looked at.
+_LATEST_SAVES = 20
+#: With fewer values, leaving out the last one makes the first both the lowest and the highest.
+_MIN_VALUES_TO_SKIP_LAST = 3
 
 
 class Choice(NamedTuple):
     series: Series
+    #: None if the evidence names the metric, but does not say which way is better.
     direction: Direction | None
     why: str
 
 
 def trainers_choice(run: Record, format: Format, checkpoint_paths: Sequence[str]) -> Choice | None:
-    """The most explicit evidence first."""
+    """Returns the choice that has the most explicit evidence, or None if there is no evidence."""
     choice = next(_choices(run, format, checkpoint_paths), None)
     if choice is None or choice.direction or metrics.direction_of(choice.series.name):
         return choice
-    stated = {_end_that_is(choice.series, value) for value in _stated_bests(run)} - {None}
-    return choice._replace(direction=stated.pop()) if len(stated) == 1 else choice
+    # For a metric of an unknown name, a best value that the log states can show the direction.
+    directions = {_direction_if_best(choice.series, best) for best in _stated_bests(run)} - {None}
+    return choice._replace(direction=directions.pop()) if len(directions) == 1 else choice
 
 
 def _choices(run: Record, format: Format, checkpoint_paths: Sequence[str]) -> Iterator[Choice]:
-    series = run.series
-    held_out = metrics.held_out(series.names)
+    """Yields a choice for each piece of evidence, with the most explicit evidence first."""
+    held_out = metrics.held_out(run.series.names)
     if not held_out:
         return
     yield from _from_settings(run)
-    if format.ranks_by_first_score and (first := series.first_of(*held_out)):
+    if format.ranks_by_first_score and (first := run.series.first_of(*held_out)):
         yield Choice(first, None, "the first of the trainer's validation metrics")
-    labels = {record.save.best_of or record.save.ranked_by for record in run.saves[-20:]} - {None}
-    yield from _sole(run, labels, "the trainer saves its best checkpoint by it")
-    in_names = (parse_name(posixpath.basename(path)) for path in checkpoint_paths[-20:])
-    labels = {label for name in in_names if name for label in (*name.scores, name.best_of)}
-    yield from _sole(run, labels - {None}, "it is in the checkpoints' names")
-    if fitness := series.first_of(*_ULTRALYTICS):
+    in_saves = (entry.save.best_of or entry.save.ranked_by for entry in run.saves[-_LATEST_SAVES:])
+    yield from _from_labels(run, in_saves, "the trainer saves its best checkpoint by it")
+    parsed = (parse_name(posixpath.basename(path)) for path in checkpoint_paths[-_LATEST_SAVES:])
+    in_names = (label for name in parsed if name for label in (*name.scores, name.best_of))
+    yield from _from_labels(run, in_names, "it is in the checkpoints' names")
+    if fitness := run.series.first_of(*_FITNESS_NAMES):
         yield Choice(fitness, "max", "Ultralytics' fitness")
-    yield from _from_best_so_far(run, held_out)
+    yield from _from_best_value(run, held_out)
 
 
 def _from_settings(run: Record) -> Iterator[Choice]:
-    # A callback that saves counts for more than one that stops early or lowers the rate.
+    """Reads settings such as `checkpoint.monitor: val_acc`, with `checkpoint.mode: max`."""
+    # A callback that saves checkpoints counts for more than one that stops the run early.
     keys = sorted(
-        (key for key in run.settings if key.endswith(tuple(_SETTINGS))),
+        (key for key in run.settings if key.endswith(tuple(_DIRECTION_SETTING_OF))),
         key=lambda key: not re.search("checkpoint|best", key),
     )
     for key in keys:
-        section, dot, own = key.rpartition(".")
-        label = run.settings[key].strip("'\", ")
-        if own not in _SETTINGS or re.search("sched|plateau", section.lower()):
+        section, dot, setting = key.rpartition(".")
+        # A learning-rate scheduler monitors a metric too, but it picks no checkpoint.
+        if setting not in _DIRECTION_SETTING_OF or re.search("sched|plateau", section.lower()):
             continue
+        label = _unquote(run.settings[key])
         found = find_metric(run.series, label) if label else None
         if found and metrics.split_of(found.name) != "train":
-            stated = run.settings.get(f"{section}{dot}{_SETTINGS[own]}", "")
-            yield Choice(found, _DIRECTIONS.get(stated.strip("'\", ").lower()), own)
+            direction = run.settings.get(f"{section}{dot}{_DIRECTION_SETTING_OF[setting]}", "")
+            yield Choice(found, _DIRECTIONS.get(_unquote(direction).lower()), setting)
 
 
-def _sole(run: Record, labels: set[str | None], why: str) -> Iterator[Choice]:
-    found = (find_metric(run.series, label) for label in labels if label)
-    scores = {one.name: one for one in found if one and metrics.held_out([one.name])}
+def _unquote(value: str) -> str:
+    return value.strip("'\", ")
+
+
+def _from_labels(run: Record, labels: Iterable[str | None], why: str) -> Iterator[Choice]:
+    """Yields a choice if the labels stand for exactly one held-out series."""
+    found = (find_metric(run.series, label) for label in set(labels) if label)
+    scores = {series.name: series for series in found if series and metrics.held_out([series.name])}
     if len(scores) == 1:
         yield Choice(scores.popitem()[1], None, why)
 
 
-def _from_best_so_far(run: Record, held_out: Sequence[str]) -> Iterator[Choice]:
-    """A value that is called the best, and is the lowest or highest of just one series."""
-    stated, why = _stated_bests(run), "the log keeps its best so far"
-    if state := _number(run.settings.get("best_metric", "")):
-        stated, why = [state], "the trainer's best_metric"
+def _from_best_value(run: Record, held_out: Sequence[str]) -> Iterator[Choice]:
+    """Yields a choice if a value like `Best so far: 0.91` is the best of exactly one series."""
+    bests, why = _stated_bests(run), "the log keeps its best so far"
+    if best_metric := _parse_float(run.settings.get("best_metric", "")):
+        bests, why = [best_metric], "the trainer's best_metric"
     found = {
-        (one.name, direction): Choice(one, direction, why)
-        for value in stated
-        for one in filter(None, map(run.series.get, held_out))
-        if (direction := _end_that_is(one, value))
+        (series.name, direction): Choice(series, direction, why)
+        for best in bests
+        for series in filter(None, map(run.series.get, held_out))
+        if (direction := _direction_if_best(series, best))
     }
     if len(found) == 1:
         yield from found.values()
 
 
 def _stated_bests(run: Record) -> list[float]:
-    kept = (run.series.get(name) for name in run.series.names if metrics.is_best_so_far(name))
-    return [*run.clues.best_values.values(), *(series.last for series in kept if series)]
+    """Returns the latest of each value that the log calls its best, in a line or in a column."""
+    columns = (run.series.get(name) for name in run.series.names if metrics.is_best_so_far(name))
+    return [*run.clues.best_values.values(), *(series.last for series in columns if series)]
 
 
-def _end_that_is(series: Series, value: float) -> Direction | None:
-    """A log may print its best before it updates it, and in percent."""
+def _direction_if_best(series: Series, best: float) -> Direction | None:
+    """Returns the one direction in which `best` is the best value of the series, if there is one.
+
+    A log may print its best in percent, and before it has counted the latest validation.
+    """
     values = series.values[np.isfinite(series.values)]
-    if not len(values) or not np.isfinite(value) or not value:
+    if not len(values) or not np.isfinite(best) or not best:
         return None
-    parts = [values, values[:-1]] if len(values) > 2 else [values]
-    ends: dict[Direction, list[float]] = {
+    parts = [values, values[:-1]] if len(values) >= _MIN_VALUES_TO_SKIP_LAST else [values]
+    extremes: dict[Direction, list[float]] = {
         "min": [float(part.min()) for part in parts],
         "max": [float(part.max()) for part in parts],
     }
+    # The rounding removes the digits that the division adds, which were never printed.
+    readings = (best, round(best / 100, 10))
     matching = [
         direction
-        for direction, own in ends.items()
-        if any(equal_as_printed(end, v) for end in own for v in (value, round(value / 100, 10)))
+        for direction, candidates in extremes.items()
+        if any(equal_as_printed(value, reading) for value in candidates for reading in readings)
     ]
-    named = metrics.direction_of(series.name)
-    if named:
-        return named if named in matching else None
+    if by_name := metrics.direction_of(series.name):
+        return by_name if by_name in matching else None
     return matching[0] if len(matching) == 1 else None
 
 
-def _number(text: str) -> float | None:
+def _parse_float(text: str) -> float | None:
     try:
         return float(text)
     except ValueError:
