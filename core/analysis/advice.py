@@ -1,4 +1,4 @@
-"""The one checkpoint to use, with whatever should be said about it."""
+"""Names the one checkpoint to ship or to resume from, with the caveats that go with it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.core import wording
-from trainwatch.core.analysis.checkpoints.best import latest
+from trainwatch.core.analysis.checkpoints.best import Best, Scored, latest
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.parsers import names
 
+#: How each `BestStatus` is put to the user.
 STATUS_WORDS = {
     "saved": "on disk",
     "incomplete": "not completely saved",
@@ -28,28 +29,59 @@ class Advice(NamedTuple):
 
 
 def last_before_divergence(run: Snapshot) -> Checkpoint | None:
+    """Returns the checkpoint to resume from if the run has diverged or stopped learning."""
     return None if run.findings.went_wrong_at is None else run.verdict.resume
 
 
 def advise(run: Snapshot) -> Advice:
-    """The checkpoint to ship."""
+    """Returns the checkpoint to ship."""
     best = run.best
     if best is None or best.available is None:
-        why = "the log has no validation" if best is None else "no checkpoint has a score"
-        named = [c for c in run.checkpoints if c.role == "best" and c.presence == "saved"]
-        if named and best is None:
-            return _with_caveats(run, named[-1], [f"{why}, so this is the trainer's own best"])
-        sound = last_before_divergence(run)
-        which = (
-            "the last checkpoint before the run went wrong" if sound else "the latest checkpoint"
-        )
-        gone_wrong = run.findings.went_wrong_at is not None and not sound
-        also = [
-            "the run had diverged by then" if run.diverged else "the run was not learning by then"
-        ]
-        caveats = [f"{why}, so this is {which}", *also * gone_wrong]
-        return _with_caveats(run, sound or latest(run.checkpoints), caveats)
-    checkpoint, _, scored_at, exact = best.available
+        checkpoint, caveats = _without_scores(run)
+    else:
+        checkpoint, caveats = best.available.checkpoint, _score_caveats(run, best, best.available)
+    return Advice(checkpoint, [*caveats, *_own_caveats(checkpoint), *run.doubts])
+
+
+def advise_resuming(run: Snapshot) -> Advice:
+    """Returns the checkpoint to resume from, or none if all are from after the run went wrong."""
+    checkpoint, went_wrong_at = run.verdict.resume, run.findings.went_wrong_at
+    fault = run.findings.divergence or run.findings.not_learning
+    caveats = []
+    if fault and went_wrong_at is not None:
+        caveats.append(f"this is from before {_position(run, went_wrong_at)}, where {fault.text}")
+    caveats += _own_caveats(checkpoint)
+    incomplete = [c for c in run.checkpoints if c.presence == "incomplete"]
+    if checkpoint and incomplete and incomplete[-1].step > checkpoint.step:
+        caveats.append(f"{incomplete[-1].path} is incomplete: {incomplete[-1].caveat}")
+    return Advice(checkpoint, caveats)
+
+
+def steps_lost(run: Snapshot) -> float | None:
+    """Returns how many steps resuming would repeat, or None if the checkpoint's step is a guess."""
+    checkpoint = run.verdict.resume
+    if checkpoint is None or checkpoint.guessed or run.step is None:
+        return None
+    return max(0.0, run.step - checkpoint.step)
+
+
+def _without_scores(run: Snapshot) -> Advice:
+    """Falls back on the trainer's `best.pt`, then on the last sound checkpoint, then the latest."""
+    why = "the log has no validation" if run.best is None else "no checkpoint has a score"
+    trainers_best = [c for c in run.checkpoints if c.role == "best" and c.presence == "saved"]
+    if trainers_best and run.best is None:
+        return Advice(trainers_best[-1], [f"{why}, so this is the trainer's own best"])
+    if sound := last_before_divergence(run):
+        return Advice(sound, [f"{why}, so this is the last checkpoint before the run went wrong"])
+    caveats = [f"{why}, so this is the latest checkpoint"]
+    if run.findings.went_wrong_at is not None:
+        caveats.append(f"the run {'had diverged' if run.diverged else 'was not learning'} by then")
+    return Advice(latest(run.checkpoints), caveats)
+
+
+def _score_caveats(run: Snapshot, best: Best, available: Scored) -> list[str]:
+    """Returns the reasons why the best checkpoint on disk may be worse than the best score."""
+    checkpoint, _, scored_at, exact = available
     caveats = []
     if best.checkpoint is None:
         caveats.append(
@@ -60,49 +92,29 @@ def advise(run: Snapshot) -> Advice:
         caveats.append(f"its score comes from nearby step {wording.step(scored_at or 0)}")
     elif _scored_before_its_update(run, checkpoint.step):
         caveats.append("MLX validates before it updates, so the file is one update past its score")
-    if (onset := run.findings.went_wrong_at) is not None and checkpoint.step >= onset:
-        at = f"{run.record.axis} {wording.step(onset)}"
+    went_wrong_at = run.findings.went_wrong_at
+    if went_wrong_at is not None and checkpoint.step >= went_wrong_at:
+        at = _position(run, went_wrong_at)
         caveats.append(f"it is from after {at}, where the run went wrong")
-    if run.objective:
-        caveats += filter(None, [second_opinion(run.record, run.objective)])
-    return _with_caveats(run, checkpoint, caveats)
+    if run.objective and (opinion := second_opinion(run.record, run.objective)):
+        caveats.append(opinion)
+    return caveats
 
 
-def advise_resuming(run: Snapshot) -> Advice:
-    """The checkpoint to go on from. There is none if all are from after the run went wrong."""
-    checkpoint, onset = run.verdict.resume, run.findings.went_wrong_at
-    caveats = []
-    if onset is not None and (fault := run.findings.divergence or run.findings.not_learning):
-        at = f"{run.record.axis} {wording.step(onset)}"
-        caveats.append(f"this is from before {at}, where {fault.text}")
-    advice = _with_caveats(run, checkpoint, caveats, doubts=False)
-    later = [
-        c
-        for c in run.checkpoints
-        if c.presence == "incomplete" and checkpoint and c.step > checkpoint.step
-    ]
-    return advice._replace(
-        caveats=advice.caveats + [f"{c.path} is incomplete: {c.caveat}" for c in later[-1:]]
-    )
+def _own_caveats(checkpoint: Checkpoint | None) -> list[str]:
+    return list(filter(None, (checkpoint.guessed, checkpoint.caveat))) if checkpoint else []
 
 
-def steps_lost(run: Snapshot) -> float | None:
-    """By resuming. None where the checkpoint's step is a guess."""
-    checkpoint = run.verdict.resume
-    if checkpoint is None or checkpoint.guessed or run.step is None:
-        return None
-    return max(0.0, run.step - checkpoint.step)
-
-
-def _with_caveats(
-    run: Snapshot, checkpoint: Checkpoint | None, caveats: list[str], *, doubts: bool = True
-) -> Advice:
-    own = (checkpoint.guessed, checkpoint.caveat) if checkpoint else ()
-    return Advice(checkpoint, [*caveats, *filter(None, own), *(run.doubts if doubts else ())])
+def _position(run: Snapshot, step: float) -> str:
+    """Returns `step 500` or `epoch 3`, by what the run counts."""
+    return f"{run.record.axis} {wording.step(step)}"
 
 
 def _scored_before_its_update(run: Snapshot, step: float) -> bool:
-    """Since 2024, MLX prints a step's validation before its training line."""
+    """Whether MLX validated this step before it trained it, as its versions since 2024 do.
+
+    The order of the two lines in the log shows it.
+    """
     scores, losses = run.scores, run.series.get(names.LOSS)
     if not run.reading.format.validates_before_update or scores is None or losses is None:
         return False

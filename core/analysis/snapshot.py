@@ -1,4 +1,8 @@
-"""A run as it stood at one moment. Screens, reports and exports read nothing else."""
+"""A run as it stood at one moment. Screens, reports and exports read nothing else.
+
+A snapshot reads neither files nor the clock. What depends on the time, such as whether the run has
+stalled, is a method that takes `now` in seconds since 1970.
+"""
 
 from __future__ import annotations
 
@@ -46,12 +50,12 @@ class RunFile(NamedTuple):
     key: str
     role: Role
     rank: int | None
-    #: Why it belongs to the run; empty for the one that the others were added to.
+    #: Why it belongs to the run. It is empty for the file that the others were added to.
     why: str
-    #: It lies near a file that was named, and gave only its ending and settings.
+    #: It was read only for its ending and settings, because it lies near a file that was named.
     consulted: bool
     reading: Reading
-    #: What it holds by itself.
+    #: What this file holds by itself, before it is merged with the others.
     record: Record
 
     @property
@@ -61,24 +65,25 @@ class RunFile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A value: nothing in it changes later."""
+    """A snapshot never changes. New lines in the run's files give a new one."""
 
     key: str
     name: str
-    #: Of the run's main file, with the progress, times and problems of all its files.
+    #: The reading of the main file, with the progress, times and problems of all the run's files.
     reading: Reading
     record: Record
     files: Sequence[RunFile] = ()
     verdict: Verdict = field(default_factory=Verdict)
-    #: While a large log loads: the run as its last lines alone show it.
+    #: While a large log loads, this is the run as its last lines alone show it.
     tail_preview: Snapshot | None = None
     job: SlurmJob | None = None
+    #: The process that writes the log, and what it uses, if that is known.
     writer: WriterUse | None = None
-    #: The user's own limit on the seconds without a step.
+    #: The user's own limit on the seconds without a step, after which the run counts as stalled.
     stall_after: float | None = None
     #: A time by which the present step had been reached, from an earlier look at the run.
     step_seen_at: float | None = None
-    #: Set while there is room for fewer than two more checkpoints.
+    #: A sentence that is set while the disk has room for fewer than two more checkpoints.
     disk_warning: str | None = None
 
     @property
@@ -115,26 +120,22 @@ class Snapshot:
         return self.record.doubts + self.reading.account.doubts + self.verdict.doubts
 
     def direction_of(self, name: str) -> Direction | None:
-        objective = self.objective
-        return (
-            objective.direction
-            if objective and objective.series.name == name
-            else direction_of(name)
-        )
-
-    def file_at(self, place: Place | None) -> RunFile | None:
-        return next((file for file in self.files if place and file.address == place.file), None)
+        """Returns which way is better for a series. The objective overrides the name."""
+        if self.objective and self.objective.series.name == name:
+            return self.objective.direction
+        return direction_of(name)
 
     def rank_at(self, place: Place | None) -> int | None:
-        """The rank that wrote a line, in a run that has several."""
-        if place and place.rank is not None:
+        """Returns the rank that wrote a line, if the line or its file shows one."""
+        if place is None:
+            return None
+        if place.rank is not None:
             return place.rank
-        file = self.file_at(place)
-        return file.rank if file else None
+        return next((file.rank for file in self.files if file.address == place.file), None)
 
     @property
     def now_showing(self) -> Snapshot:
-        """Where the current step, values and state are to be read."""
+        """The snapshot with the current step, values and state: the preview while a log loads."""
         return self.tail_preview or self
 
     @property
@@ -147,6 +148,7 @@ class Snapshot:
 
     @property
     def progress(self) -> float | None:
+        """The share of the total steps that is done, from 0 to 1."""
         total, step = self.total_steps, self.step
         if not total or step is None:
             return None
@@ -179,16 +181,16 @@ class Snapshot:
         return Liveness(self.record, modified, modified_of, self.step_seen_at, self.stall_after)
 
     def silence(self, now: float) -> float | None:
-        """Seconds since the last output."""
+        """Returns the seconds since the last output of any kind."""
         modified = self.reading.modified
         return None if modified is None else max(0.0, now - modified)
 
     def idle(self, now: float) -> float | None:
-        """Seconds since the last step, or before the first since the last new line."""
+        """Returns the seconds since the last step, or since the last new line if there is none."""
         return self.now_showing.liveness.idle(now)
 
     def time_of(self, event: Event) -> str | None:
-        """In ISO 8601, where the log tells or the line was seen coming."""
+        """Returns an event's time in ISO 8601, if the log states it or we saw the line arrive."""
         return self._times.completed(event.time) or self._times.at(event.step)
 
     @cached_property
@@ -203,23 +205,24 @@ class Snapshot:
         return RunIncidents(self.liveness, self._times, self.job)
 
     def incident(self, now: float) -> Incident | None:
-        """Why the last launch ended badly or hangs."""
+        """Returns why the last launch ended badly or hangs, or None if it did neither."""
         return self.now_showing._incidents.latest(self.status(now))
 
     @property
     def past_incidents(self) -> tuple[Incident, ...]:
-        """One for each earlier launch that ended badly, oldest first."""
+        """One incident for each earlier launch that ended badly, with the oldest first."""
         return self._incidents.past
 
     def failure_after_finish(self, now: float) -> Event | None:
         return self._incidents.after_the_finish(self.status(now))
 
     def status(self, now: float) -> Status:
+        """Returns the state that the files show, corrected by Slurm and by the writing process."""
         if self.tail_preview:
             return self.tail_preview.status(now)
         # A log that cannot be reached, or is still loading, is not known to be silent.
-        in_view = not self.disconnected and self.reading.loaded is None
-        silent = in_view and self.liveness.is_overdue(now)
+        is_up_to_date = not self.disconnected and self.reading.loaded is None
+        silent = is_up_to_date and self.liveness.is_overdue(now)
         status = judge(
             self.record,
             silent=silent,
@@ -232,11 +235,14 @@ class Snapshot:
         # A log that changed afterwards has a new writer, perhaps on another machine.
         if gone_at is None or status.over or (self.reading.modified or 0) > gone_at:
             return status
-        told = bool(self.total_steps or self.reading.format.announces_finish)
-        return without_its_process(would_have_said=told)
+        would_announce_finish = bool(self.total_steps or self.reading.format.announces_finish)
+        return without_its_process(would_have_said=would_announce_finish)
 
     def _shows_a_start_up(self) -> bool:
-        """A log whose metrics we cannot read may well be that of a healthy run."""
+        """Whether the log shows a training that has begun to start up.
+
+        An unrecognised log never counts, because it may be a healthy run whose steps we miss.
+        """
         if self.reading.account.is_unrecognised or not self.record.tails:
             return False
         is_of_a_trainer = bool(
@@ -245,13 +251,14 @@ class Snapshot:
         return is_of_a_trainer or any(a.shows_a_start_up for a in self.liveness.activities)
 
     def time_warning(self, now: float) -> str | None:
+        """Returns a sentence if Slurm's time limit comes before the next save or the last step."""
         if self.job is None or self.job.deadline is None or self.status(now).over:
             return None
         saved_steps = (checkpoint.step for checkpoint in self.checkpoints)
         return time_warning(self.record, saved_steps, self.job.deadline - now)
 
     def eta(self, now: float) -> float | None:
-        """Seconds to the last step, for a run that is getting there."""
+        """Returns the seconds until the last step, or None unless the run is running."""
         pace, total, step = self.timeline.seconds_per_step, self.total_steps, self.step
         if not (pace and total) or step is None or self.status(now).state != "running":
             return None
@@ -264,13 +271,14 @@ class Snapshot:
         lost = sum(restart.seconds_lost or 0 for restart in self.record.restarts)
         if not lost or not (elapsed := self.timeline.elapsed):
             return None
-        # Timestamps span the lost time too; a sum of step times does not.
-        # Nor do they reach back before the run last started over.
-        anew = (r.lost_in_all for r in reversed(self.record.restarts) if not r.kept)
-        whole = elapsed.wall + (next(anew, 0) if self.timeline.stamped else lost)
+        # A sum of step times includes none of the lost time. Timestamps include it, except for
+        # what was lost before the run last started over from its first step.
+        before_new_start = (r.lost_in_all for r in reversed(self.record.restarts) if not r.kept)
+        whole = elapsed.wall + (next(before_new_start, 0) if self.timeline.stamped else lost)
         return max(0.0, 1 - lost / whole) if whole else None
 
     def may_be_buffering(self, now: float) -> bool:
+        """Whether the run may only seem silent, because Python holds its output back."""
         queued = self.job is not None and self.job.queued
         quiet = self.status(now).state in ("stalled", "waiting") and not queued
         is_likely = self.reading.format.may_buffer and not self.reading.account.is_unrecognised
@@ -282,7 +290,7 @@ class Snapshot:
         return in_order([*self.findings.events, *past], self.record.restarts)
 
     def notable_events(self, now: float) -> list[Event]:
-        """In order of step, with how the run stands now last."""
+        """Returns the events other than saves in order of step, then those of the present state."""
         events = list(self._past_events)
         if self.tail_preview:
             return events
@@ -293,12 +301,7 @@ class Snapshot:
             events.append(Event("finish", step, place, text, Level.ROUTINE))
             events += filter(None, [self.failure_after_finish(now)])
         elif incident and incident.is_stall:
-            text = f"no step for {wording.duration(self.idle(now) or 0)}"
-            hint = BUFFERING_HINT if self.may_be_buffering(now) else ""
-            if more := f"{idle_gpus(self.writer, now)} {hint}".strip():
-                text += f". {more}"
-            stall = Event("stall", self.step, None, text, Level.TROUBLE, ongoing=True)
-            events.append(replace(stall, rank=incident.rank, time=incident.time))
+            events.append(self._stall_event(incident, now))
         elif incident:
             events.append(as_event(incident, status.state, Level.TROUBLE))
         warnings = {
@@ -311,7 +314,16 @@ class Snapshot:
             if text
         ]
 
+    def _stall_event(self, incident: Incident, now: float) -> Event:
+        text = f"no step for {wording.duration(self.idle(now) or 0)}"
+        hint = BUFFERING_HINT if self.may_be_buffering(now) else ""
+        if more := f"{idle_gpus(self.writer, now)} {hint}".strip():
+            text += f". {more}"
+        stall = Event("stall", self.step, None, text, Level.TROUBLE, ongoing=True)
+        return replace(stall, rank=incident.rank, time=incident.time)
+
     def events(self, now: float) -> list[Event]:
+        """Returns the notable events, and one event for each step that was saved."""
         saves = {
             record.step: Event("checkpoint", record.step, record.place, text, Level.ROUTINE)
             for record in reversed(self.record.saves)

@@ -1,9 +1,14 @@
-"""Judges a record: its objective, its health, and which checkpoints to use."""
+"""Judges a record: its objective, its health, and which checkpoints to use.
+
+The three depend on each other in that order. Health is judged by the objective, and the step at
+which the run went wrong limits the checkpoints. A verdict does not depend on the present time.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from trainwatch.core.analysis.checkpoints.best import Best, choose_best, latest
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
@@ -27,68 +32,84 @@ class Verdict:
     #: The latest complete checkpoint from before the run went wrong.
     resume: Checkpoint | None = None
     doubts: tuple[str, ...] = ()
-    #: Sentences on where the search for checkpoints stopped at a limit.
+    #: Sentences that say where the search for checkpoints stopped at a limit.
     search_gaps: tuple[str, ...] = ()
 
 
+class _Selection(NamedTuple):
+    checkpoints: Sequence[Checkpoint] = ()
+    best: Best | None = None
+    resume: Checkpoint | None = None
+
+
 class Judge:
-    """One for each run. Most new lines change neither the objective nor the checkpoints."""
+    """Makes the verdicts of one run.
+
+    Most new lines change neither the scores nor the checkpoints, so it keeps its last selection of
+    checkpoints until one of its inputs changes.
+    """
 
     def __init__(self) -> None:
         self._ranks = RankFinder()
-        self._ranked_for: object = None
-        self._ranked: tuple[Sequence[Checkpoint], Best | None, Checkpoint | None] = ((), None, None)
+        self._selection = _Selection()
+        self._selection_inputs: object = None
 
     def verdict(
         self, run: Record, format: Format, options: ReadOptions, inventory: Inventory | None
     ) -> Verdict:
-        """Raises `TrainwatchError` if a checkpoint is to be looked into, and is out of reach."""
-        own = default_objective(run, format, inventory.paths if inventory else ())
-        objective = apply_options(run, own, options)
+        """Raises `TrainwatchError` if a checkpoint has to be inspected, but is out of reach."""
+        default = default_objective(run, format, inventory.paths if inventory else ())
+        objective = apply_options(run, default, options)
         findings = check_health(run, objective, self._ranks, skips_spikes=options.skips_spikes)
-        ranking = (one for one in (own, objective) if one and one.ranks)
-        inputs = (
-            inventory,
-            findings.went_wrong_at,
-            [(o.series.version, o.direction) for o in ranking],
-        )
-        if inputs != self._ranked_for:
-            self._ranked = _rank(run, own, objective, findings, inventory)
-            self._ranked_for = inputs
-        doubts = (*reading_doubts(run), *(objective.doubts if objective else ()))
-        if (
-            objective is None
-            and format.explain_line
-            and run.step is not None
-            and not run.series.rewards
-        ):
-            doubts += ("no series is a known loss or score; name one with --loss or --metric",)
-        if inventory and inventory.foreign:
-            doubts += (
-                f"another training has left {len(inventory.foreign)} of the checkpoints here, such "
-                f"as {inventory.foreign[0]}; name its trainer_state.json to see that one",
-            )
+        scores = [(o.series.version, o.direction) for o in (default, objective) if o and o.ranks]
+        inputs = (inventory, findings.went_wrong_at, scores)
+        if inputs != self._selection_inputs:
+            self._selection = _select(run, default, objective, findings.went_wrong_at, inventory)
+            self._selection_inputs = inputs
+        checkpoints, best, resume = self._selection
         gaps = inventory.gaps if inventory else ()
-        # Many runs save nothing, so a search that found nothing is explained only by `best`.
-        doubts += (*(gaps if self._ranked[0] else ()), *limit_doubts(run, findings.events))
-        return Verdict(objective, findings, *self._ranked, doubts, gaps)
+        doubts = (
+            *reading_doubts(run),
+            *_objective_doubts(run, format, objective),
+            *_foreign_checkpoint_doubts(inventory),
+            # Many runs save nothing, so only the `best` command explains a search that found none.
+            *(gaps if checkpoints else ()),
+            *limit_doubts(run, findings.events),
+        )
+        return Verdict(objective, findings, checkpoints, best, resume, doubts, gaps)
 
 
-def _rank(
+def _objective_doubts(run: Record, format: Format, objective: Objective | None) -> Iterator[str]:
+    if objective:
+        yield from objective.doubts
+    # Only the general reader explains lines, and only it can be corrected with `--loss`.
+    elif format.explain_line and run.step is not None and not run.series.rewards:
+        yield "no series is a known loss or score; name one with --loss or --metric"
+
+
+def _foreign_checkpoint_doubts(inventory: Inventory | None) -> Iterator[str]:
+    if inventory and inventory.foreign:
+        yield (
+            f"another training has left {len(inventory.foreign)} of the checkpoints here, such "
+            f"as {inventory.foreign[0]}; name its trainer_state.json to see that one"
+        )
+
+
+def _select(
     run: Record,
-    own: Objective | None,
+    default: Objective | None,
     objective: Objective | None,
-    findings: Findings,
+    went_wrong_at: float | None,
     inventory: Inventory | None,
-) -> tuple[Sequence[Checkpoint], Best | None, Checkpoint | None]:
-    """No checkpoint is offered that has not been looked into."""
-    onset = findings.went_wrong_at
+) -> _Selection:
+    """Chooses again until every checkpoint that would be offered has been inspected."""
     while True:
-        checkpoints = inventory.checkpoints(run, own) if inventory else ()
-        ranks = objective is not None and objective.ranks
-        best = choose_best(objective, checkpoints, onset) if objective and ranks else None
-        resume = latest(checkpoints) if onset is None else latest(checkpoints, onset)
+        checkpoints = inventory.checkpoints(run, default) if inventory else ()
+        best = None
+        if objective and objective.ranks:
+            best = choose_best(objective, checkpoints, went_wrong_at)
+        resume = latest(checkpoints, went_wrong_at)
         available = best.available.checkpoint if best and best.available else None
         offered = filter(None, (available, resume, latest(checkpoints)))
         if inventory is None or not inventory.inspect(offered):
-            return checkpoints, best, resume
+            return _Selection(checkpoints, best, resume)

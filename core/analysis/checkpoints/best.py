@@ -1,4 +1,4 @@
-"""The best validation, the checkpoint to ship, and the one to resume from."""
+"""Picks from a run's checkpoints: the best one, to ship, and the latest one, to resume from."""
 
 from __future__ import annotations
 
@@ -23,54 +23,73 @@ BestStatus = Literal["saved", "incomplete", "deleted", "never-saved", "unknown"]
 class Scored(NamedTuple):
     checkpoint: Checkpoint
     score: float | None = None
-    #: The step that the score was measured at.
+    #: The step at which the score was measured.
     scored_at: float | None = None
-    #: The score is of these very weights.
+    #: The score was measured on these very weights, and not at a nearby step.
     exact: bool = False
 
 
 @dataclass(frozen=True)
 class Best:
+    """The best validation of a run, and what is on disk for it."""
+
     metric: str
     direction: Direction
     step: float
     value: float
     validations_since: int
+    #: What became of the checkpoint of the best step.
     status: BestStatus
-    #: The checkpoint of that very step, if it is on disk.
+    #: The checkpoint of the best step, if it is on disk.
     checkpoint: Checkpoint | None
-    #: The best one on disk, which may be of another step.
+    #: The best checkpoint on disk, which may be of another step.
     available: Scored | None
 
 
 def score(checkpoint: Checkpoint, scores: Series | None) -> Scored:
-    """A checkpoint takes the nearest validation's score, if that is at most one interval away."""
+    """Gives a checkpoint the score in its name, else that of the nearest validation, if any."""
     if scores is None:
         return Scored(checkpoint)
     index = scores.nearest(checkpoint.step)
     step, value = float(scores.steps[index]), float(scores.honest_values[index])
-    named = _score_in_the_name(checkpoint, scores)
-    if named is not None and not (math.isfinite(value) and equal_as_printed(named, value)):
-        return Scored(checkpoint, named, checkpoint.step, exact=True)
-    around = np.diff(scores.steps[max(0, index - 1) : index + 2])
-    near = abs(step - checkpoint.step) <= (around.max() if len(around) else math.inf)
-    near &= checkpoint.step >= scores.steps[0] / 2  # a run changes fastest at its start
-    if not near or not math.isfinite(value):
+    in_name = _score_in_name(checkpoint, scores)
+    # If the two agree, the log's value is used, because it usually has more digits.
+    if in_name is not None and not equal_as_printed(in_name, value):
+        return Scored(checkpoint, in_name, checkpoint.step, exact=True)
+    if not math.isfinite(value) or not _is_near(checkpoint.step, scores, index):
         return Scored(checkpoint)
-    same = checkpoint.step - step in (0, checkpoint.logged_earlier) or named is not None
-    return Scored(checkpoint, value, step, exact=same and not checkpoint.guessed)
+    is_same_step = checkpoint.holds_step(step) or in_name is not None
+    return Scored(checkpoint, value, step, exact=is_same_step and not checkpoint.guessed)
 
 
-def _score_in_the_name(checkpoint: Checkpoint, scores: Series) -> float | None:
-    alone = SeriesSet([scores.name], lambda _: scores) if checkpoint.scores else SeriesSet()
-    return next((v for label, v in checkpoint.scores.items() if find_metric(alone, label)), None)
+def _is_near(step: float, scores: Series, index: int) -> bool:
+    """Whether a step is at most one validation interval away from the validation at `index`."""
+    # A model changes fastest at its start, so the first score reaches only halfway back to step 0.
+    if step < scores.steps[0] / 2:
+        return False
+    intervals = np.diff(scores.steps[max(0, index - 1) : index + 2])
+    return not len(intervals) or bool(abs(scores.steps[index] - step) <= intervals.max())
 
 
-def latest(checkpoints: Sequence[Checkpoint], before: float = math.inf) -> Checkpoint | None:
-    """One whose step is a guess may hold anything, so it is none from before a divergence."""
-    saved = [c for c in checkpoints if c.presence == "saved" and c.step < before]
-    sure = [c for c in saved if not c.guessed or (c.role == "last" and before == math.inf)]
-    candidates = sure or (saved if before == math.inf else [])
+def _score_in_name(checkpoint: Checkpoint, scores: Series) -> float | None:
+    for label, value in checkpoint.scores.items():
+        if find_metric(SeriesSet([scores.name], lambda _: scores), label):
+            return value
+    return None
+
+
+def latest(checkpoints: Sequence[Checkpoint], before: float | None = None) -> Checkpoint | None:
+    """Returns the latest saved checkpoint, or the latest that is known to precede step `before`.
+
+    A checkpoint whose step is a guess may hold any step, so it never counts as one from `before`.
+    """
+    saved = [c for c in checkpoints if c.presence == "saved"]
+    if before is None:
+        # Whichever step a `last.pt` holds, it is the trainer's latest.
+        candidates = [c for c in saved if not c.guessed or c.role == "last"] or saved
+    else:
+        candidates = [c for c in saved if not c.guessed and c.step < before]
+    # Of several files of one step, prefer the one that the trainer will not write over.
     return max(
         candidates,
         key=lambda c: (c.step, not c.guessed, c.numbered, c.best_of is None and c.role != "best"),
@@ -79,61 +98,88 @@ def latest(checkpoints: Sequence[Checkpoint], before: float = math.inf) -> Check
 
 
 def choose_best(
-    objective: Objective, checkpoints: Sequence[Checkpoint], diverged_at: float | None
+    objective: Objective, checkpoints: Sequence[Checkpoint], went_wrong_at: float | None
 ) -> Best | None:
+    """Returns None if the objective has no finite value."""
     scores, index = objective.series, objective.best_index
     if index is None:
         return None
-    sign = 1 if objective.lowest else -1
+    step, value = float(scores.steps[index]), float(scores.values[index])
+    available = _best_available(objective, checkpoints, went_wrong_at)
+    at_best_step = None
+    if available and available.score is not None:
+        if _cost(objective, available.score) < _cost(objective, value):
+            # The score in its name comes from a validation that the log has not printed.
+            step, value = available.checkpoint.step, available.score
+        if available.checkpoint.step == step or (available.exact and available.scored_at == step):
+            at_best_step = available.checkpoint
+    return Best(
+        metric=scores.name,
+        direction=objective.direction,
+        step=step,
+        value=value,
+        validations_since=len(scores) - int(scores.steps.searchsorted(step, side="right")),
+        status="saved" if at_best_step else _why_missing(step, checkpoints),
+        checkpoint=at_best_step,
+        available=available,
+    )
 
-    def merit(scored: Scored) -> tuple[float, bool, float, float, bool, bool]:
-        checkpoint = scored.checkpoint
-        return (
-            sign * (scored.score or 0),
+
+def _cost(objective: Objective, value: float) -> float:
+    """Returns the value with the sign that makes lower better."""
+    return value if objective.lowest else -value
+
+
+def _best_available(
+    objective: Objective, checkpoints: Sequence[Checkpoint], went_wrong_at: float | None
+) -> Scored | None:
+    ranked = []
+    for checkpoint in (c for c in checkpoints if c.presence == "saved"):
+        scored = score(checkpoint, objective.series)
+        if scored.score is None or scored.scored_at is None:
+            continue
+        # A score from a nearby step says nothing about weights from after the run went wrong.
+        if not scored.exact and _may_be_broken(checkpoint, went_wrong_at):
+            continue
+        is_trainers_best = checkpoint.best_of == objective.series.name or checkpoint.role == "best"
+        # The score decides. The other items only break ties, in this order.
+        rank = (
+            _cost(objective, scored.score),
             not scored.exact,
-            0 if scored.exact else abs(checkpoint.step - (scored.scored_at or 0)),
+            0 if scored.exact else abs(checkpoint.step - scored.scored_at),
             checkpoint.step,
             not checkpoint.numbered,
-            checkpoint.best_of != scores.name and checkpoint.role != "best",
+            not is_trainers_best,
         )
-
-    candidates = [
-        scored
-        for scored in (score(c, scores) for c in checkpoints if c.presence == "saved")
-        # A nearby score says nothing about weights from after a divergence.
-        if scored.score is not None
-        and (scored.exact or diverged_at is None or _is_sound(scored.checkpoint, diverged_at))
-    ]
-    available = min(candidates, key=merit, default=None)
-    step, value = float(scores.steps[index]), float(scores.values[index])
-    if available and sign * (available.score or 0) < sign * value:
-        # The score in its name is of a validation that the log has not printed.
-        step, value = available.checkpoint.step, available.score or 0
-    is_own = available is not None and (
-        available.checkpoint.step == step or (available.exact and available.scored_at == step)
-    )
-    own = available.checkpoint if available and is_own else None
-    status = "saved" if own else _why_missing(step, checkpoints)
-    since = len(scores) - int(scores.steps.searchsorted(step, side="right"))
-    return Best(scores.name, objective.direction, step, value, since, status, own, available)
+        ranked.append((rank, scored))
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _is_sound(checkpoint: Checkpoint, diverged_at: float) -> bool:
-    return checkpoint.step < diverged_at and not (checkpoint.guessed and checkpoint.role == "last")
+def _may_be_broken(checkpoint: Checkpoint, went_wrong_at: float | None) -> bool:
+    if went_wrong_at is None:
+        return False
+    is_last_of_unknown_step = bool(checkpoint.guessed) and checkpoint.role == "last"
+    return checkpoint.step >= went_wrong_at or is_last_of_unknown_step
 
 
 def _why_missing(step: float, checkpoints: Sequence[Checkpoint]) -> BestStatus:
     if all(checkpoint.presence == "unknown" for checkpoint in checkpoints):
         return "unknown"
-    presences = {c.presence for c in checkpoints if c.step - step in (0, c.logged_earlier)}
+    presences = {c.presence for c in checkpoints if c.holds_step(step)}
     if "incomplete" in presences:
         return "incomplete"
-    if presences & {"deleted", "overwritten"}:
-        return "deleted"
-    # A trainer that saves silently leaves only its rhythm to tell what rotation has removed.
-    numbered = [c for c in checkpoints if not c.role]
-    steps = sorted({c.step for c in numbered if c.place is None})
-    silent = len(steps) > 1 and all(c.place is None for c in numbered)
-    if silent and 0 < step < steps[-1] and step not in steps and step % min(np.diff(steps)) == 0:
+    if presences & {"deleted", "overwritten"} or _was_rotated_away(step, checkpoints):
         return "deleted"
     return "never-saved"
+
+
+def _was_rotated_away(step: float, checkpoints: Sequence[Checkpoint]) -> bool:
+    """Whether a trainer that saves silently must have saved this step, going by its interval.
+
+    If `checkpoint-400` and `checkpoint-500` are on disk, there once was a `checkpoint-200`.
+    """
+    periodic = [c for c in checkpoints if not c.role]
+    steps = sorted({c.step for c in periodic})
+    if len(steps) < 2 or any(c.place for c in periodic):
+        return False
+    return bool(0 < step < steps[-1] and step not in steps and step % min(np.diff(steps)) == 0)

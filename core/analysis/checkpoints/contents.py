@@ -1,76 +1,93 @@
-"""Whether a file of weights is whole, going by its first and last bytes. Nothing is loaded."""
+"""Tells whether a file of weights is whole, by its first and last bytes. Nothing is loaded."""
 
 from __future__ import annotations
 
 import json
-import struct
 import time
 from contextlib import closing
 
 from trainwatch.core.sources.files import Files, Handle
 
+_HEAD_BYTES = 64
+
 _ZIP_START, _ZIP_END = b"PK\x03\x04", b"PK\x05\x06"
+#: A zip closes with an end record of this size, whose last two bytes give the length of a comment.
 _ZIP_END_BYTES = 22
-#: A zip's end record may be followed by a comment of this length.
-_ZIP_COMMENT_BYTES = 65_535
-_HDF5_START = b"\x89HDF\r\n\x1a\n"
+_MAX_ZIP_COMMENT_BYTES = 65_535
+
+#: A safetensors file starts with the length of its JSON header, in this many bytes.
+_LENGTH_BYTES = 8
 #: safetensors itself refuses a longer header.
-_LONGEST_HEADER = 100_000_000
-_LONGEST_HEADER_READ = 16 << 20
-#: A large file that changed this recently is looked at twice, this far apart.
-_FRESH_SECONDS, _GROWTH_SECONDS, _LARGE_BYTES = 3.0, 0.25, 1 << 20
+_MAX_HEADER_BYTES = 100_000_000
+_MAX_HEADER_BYTES_READ = 16 << 20
+
+_HDF5_START = b"\x89HDF\r\n\x1a\n"
+#: For each version of the superblock: the offset of the byte that gives the width of an address,
+#: and the offset of the file's length if addresses have the usual width.
+_HDF5_OFFSETS = {0: (13, 40), 1: (13, 44), 2: (9, 28), 3: (9, 28)}
+_HDF5_ADDRESS_BYTES = 8
+
+#: An unknown file of this size that changed this recently is measured twice, this far apart.
+_LARGE_BYTES, _FRESH_SECONDS, _GROWTH_SECONDS = 1 << 20, 3.0, 0.25
 
 
 def is_whole(files: Files, path: str) -> bool | None:
-    """None for content that is not recognised, and not seen growing. Raises `TrainwatchError`."""
+    """Returns None if nothing shows either way. Raises `TrainwatchError` if it cannot be read."""
     with closing(files.open(path)) as handle:
         _, size, modified = handle.state()
-        head = handle.read(0, 64)
+        head = handle.read(0, _HEAD_BYTES)
         if head.startswith(_ZIP_START):
             return _has_zip_end(handle, size)
-        if head[8:10] == b'{"' and (length := int.from_bytes(head[:8], "little")) < _LONGEST_HEADER:
-            return _has_all_tensors(handle, size, length)
-        if head.startswith(_HDF5_START) and len(head) == 64:
-            return _reaches_its_end(head, size)
-    if not size:
+        header_bytes = int.from_bytes(head[:_LENGTH_BYTES], "little")
+        if head.startswith(b'{"', _LENGTH_BYTES) and header_bytes < _MAX_HEADER_BYTES:
+            return _has_all_tensors(handle, size, header_bytes)
+        if head.startswith(_HDF5_START) and len(head) == _HEAD_BYTES:
+            return False if _is_short_hdf5(head, size) else None
+    return False if not size or _is_growing(files, path, size, modified) else None
+
+
+def _is_growing(files: Files, path: str, size: int, modified: float) -> bool:
+    if size < _LARGE_BYTES or time.time() - modified >= _FRESH_SECONDS:
         return False
-    if size >= _LARGE_BYTES and time.time() - modified < _FRESH_SECONDS:
-        time.sleep(_GROWTH_SECONDS)
-        with closing(files.open(path)) as handle:
-            return False if handle.state().size != size else None
-    return None
+    time.sleep(_GROWTH_SECONDS)
+    with closing(files.open(path)) as handle:
+        return handle.state().size != size
 
 
 def _has_zip_end(handle: Handle, size: int) -> bool:
-    """The end record must end where the file does: its signature alone occurs among weights."""
-    for reach in (_ZIP_END_BYTES, _ZIP_END_BYTES + _ZIP_COMMENT_BYTES):
-        tail = handle.read(max(0, size - reach), reach)
-        at = tail.rfind(_ZIP_END)
-        if 0 <= at <= len(tail) - _ZIP_END_BYTES:
-            comment = int.from_bytes(tail[at + 20 : at + 22], "little")
-            if at + _ZIP_END_BYTES + comment == len(tail):
-                return True
+    """The end record must end where the file does, because its signature also occurs in weights."""
+    # Most zips have no comment, so a short read is tried first.
+    for tail_bytes in (_ZIP_END_BYTES, _ZIP_END_BYTES + _MAX_ZIP_COMMENT_BYTES):
+        tail = handle.read(max(0, size - tail_bytes), tail_bytes)
+        start = tail.rfind(_ZIP_END)
+        end = start + _ZIP_END_BYTES
+        if start >= 0 and end + int.from_bytes(tail[end - 2 : end], "little") == len(tail):
+            return True
     return False
 
 
-def _has_all_tensors(handle: Handle, size: int, length: int) -> bool | None:
-    if size < 8 + length:
+def _has_all_tensors(handle: Handle, size: int, header_bytes: int) -> bool | None:
+    """Whether a safetensors file reaches the end of the last tensor that its header lists."""
+    data_start = _LENGTH_BYTES + header_bytes
+    if size < data_start:
         return False
-    if length > _LONGEST_HEADER_READ:
+    if header_bytes > _MAX_HEADER_BYTES_READ:
         return None
     try:
-        tensors = json.loads(handle.read(8, length))
+        tensors = json.loads(handle.read(_LENGTH_BYTES, header_bytes))
         ends = [int(t["data_offsets"][1]) for name, t in tensors.items() if name != "__metadata__"]
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError):
         return None
-    return size >= 8 + length + max(ends, default=0)
+    return size >= data_start + max(ends, default=0)
 
 
-def _reaches_its_end(superblock: bytes, size: int) -> bool | None:
-    """HDF5 states the file's length, at a place that depends on the superblock's version."""
-    version = superblock[8]
-    at, width = {0: (40, superblock[13]), 1: (44, superblock[13])}.get(version, (28, superblock[9]))
-    if width != 8 or version > 3:
-        return None
-    # The length is written on closing, so a file that is long enough may still be open.
-    return False if size < struct.unpack_from("<Q", superblock, at)[0] else None
+def _is_short_hdf5(superblock: bytes, size: int) -> bool:
+    """Whether an HDF5 file is shorter than it states.
+
+    The length is written on closing, so a file that is long enough may still be incomplete.
+    """
+    offsets = _HDF5_OFFSETS.get(superblock[len(_HDF5_START)])
+    if offsets is None or superblock[offsets[0]] != _HDF5_ADDRESS_BYTES:
+        return False
+    length = superblock[offsets[1] : offsets[1] + _HDF5_ADDRESS_BYTES]
+    return size < int.from_bytes(length, "little")

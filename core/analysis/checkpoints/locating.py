@@ -1,4 +1,9 @@
-"""Finds where a run's checkpoints are now, which need not be where its log says."""
+"""Finds the folder in which a run's checkpoints are now, which need not be where its log says.
+
+The *homes* of a job are the folders that could be its own: the folder of each of its files, and
+those above folders that a trainer makes. For `job/lightning_logs/version_0/metrics.csv` they are
+`version_0`, `lightning_logs` and `job`. The main home is the folder of the job's main file.
+"""
 
 from __future__ import annotations
 
@@ -14,31 +19,33 @@ from trainwatch.core.sources.files import MAX_ENTRIES, Entry, Files
 
 _SEARCH_DEPTH = 3
 _MAX_FOLDERS = 200
-#: An event file with no points is at most this long.
-_EMPTY_EVENT_FILE = 200
-#: Above a run's own folder, only sub-folders with such names are searched.
-_FOR_CHECKPOINTS = re.compile(
+#: An event file with no points has at most this many bytes.
+_EMPTY_EVENT_FILE_BYTES = 200
+#: Above the log's folder, only sub-folders with such names are searched.
+_CHECKPOINT_FOLDER = re.compile(
     r"(?i)(?:(?:saved|best)[_-]?)?(?:ck|ckpts?|checkpoints?|weights|models?|snapshots?)|best|saves?"
 )
-#: A trainer makes a new one of these for each run.
-_ONE_RUNS_FOLDER = re.compile(
+#: A trainer makes a new folder of such a name for each run: `version_3`, `PPO_2`, a date or an id.
+_RUN_FOLDER = re.compile(
     rf"version_\d+|(?:{file_kinds.STAMP})(?:_.*)?|{file_kinds.WANDB_RUN}|[0-9a-f]{{32}}|[A-Z0-9]+_\d+"
 )
 #: MLflow's ids do not tell which run came later.
 _UNORDERED = re.compile(r"[0-9a-f]{32}")
+#: Beside the main home, a shorter end of a logged path, such as `checkpoints`, could be any run's.
+_MIN_PARTS_BESIDE_HOME = 2
 
 
 class Surroundings:
-    """The folders around a job's files, each listed at most once. Its main file comes first."""
+    """The folders around a job's files, each listed at most once. `paths[0]` is the main file."""
 
     def __init__(self, files: Files, paths: Sequence[str]) -> None:
         self.files = files
-        self._paths = {join(path) for path in paths}
+        self._paths = {_join(path) for path in paths}
         self._log_name = posixpath.basename(paths[0])
         self.log_stem = self._log_name.partition(".")[0]
         self._listings: dict[str, dict[str, Entry]] = {}
         self._had_too_many_folders = False
-        chains = [file_kinds.homes(_standing_for(path)) for path in paths]
+        chains = [file_kinds.homes(_as_job_file(path)) for path in paths]
         self._home = chains[0][0]
         self._homes = list(dict.fromkeys(home for chain in chains for home in chain))
         self._own_folders = {folder for path in self._paths for folder in _folders_above(path)}
@@ -49,11 +56,12 @@ class Surroundings:
         return self._listings[folder]
 
     def gaps(self, holders: Collection[str]) -> Iterator[str]:
-        """Sentences on what was not searched, given the folders in which checkpoints were found."""
+        """Yields a sentence for each limit of the search that may have hidden a checkpoint.
+
+        `holders` are the folders in which checkpoints were found.
+        """
         for folder, entries in self._listings.items():
-            is_likely = folder in self._homes or _FOR_CHECKPOINTS.fullmatch(
-                posixpath.basename(folder)
-            )
+            is_likely = folder in self._homes or _is_for_checkpoints(folder)
             if len(entries) >= MAX_ENTRIES and (folder in holders or (is_likely and not holders)):
                 yield (
                     f"only {MAX_ENTRIES:,} entries of {self.files.address(folder) or '.'} were "
@@ -66,7 +74,10 @@ class Surroundings:
             )
 
     def folder_for(self, logged: str, names: Collection[str]) -> str | None:
-        """The folder that the log calls `logged`: the first candidate with any of the names."""
+        """Returns the folder that the log calls `logged`, known by having any of the names.
+
+        If the log gives bare names, so that `logged` is empty, the folder is searched for.
+        """
 
         def holds(folder: str) -> bool:
             return not self.listing(folder).keys().isdisjoint(names)
@@ -75,58 +86,65 @@ class Surroundings:
         return found if found is not None or logged else self.find(holds)
 
     def find(self, holds: Callable[[str], bool]) -> str | None:
-        """The folder that goes with this job and holds what is sought; rather none than a guess."""
+        """Returns this job's folder for which `holds` is true, or None if there is no clear one.
+
+        It searches below the main home first, and then in the other homes.
+        """
         if holders := [folder for folder in self._nearby() if holds(folder)]:
             return self._likeliest(holders)
         for home in self._homes:
             if self._has_a_later_run(home):
                 return None
-            below = (join(home, e.name) for e in self.listing(home).values() if e.is_folder)
-            folders = [
-                home,
-                *(f for f in below if _FOR_CHECKPOINTS.fullmatch(posixpath.basename(f))),
-            ]
+            below = (_join(home, e.name) for e in self.listing(home).values() if e.is_folder)
+            folders = [home, *filter(_is_for_checkpoints, below)]
             if holders := [folder for folder in folders if holds(folder)]:
                 return holders[0] if len(holders) == 1 else None
         return None
 
     def is_shared(self, folder: str) -> bool:
-        """Whether other runs lie as near to a folder as this one does."""
+        """Whether other runs lie as near to a folder as this one, and so may have saved into it."""
         common = next((f for f in (folder, *_folders_above(folder)) if f in self._own_folders), "")
         return any(self._siblings(own) for own in self._own_below(common)) or any(
-            self._is_like_its_own(entry) and join(self._home, name) not in self._paths
+            self._is_similar_log(entry) and _join(self._home, name) not in self._paths
             for name, entry in self.listing(self._home).items()
         )
 
-    def _is_like_its_own(self, entry: Entry) -> bool:
+    def _is_similar_log(self, entry: Entry) -> bool:
+        """Whether a file is a log, or an event file, of the kind that this job has written."""
         if "tfevents" in entry.name:
-            return entry.size > _EMPTY_EVENT_FILE and any("tfevents" in p for p in self._paths)
+            return entry.size > _EMPTY_EVENT_FILE_BYTES and any(
+                "tfevents" in p for p in self._paths
+            )
         ending = posixpath.splitext(self._log_name)[1] or self._log_name
         return entry.name.endswith(ending) and file_kinds.is_text_log(entry.name) and entry.size > 0
 
     def _candidates(self, logged: str) -> Iterator[str]:
-        """The trainer's working folder is unknown, and the run may have been moved since."""
+        """Yields the folders that a logged path may mean, with the likeliest first.
+
+        The trainer's working folder is unknown, so several are tried. The run may also have been
+        moved, so `/old/run/ckpt` is then tried as `old/run/ckpt`, `run/ckpt` and `ckpt`.
+        """
         parts = PurePosixPath(logged.replace("\\", "/")).parts
-        above = join(self._home, "..")
-        yield join(self._home, *parts)
+        above = _join(self._home, "..")
+        yield _join(self._home, *parts)
         if parts and not logged.startswith("/"):
-            yield from (join(base, *parts) for base in (*self._homes[1:], above, ""))
+            yield from (_join(base, *parts) for base in (*self._homes[1:], above, ""))
         for start in range(1, len(parts) + 1):
-            yield join(self._home, *parts[start:])
-            if len(parts) - start >= 2:
-                yield join(above, *parts[start:])
+            yield _join(self._home, *parts[start:])
+            if len(parts) - start >= _MIN_PARTS_BESIDE_HOME:
+                yield _join(above, *parts[start:])
             for home in self._homes[1:] if start < len(parts) else ():
                 if not self._has_a_later_run(home):
-                    yield join(home, *parts[start:])
+                    yield _join(home, *parts[start:])
 
     def _nearby(self) -> list[str]:
-        """The log's folder and those under it, nearest first."""
+        """Returns the log's folder, or the parent of a `logs/`, and those below, nearest first."""
         in_log_folder = file_kinds.is_log_folder(posixpath.basename(self._home))
-        found = [join(self._home, "..") if in_log_folder else self._home]
+        found = [_join(self._home, "..") if in_log_folder else self._home]
         level = list(found)
         for _ in range(_SEARCH_DEPTH):
             level = [
-                join(folder, entry.name)
+                _join(folder, entry.name)
                 for folder in level
                 for entry in self.listing(folder).values()
                 if entry.is_folder and _is_worth_entering(entry.name)
@@ -138,6 +156,7 @@ class Surroundings:
         return found
 
     def _likeliest(self, folders: list[str]) -> str | None:
+        """Returns the folder that is singled out by the first rule that singles one out."""
         own = [folder for folder in folders if not self._is_another_runs(folder)]
         named = [folder for folder in own if self.log_stem in PurePosixPath(folder).parts]
         beside = [folder for folder in own if folder == self._home]
@@ -148,7 +167,7 @@ class Surroundings:
         return next((choice[0] for choice in choices if len(choice) == 1), None)
 
     def _is_another_runs(self, folder: str) -> bool:
-        """On the way down to it lies a log of this name, or a folder beside this run's own."""
+        """Whether the way down to a folder passes another run's log or another run's folder."""
         while (
             folder not in self._own_folders and folder in self._listings and folder not in ("", "/")
         ):
@@ -160,19 +179,19 @@ class Surroundings:
         return False
 
     def _siblings(self, folder: str) -> list[str]:
-        """For a folder such as `version_3`, those of the other runs."""
+        """Returns the other runs' folders beside one such as `version_3`."""
         above, name = posixpath.split(folder)
-        if not _ONE_RUNS_FOLDER.fullmatch(name) or above not in self._homes:
+        if not _RUN_FOLDER.fullmatch(name) or above not in self._homes:
             return []
         others = (e.name for e in self.listing(above).values() if e.is_folder)
-        paths = (join(above, other) for other in others if _ONE_RUNS_FOLDER.fullmatch(other))
+        paths = (_join(above, other) for other in others if _RUN_FOLDER.fullmatch(other))
         return [path for path in paths if path not in self._own_folders]
 
     def _own_below(self, folder: str) -> list[str]:
         return [own for own in self._own_folders if folder in _folders_above(own)]
 
     def _has_a_later_run(self, home: str) -> bool:
-        """Runs that share a folder for checkpoints write over each other's."""
+        """Whether a later run shares this home, and so may have overwritten its checkpoints."""
         order = file_kinds.natural_order
         latest = {posixpath.dirname(f): f for f in sorted(self._own_below(home), key=order)}
         return any(
@@ -182,10 +201,17 @@ class Surroundings:
         )
 
 
-def _standing_for(path: str) -> str:
-    """A rank's file, and a checkpoint's own state, lie below the folder that they stand for."""
+def _as_job_file(path: str) -> str:
+    """Returns the path that a file would have if it lay in its job's own folder.
+
+    Both `job/rank_0/train.log` and `job/checkpoint-500/trainer_state.json` belong in `job`.
+    """
     whole = without_rank(path if path.startswith("/") else f"./{path}")
-    return join(re.sub(r"checkpoint-\d+/(?=[^/]*$)", "", whole))
+    return _join(re.sub(r"checkpoint-\d+/(?=[^/]*$)", "", whole))
+
+
+def _is_for_checkpoints(folder: str) -> bool:
+    return _CHECKPOINT_FOLDER.fullmatch(posixpath.basename(folder)) is not None
 
 
 def _is_worth_entering(name: str) -> bool:
@@ -198,6 +224,7 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def join(*parts: str) -> str:
+def _join(*parts: str) -> str:
+    """Joins and normalises a path. The current folder is the empty string."""
     path = posixpath.normpath(posixpath.join("", *parts))
     return "" if path == "." else path
