@@ -1,4 +1,4 @@
-"""How each rank of a job stands."""
+"""Builds the table of a job's ranks: the state of each, and how it differs from the others."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from trainwatch.core.runs.place import Place
 from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import names
 
+#: The state of a rank that an incident of this kind began on. For other kinds it is `failed`.
 _STATES = {
     "gpu-memory": "out of memory",
     "host-memory": "out of memory",
@@ -22,7 +23,7 @@ _STATES = {
 }
 #: A rank's memory stands out if it is this many times that of every other rank.
 _MORE_MEMORY = 1.25
-#: While a job runs, its ranks' lines arrive at slightly different times.
+#: A rank of a running job may be this many reports behind, because its lines arrive a little later.
 _REPORTS_BEHIND = 2
 
 
@@ -37,12 +38,12 @@ class RankRow(NamedTuple):
     loss: float | None = None
     step_seconds: float | None = None
     memory_bytes: float | None = None
-    #: Its last line.
+    #: The line of its last loss, or the line with which it began an incident.
     place: Place | None = None
 
 
 def rank_rows(run: Snapshot, now: float) -> list[RankRow]:
-    """The odd ones first. Empty unless the run's files tell of several ranks."""
+    """Returns a row for each rank, with those that stand out first. One rank alone gets none."""
     incident, state, own = run.incident(now), run.status(now).state, run.by_rank
     ranks = {*own, *run.record.memory, *(file.rank for file in run.files if file.rank is not None)}
     if incident:
@@ -54,7 +55,7 @@ def rank_rows(run: Snapshot, now: float) -> list[RankRow]:
     oddities = _oddities(run, rows, is_live=state == "running")
     rows = [row._replace(oddity=oddities.get(row.rank, "")) for row in rows]
     if incident:
-        rows = [_after(incident, row) for row in rows]
+        rows = [_with_incident(incident, row) for row in rows]
     culprit = incident.rank if incident else None
     return sorted(rows, key=lambda row: (row.rank != culprit, not row.oddity, row.rank))
 
@@ -62,8 +63,8 @@ def rank_rows(run: Snapshot, now: float) -> list[RankRow]:
 def _row(run: Snapshot, rank: int, own: SeriesSet | None, state: str) -> RankRow:
     loss = own.get(names.LOSS) if own else None
     seconds = own.get(names.STEP_TIME) if own else None
-    held = own.first_of(names.MEMORY_PEAK, names.MEMORY_ALLOCATED) if own else None
-    stated = run.record.memory.get(rank) if len(run.record.memory) > 1 else None
+    logged_memory = own.first_of(names.MEMORY_PEAK, names.MEMORY_ALLOCATED) if own else None
+    reported_memory = run.record.memory.get(rank) if len(run.record.memory) > 1 else None
     if own is None and rank == _reporting_rank(run):
         loss, seconds = run.series.get(names.LOSS), run.series.get(names.STEP_TIME)
     return RankRow(
@@ -72,19 +73,23 @@ def _row(run: Snapshot, rank: int, own: SeriesSet | None, state: str) -> RankRow
         step=float(loss.steps[-1]) if loss else None,
         loss=loss.last if loss else None,
         step_seconds=seconds.last if seconds else None,
-        memory_bytes=stated.fullness if stated else held.last if held else None,
+        memory_bytes=reported_memory.fullness
+        if reported_memory
+        else logged_memory.last
+        if logged_memory
+        else None,
         place=loss.place(len(loss) - 1) if loss else None,
     )
 
 
 def _reporting_rank(run: Snapshot) -> int | None:
-    """In a job where only one rank prints its steps."""
+    """Returns the rank that prints the steps, in a job where only one does."""
     loss = None if run.by_rank else run.series.get(names.LOSS)
     return run.rank_at(loss.place(len(loss) - 1)) if loss else None
 
 
 def _oddities(run: Snapshot, rows: list[RankRow], *, is_live: bool) -> dict[int, str]:
-    """A later one replaces an earlier one, so the gravest comes last."""
+    """Says how each rank stands out. A later finding replaces an earlier, less serious one."""
     oddities = {}
     by_memory = sorted((row.memory_bytes, row.rank) for row in rows if row.memory_bytes)
     if len(by_memory) > 1 and by_memory[-1][0] > _MORE_MEMORY * by_memory[-2][0]:
@@ -105,7 +110,7 @@ def _oddities(run: Snapshot, rows: list[RankRow], *, is_live: bool) -> dict[int,
     return oddities
 
 
-def _after(incident: Incident, row: RankRow) -> RankRow:
+def _with_incident(incident: Incident, row: RankRow) -> RankRow:
     row = row._replace(node=dict(incident.nodes).get(row.rank))
     state = _STATES.get(incident.kind, "failed")
     if row.rank == incident.rank:

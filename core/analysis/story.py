@@ -1,4 +1,4 @@
-"""An incident in words, the same on the dashboard, in reports, in JSON and in alerts."""
+"""Puts an incident into the words that the dashboard, reports, JSON and alerts all use."""
 
 from __future__ import annotations
 
@@ -30,17 +30,19 @@ _VERBS = {
     "cancelled": "was cancelled",
     "interrupted": "was interrupted",
 }
-#: For the other kinds, the verb says all that the line does.
+#: The log's line is quoted only for these kinds. For the others, the verb says all that it does.
 _QUOTED_KINDS = ("exception", "network", "gpu-fault", "disk-full", "gpu-memory", "host-memory")
 _LONGEST_QUOTE = 160
+#: A longer quote is cut at the end of a sentence, if that leaves more than this many characters.
+_SHORTEST_CUT_QUOTE = _LONGEST_QUOTE // 3
 _LEADING_TIMESTAMP = re.compile(r"^\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*\]? (?:[-|] )?")
 _MOST_NAMED_RANKS = 3
 
 
 class Story(NamedTuple):
-    """Each part is whole sentences, or empty."""
+    """The description of an incident. Each part consists of whole sentences, or is empty."""
 
-    #: When, where and what.
+    #: What happened, when and where.
     what: str
     #: What to do about this kind of incident.
     advice: str = ""
@@ -53,28 +55,33 @@ class Story(NamedTuple):
 
 
 def story_of(run: Snapshot, now: float) -> Story | None:
-    """None unless the run has an incident."""
+    """Describes the incident of the latest launch. Returns None if there is none."""
     incident = run.incident(now)
     if incident is None:
         return None
     if not incident.is_stall:
-        return Story(_what(run, incident, now), remedy(incident), _resume(run, incident))
+        return Story(
+            _describe_ending(run, incident, now), remedy(incident), _resume_advice(run, incident)
+        )
     advice = BUFFERING_HINT if run.may_be_buffering(now) else remedy(incident)
-    return Story(_stall(run, incident, now), advice, _resume(run, incident))
+    return Story(_describe_stall(run, incident, now), advice, _resume_advice(run, incident))
 
 
 def told(run: Snapshot, incident: Incident, now: float | None = None) -> Story:
-    """For an earlier launch's incident, after which the run has been started again."""
-    return Story(_what(run, incident, now), remedy(incident))
+    """Describes an earlier launch's incident. The run has gone on, so no checkpoint is named."""
+    return Story(_describe_ending(run, incident, now), remedy(incident))
 
 
-def _what(run: Snapshot, incident: Incident, now: float | None) -> str:
-    sentence = (
-        f"{_subject(incident)} {_verb(incident)}{_position(run, incident)}{_others(incident)}."
-    )
+def _describe_ending(run: Snapshot, incident: Incident, now: float | None) -> str:
+    clauses = _step_clause(run, incident) + _other_ranks_clause(incident)
+    sentence = f"{_subject(incident)} {_verb(incident)}{clauses}."
+    return " ".join(filter(None, (_with_time(sentence, incident, now), _evidence(incident))))
+
+
+def _with_time(sentence: str, incident: Incident, now: float | None) -> str:
+    """Opens a sentence with the incident's time, or else with a capital letter."""
     time = for_people(incident.time, now)
-    sentence = f"{time} {sentence}" if time else sentence[0].upper() + sentence[1:]
-    return " ".join(filter(None, (sentence, _evidence(incident))))
+    return f"{time} {sentence}" if time else sentence[0].upper() + sentence[1:]
 
 
 def _subject(incident: Incident) -> str:
@@ -105,14 +112,14 @@ def _verb(incident: Incident) -> str:
     return f"{verb} ({incident.signal})" if incident.signal else verb
 
 
-def _position(run: Snapshot, incident: Incident) -> str:
+def _step_clause(run: Snapshot, incident: Incident) -> str:
     if incident.step is None:
         return " before any step was logged" if incident.is_at_start else ""
     step = f"{run.record.axis} {wording.step(incident.step)}"
     return f" while starting again after {step}" if incident.is_at_start else f" at {step}"
 
 
-def _others(incident: Incident) -> str:
+def _other_ranks_clause(incident: Incident) -> str:
     count, is_named = len(incident.followed), incident.rank is not None or incident.alike
     ranks = wording.counted(count, "other rank" if is_named else "rank")
     if incident.kind == "hang" and incident.rank is None:
@@ -124,25 +131,25 @@ def _others(incident: Incident) -> str:
 
 
 def _evidence(incident: Incident) -> str:
-    """The line itself, or where that says nothing, the last unusual one."""
+    """Quotes the root cause. Where no line began it, gives our own reason and the last line."""
     text, lines = incident.text, incident.last_lines
     if incident.place is None:
-        before = f" The last line is: {_quoted(lines[-1].text)}" if lines else ""
-        return _quoted(text[:1].upper() + text[1:]) + ("" if incident.is_explained else before)
-    return _quoted(text) if incident.kind in _QUOTED_KINDS else ""
+        before = f" The last line is: {_as_sentence(lines[-1].text)}" if lines else ""
+        return _as_sentence(text[:1].upper() + text[1:]) + ("" if incident.is_explained else before)
+    return _as_sentence(text) if incident.kind in _QUOTED_KINDS else ""
 
 
-def _quoted(text: str) -> str:
+def _as_sentence(text: str) -> str:
+    """Makes one short sentence of a log's line, without its timestamp."""
     text = _LEADING_TIMESTAMP.sub("", " ".join(text.split()))
     if len(text) > _LONGEST_QUOTE:
         sentences = text[:_LONGEST_QUOTE].rpartition(". ")[0]
-        return (
-            f"{sentences}." if len(sentences) > _LONGEST_QUOTE / 3 else f"{text[:_LONGEST_QUOTE]}…"
-        )
+        is_enough = len(sentences) > _SHORTEST_CUT_QUOTE
+        return f"{sentences}." if is_enough else f"{text[:_LONGEST_QUOTE]}…"
     return text if text.endswith((".", "!", "?", "…")) or not text else f"{text.rstrip(':')}."
 
 
-def _stall(run: Snapshot, incident: Incident, now: float) -> str:
+def _describe_stall(run: Snapshot, incident: Incident, now: float) -> str:
     idle = wording.duration(run.idle(now) or 0)
     if incident.is_at_start or incident.step is None:
         sentence = f"the job started up, and has made no step in {idle}"
@@ -151,19 +158,17 @@ def _stall(run: Snapshot, incident: Incident, now: float) -> str:
         sentence = f"the job got to {step}, and has made no step in {idle}"
     if incident.rank is not None:
         sentence += f"; rank {incident.rank} is behind the others"
-    time = for_people(incident.time, now)
-    sentence = f"{time} {sentence}." if time else f"T{sentence[1:]}."
-    sentence = f"{sentence} {idle_gpus(run.writer, now)}".rstrip()
+    sentence = f"{_with_time(sentence, incident, now)}. {idle_gpus(run.writer, now)}".rstrip()
     if not incident.last_lines:
         if run.writer and run.writer.gone_at is None:
             return f"{sentence} The log just ends, but its process is still there."
         return f"{sentence} The log just ends: the job hangs, or was killed without a word."
-    is_chatty = (run.silence(now) or 0) < (run.idle(now) or 0) / 2
-    lead_in = "It still prints" if is_chatty else "Its last line is"
-    return f"{sentence} {lead_in}: {_quoted(incident.text)}"
+    still_prints = (run.silence(now) or 0) < (run.idle(now) or 0) / 2
+    lead_in = "It still prints" if still_prints else "Its last line is"
+    return f"{sentence} {lead_in}: {_as_sentence(incident.text)}"
 
 
-def _resume(run: Snapshot, incident: Incident) -> str:
+def _resume_advice(run: Snapshot, incident: Incident) -> str:
     checkpoint, lost = run.verdict.resume, steps_lost(run)
     if checkpoint is None:
         return "No checkpoint was found to resume from." if incident.step else ""

@@ -12,25 +12,31 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from trainwatch.core.runs.place import Place
-from trainwatch.parsers.failures.messages import of_exit_code
-from trainwatch.parsers.failures.origin import Origin, time_in
+from trainwatch.parsers.failures.messages import classify_exit_code
+from trainwatch.parsers.failures.origin import Origin, Writer, time_in
 from trainwatch.parsers.failures.sign import Mark, Role, Sign
 
-#: When a file has this many lines of evidence, those in the middle go. The first tell how the
-#: failure began, and the last have the launcher's report.
+#: When a file has this many lines of evidence, those in the middle are dropped. The first ones
+#: tell how the failure began, and the last ones hold the launcher's report.
 MAX_LINES = 20_000
 LINES_ALWAYS_KEPT = MAX_LINES // 2
-#: A marker such as "Exception ignored in" applies to a traceback this many lines below it.
+#: A marker such as "Exception ignored in" applies to a traceback up to this many lines below it.
 _MARKER_REACH = 10
-#: A line that looks like an exception, but has no traceback, counts this near to other evidence.
+#: An exception without a traceback counts only within this many lines after other evidence.
 _EXCEPTION_REACH = 30
-#: These end a launch even where nothing prints their traceback.
+#: Exceptions of these kinds end a launch even without a traceback or other evidence.
 _FATAL_ALONE = ("gpu-memory", "disk-full", "interrupted")
-#: The launcher's first report is looked for among this many lines before its summary.
+#: torchrun's first report of an exit is looked for among this many lines before its summary.
 _REPORT_REACH = 5000
+#: A writer remembers this many earlier tracebacks that have not reached their exception.
+_MAX_OPEN_TRACEBACKS = 100
+#: A longer number in torchrun's report is neither a rank nor an exit code.
+_LONGEST_NUMBER = 9
 
 
 class Line(NamedTuple):
+    """One line of evidence: what it says, and where it stands."""
+
     sign: Sign
     place: Place
     #: Its file has shown no step in this launch, so the job may have trained on after it.
@@ -38,7 +44,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _WriterState:
     """Where one process is in its report of an exception."""
 
     #: The indices of its tracebacks that have no exception yet. Unlabelled ranks share a writer.
@@ -46,144 +52,164 @@ class _Writer:
     #: The index of its last exception, and whether the next one is chained to that.
     last: int | None = None
     is_chained: bool = False
-    #: How many tracebacks have been announced as harmless, and on which line.
-    asides: int = 0
-    aside_line: int = 0
+    #: How many coming tracebacks have been announced as survivable, and on which line the last was.
+    survivable: int = 0
+    survivable_line: int = 0
     #: The entry of torchrun's report that is being read, and whether it is the root cause.
     entry: Origin | None = None
     is_root: bool = False
+
+    def survivable_at(self, place: Place) -> int:
+        """Returns how many announcements of a survivable traceback still apply at this line."""
+        return self.survivable if place.line - self.survivable_line <= _MARKER_REACH else 0
 
 
 class Evidence:
     def __init__(self) -> None:
         self.lines: list[Line] = []
-        self._writers: dict[tuple[int | None, ...], _Writer] = {}
+        self._writers: dict[Writer, _WriterState] = {}
 
     def copy(self) -> Evidence:
-        twin = copy.copy(self)
-        twin.lines, twin._writers = list(self.lines), dict(self._writers)
-        return twin
+        duplicate = copy.copy(self)
+        duplicate.lines, duplicate._writers = list(self.lines), dict(self._writers)
+        return duplicate
 
     def take(self, note: Sign | Mark, place: Place, *, is_stepless: bool) -> Sign | None:
-        """Gives a sign if the line ends the launch."""
+        """Adds a line. Returns its sign, as the context has changed it, if it ends the launch."""
         if len(self.lines) >= MAX_LINES:
             half = LINES_ALWAYS_KEPT // 2
             self.lines, self._writers = self.lines[:half] + self.lines[-half:], {}
         key = note.origin.writer
-        writer, sign = self._writers.get(key, _Writer()), None
+        writer, sign = self._writers.get(key, _WriterState()), None
         if isinstance(note, Mark):
-            writer, sign = self._marked(writer, note, place)
+            writer, sign = self._read_mark(writer, note, place)
         elif note.is_exception:
-            writer, sign = self._raised(writer, note, place)
+            writer, sign = self._read_exception(writer, note, place)
         else:
-            sign = self._within_entry(writer, note)
+            sign = self._with_entry_origin(writer, note)
         self._writers[key] = writer
         if sign:
             self.lines.append(Line(sign, place, is_stepless))
-        return sign if sign and sign.role < Role.WARNING else None
+        return sign if sign and sign.ends_the_launch else None
 
-    def _change(self, index: int, sign: Sign) -> None:
+    def _replace_sign(self, index: int, sign: Sign) -> None:
         self.lines[index] = self.lines[index]._replace(sign=sign)
 
-    def _marked(self, writer: _Writer, mark: Mark, place: Place) -> tuple[_Writer, Sign | None]:
+    def _read_mark(
+        self, writer: _WriterState, mark: Mark, place: Place
+    ) -> tuple[_WriterState, Sign | None]:
         match mark.what:
             case "traceback":
                 return self._begin_traceback(writer, mark, place)
             case "top frame" if writer.open:
                 head = self.lines[writer.open[-1]]
-                # Ranks that fail together write between one another's lines.
+                # Only the first frame counts, but labelled ranks write between one another's lines.
                 if place.line == head.place.line + 1 or mark.origin.writer != Origin().writer:
-                    self._change(writer.open[-1], replace(head.sign, is_uncaught=True))
+                    self._replace_sign(writer.open[-1], replace(head.sign, is_uncaught=True))
             case "chained":
                 return replace(writer, is_chained=True), None
-            case "aside":
-                is_near = place.line - writer.aside_line <= _MARKER_REACH
-                return replace(
-                    writer, asides=writer.asides * is_near + 1, aside_line=place.line
-                ), None
+            case "survivable":
+                count = writer.survivable_at(place) + 1
+                return replace(writer, survivable=count, survivable_line=place.line), None
             case "root cause":
                 return replace(writer, is_root=True), None
             case "field":
                 return self._read_field(writer, mark)
         return writer, None
 
-    def _begin_traceback(self, writer: _Writer, mark: Mark, place: Place) -> tuple[_Writer, Sign]:
-        is_announced = bool(writer.asides) and place.line - writer.aside_line <= _MARKER_REACH
+    def _begin_traceback(
+        self, writer: _WriterState, mark: Mark, place: Place
+    ) -> tuple[_WriterState, Sign]:
+        is_announced = writer.survivable_at(place) > 0
         before = self.lines[writer.last].sign if writer.last is not None else None
-        goes_on = writer.is_chained and before is not None and before.role == Role.WARNING
-        role = Role.WARNING if is_announced or goes_on else Role.UNEXPLAINED
+        is_chained_to_a_warning = (
+            writer.is_chained and before is not None and before.role == Role.WARNING
+        )
+        role = Role.WARNING if is_announced or is_chained_to_a_warning else Role.UNEXPLAINED
         head = Sign(role, "exception", "Traceback (most recent call last):", mark.origin)
         writer = replace(
-            writer, open=(*writer.open[-100:], len(self.lines)), asides=writer.asides - is_announced
+            writer,
+            open=(*writer.open[-_MAX_OPEN_TRACEBACKS:], len(self.lines)),
+            survivable=writer.survivable - is_announced,
         )
-        return writer, self._within_entry(writer, head)
+        return writer, self._with_entry_origin(writer, head)
 
-    def _raised(self, writer: _Writer, sign: Sign, place: Place) -> tuple[_Writer, Sign | None]:
+    def _read_exception(
+        self, writer: _WriterState, sign: Sign, place: Place
+    ) -> tuple[_WriterState, Sign | None]:
         if writer.open:
+            # The exception takes over from the first line of its traceback.
             head = self.lines[writer.open[-1]].sign
-            self._change(writer.open[-1], replace(head, role=Role.CONTEXT, is_exception=True))
+            self._replace_sign(writer.open[-1], replace(head, role=Role.CONTEXT, is_exception=True))
             role = Role.WARNING if head.role == Role.WARNING else sign.role
             origin = sign.origin._replace(time=sign.origin.time or head.origin.time)
             sign = replace(sign, role=role, origin=origin, is_uncaught=head.is_uncaught)
         elif not (self._follows_a_failure(place) or sign.kind in _FATAL_ALONE):
             return writer, None
         if writer.is_chained and writer.last is not None:
-            sign = self._chain(writer.last, sign)
+            sign = self._resolve_chain(writer.last, sign)
         writer = replace(writer, open=writer.open[:-1], last=len(self.lines), is_chained=False)
-        return writer, self._within_entry(writer, sign)
+        return writer, self._with_entry_origin(writer, sign)
 
     def _follows_a_failure(self, place: Place) -> bool:
-        last = self.lines[-1] if self.lines else None
-        is_near = last is not None and place.line - last.place.line <= _EXCEPTION_REACH
-        return last is not None and is_near and last.sign.role < Role.WARNING
+        if not self.lines:
+            return False
+        last = self.lines[-1]
+        return last.sign.ends_the_launch and place.line - last.place.line <= _EXCEPTION_REACH
 
-    def _chain(self, index: int, later: Sign) -> Sign:
-        """The last exception of a chain matters, unless an earlier one is of a telling kind."""
+    def _resolve_chain(self, index: int, later: Sign) -> Sign:
+        """Decides between two chained exceptions, and returns the later one with its final role.
+
+        The later one is the cause, unless it only wraps the earlier one, or the earlier one says
+        more, as an out-of-memory error does.
+        """
         earlier = self.lines[index].sign
         if earlier.role == Role.CAUSE and earlier.kind == "exception":
             if later.role <= Role.UNEXPLAINED and "NCCL" not in later.text:
-                self._change(index, replace(earlier, role=Role.CONTEXT))
+                self._replace_sign(index, replace(earlier, role=Role.CONTEXT))
             return later
-        self._change(index, replace(earlier, is_uncaught=later.is_uncaught))
+        self._replace_sign(index, replace(earlier, is_uncaught=later.is_uncaught))
         is_plain = later.role == Role.CAUSE and later.kind == "exception"
         is_explained = earlier.role in (Role.CAUSE, Role.SUSPECT, Role.CONSEQUENCE)
         return replace(later, role=Role.CONSEQUENCE) if is_plain and is_explained else later
 
-    def _within_entry(self, writer: _Writer, sign: Sign) -> Sign:
-        """torchrun's report repeats each rank's traceback below the rank's entry."""
+    def _with_entry_origin(self, writer: _WriterState, sign: Sign) -> Sign:
+        """Gives a line that torchrun's report quotes the origin of the entry above it."""
         return (
             replace(sign, origin=writer.entry) if writer.entry and sign.origin.is_quoted else sign
         )
 
-    def _read_field(self, writer: _Writer, mark: Mark) -> tuple[_Writer, Sign | None]:
+    def _read_field(self, writer: _WriterState, mark: Mark) -> tuple[_WriterState, Sign | None]:
+        """An entry has the fields time, host, rank and exitcode. The last one gives its sign."""
         entry = writer.entry or mark.origin
         if mark.name == "time":
             entry = mark.origin._replace(time=time_in(mark.value))
         elif mark.name == "host":
             entry = entry._replace(node=mark.value)
-        elif not mark.value.lstrip("-").isdigit() or len(mark.value) > 9:
+        elif not mark.value.lstrip("-").isdigit() or len(mark.value) > _LONGEST_NUMBER:
             return writer, None
         elif mark.name == "rank":
             entry = entry._replace(rank=int(mark.value))
         elif entry.rank is not None:
-            sign = self._exit(entry, int(mark.value), is_root=writer.is_root)
+            sign = self._exit_sign(entry, int(mark.value), is_root=writer.is_root)
             return replace(writer, entry=entry, is_root=False), sign
         return replace(writer, entry=entry), None
 
-    def _exit(self, entry: Origin, code: int, *, is_root: bool) -> Sign:
-        signal, role, kind = of_exit_code(code)
+    def _exit_sign(self, entry: Origin, code: int, *, is_root: bool) -> Sign:
+        signal, role, kind = classify_exit_code(code)
         text = f"rank {entry.rank} exited with code {code}" + (f" ({signal})" if signal else "")
         sign = Sign(
             role if is_root else Role.EXIT, kind, text, entry, signal, is_first_exit=is_root
         )
         if not is_root:
             return sign
-        # The launcher has reported this exit before, with only the rank within its node.
+        # torchrun has reported this exit before, with only the local rank. That line stays the
+        # first exit, and gets the global rank, the node and the time from this entry.
         for index in reversed(range(max(0, len(self.lines) - _REPORT_REACH), len(self.lines))):
             first = self.lines[index].sign
-            is_open = first.is_first_exit and first.origin.rank is None
-            if is_open and first.origin.task == entry.task and first.signal == signal:
+            lacks_its_rank = first.is_first_exit and first.origin.rank is None
+            if lacks_its_rank and first.origin.task == entry.task and first.signal == signal:
                 origin = entry._replace(local_rank=first.origin.local_rank)
-                self._change(index, replace(first, origin=origin))
+                self._replace_sign(index, replace(first, origin=origin))
                 return replace(sign, role=Role.EXIT, is_first_exit=False)
         return sign

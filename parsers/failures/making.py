@@ -1,27 +1,35 @@
-"""Turns a rule's match into a sign. The rules in this folder are written with these."""
+"""Turns a rule's match into a sign. The rules in this folder are written with these functions.
+
+Each gives None if the match lies in a line of source code.
+"""
 
 from __future__ import annotations
 
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.messages import classify, of_exit_code, of_signal, signal_number
+from trainwatch.parsers.failures.messages import (
+    classify_exit_code,
+    classify_message,
+    classify_signal,
+    signal_number,
+)
 from trainwatch.parsers.failures.origin import is_in_source_code, origin_of, time_in
 from trainwatch.parsers.failures.sign import Role, Sign
 from trainwatch.parsers.rule import NoteMaker
 
-_LONGEST_TEXT = 300
+LONGEST_TEXT = 300
 #: An error's kind is looked for in this much of its message.
 _LONGEST_MESSAGE = 4000
 
 
 def words_of(match: re.Match[str]) -> str:
-    """The line from the match on, which leaves launcher prefixes behind."""
-    return match.string[match.start() : match.start() + _LONGEST_TEXT].strip()
+    """Returns the line from the match on, which leaves out a launcher's prefixes."""
+    return match.string[match.start() : match.start() + LONGEST_TEXT].strip()
 
 
 def sign(match: re.Match[str], role: Role, kind: str, signal: str = "") -> Sign | None:
-    """The pattern's groups `rank`, `task`, `local_rank`, `node` and `time` say whom it is about."""
+    """Makes a sign. Groups of the pattern that are named like fields of `Origin` override those."""
     if is_in_source_code(match.string, match.start()):
         return None
     origin, groups = origin_of(match.string, match.start()), match.groupdict()
@@ -39,25 +47,29 @@ def sign(match: re.Match[str], role: Role, kind: str, signal: str = "") -> Sign 
     return Sign(role, kind, words_of(match), origin, signal)
 
 
-def says(kind: str, role: Role = Role.CAUSE) -> NoteMaker:
+def always(kind: str, role: Role = Role.CAUSE) -> NoteMaker:
+    """Returns the note maker for a rule whose every match has this kind and role."""
     return lambda match: sign(match, role, kind)
 
 
 def by_its_message(match: re.Match[str]) -> Sign | None:
-    return sign(match, *classify(match.string[match.start() : match.start() + _LONGEST_MESSAGE]))
+    """Makes a sign whose role and kind follow from the words of the error."""
+    return sign(
+        match, *classify_message(match.string[match.start() : match.start() + _LONGEST_MESSAGE])
+    )
 
 
-def exited(match: re.Match[str]) -> Sign | None:
-    """For a pattern with a group `code` or `signal`."""
+def exit_sign(match: re.Match[str]) -> Sign | None:
+    """Makes the sign of a process's exit. The pattern must have a group `code` or `signal`."""
     groups = match.groupdict()
     if groups.get("code"):
-        name, role, kind = of_exit_code(int(groups["code"]))
+        name, role, kind = classify_exit_code(int(groups["code"]))
     else:
-        name, role, kind = of_signal(signal_number(groups["signal"] or ""))
+        name, role, kind = classify_signal(signal_number(groups["signal"] or ""))
     return sign(match, role, kind, name)
 
 
-def exited_first(match: re.Match[str]) -> Sign | None:
-    """For the line in which a launcher names the first of its processes to fail."""
-    made = exited(match)
+def first_exit_sign(match: re.Match[str]) -> Sign | None:
+    """Makes the sign for the line in which a launcher names the first of its processes to fail."""
+    made = exit_sign(match)
     return made and replace(made, is_first_exit=True)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from trainwatch.parsers.failures.sign import Role
 
 #: Messages that only pass on what happened in another process.
-_WRAPPERS = (
+_WRAPPERS = re.compile(
     r"ChildFailedError|CalledProcessError|ProcessRaisedException|ProcessExitedException"
     r"|Caught \w+ in (?:DataLoader worker|replica|pin memory)|RayTaskError|TrainingFailedError"
     r"|FailedJobError|TuneError"
 )
 #: Messages of a process that has lost its peers.
-_LOST_PEERS = (
+_LOST_PEERS = re.compile(
     r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|remote process exited"
     r"|ncclRemoteError|NCCL communicator was aborted|[Ff]ailed to recv, got 0 bytes"
     r"|RendezvousConnectionError|RendezvousClosedError|ActorDiedError|RayActorError"
@@ -22,11 +21,11 @@ _LOST_PEERS = (
     r"|JAX distributed service detected fatal errors"
 )
 #: Messages that announce a failure and leave the reason to other lines.
-_UNEXPLAINED = (
+_UNEXPLAINED = re.compile(
     r"NCCL [Ee]rror|nccl\w+Error|DataLoader worker .{0,80} exited unexpectedly"
     r"|Pin memory thread exited|BrokenProcessPool|TerminatedWorkerError"
 )
-#: The first that matches gives the kind.
+#: The first pattern that matches a message gives its kind, so the special cases stand first.
 _KINDS = (
     ("exception", r"Resource limit \(\d+\) exceeded"),  # MLX counts buffers here, not bytes
     ("killed", r"killed by signal: Killed|terminated with signal SIGKILL"),
@@ -68,9 +67,10 @@ _KINDS = (
     ),
 )
 #: These count only where the message does not show that a peer has died.
-_NETWORK = r"DistNetworkError|client socket has (?:timed out|failed to connect)"
+_NETWORK = re.compile(r"DistNetworkError|client socket has (?:timed out|failed to connect)")
 
-#: By Linux's numbers. Launchers send SIGTERM to clean up, and a process aborts after many errors.
+#: The name, role and kind of each signal, by its number on Linux. SIGTERM is no sure cause, because
+#: launchers send it to clean up. Nor is SIGABRT, because a process aborts after many other errors.
 _SIGNALS = {
     1: ("SIGHUP", Role.SUSPECT, "cancelled"),
     2: ("SIGINT", Role.SUSPECT, "interrupted"),
@@ -86,7 +86,7 @@ _SIGNALS = {
     24: ("SIGXCPU", Role.CAUSE, "time-limit"),
     25: ("SIGXFSZ", Role.CAUSE, "disk-full"),
 }
-#: How shells and srun spell them.
+#: The words with which shells and srun report each signal.
 SIGNAL_WORDS = {
     "Hangup": 1,
     "Interrupt": 2,
@@ -106,49 +106,46 @@ SIGNAL_WORDS = {
 _SHELL_OFFSET = 128
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Most logs hold no error, and need none of these."""
-    return re.compile(pattern)
-
-
-def classify(message: str) -> tuple[Role, str]:
-    kind = next((kind for kind, sign in _KINDS if _compiled(sign).search(message)), None)
-    if _compiled(_WRAPPERS).search(message):
+def classify_message(message: str) -> tuple[Role, str]:
+    """Returns the role and the kind of an error, going by its words."""
+    kind = next((kind for kind, pattern in _KINDS if re.search(pattern, message)), None)
+    if _WRAPPERS.search(message):
         return Role.CONSEQUENCE, kind or "exception"
     if kind:
         return (Role.SUSPECT if kind == "cancelled" else Role.CAUSE), kind
-    if has_lost_its_peers(message):
+    if reports_a_lost_peer(message):
         return Role.CONSEQUENCE, "exception"
-    if _compiled(_NETWORK).search(message):
+    if _NETWORK.search(message):
         return Role.CAUSE, "network"
-    return (
-        Role.UNEXPLAINED if _compiled(_UNEXPLAINED).search(message) else Role.CAUSE
-    ), "exception"
+    if _UNEXPLAINED.search(message):
+        return Role.UNEXPLAINED, "exception"
+    return Role.CAUSE, "exception"
 
 
-def has_lost_its_peers(message: str) -> bool:
-    return _compiled(_LOST_PEERS).search(message) is not None
+def reports_a_lost_peer(message: str) -> bool:
+    return _LOST_PEERS.search(message) is not None
 
 
 def signal_number(words: str) -> int | None:
-    """Of `9`, `SIGKILL` or `Killed`."""
+    """Returns 9 for each of `9`, `SIGKILL` and `Killed`, and None for an unknown name."""
     if words.isdigit():
         return int(words)
-    named = (number for number, (name, _, _) in _SIGNALS.items() if words.startswith(name))
-    spelled = (number for spelling, number in SIGNAL_WORDS.items() if words.startswith(spelling))
-    return next(named, None) or next(spelled, None)
+    by_name = (number for number, (name, _, _) in _SIGNALS.items() if words.startswith(name))
+    by_words = (number for spelling, number in SIGNAL_WORDS.items() if words.startswith(spelling))
+    return next(by_name, None) or next(by_words, None)
 
 
-def of_signal(number: int | None) -> tuple[str, Role, str]:
-    """The signal's name, and the role and kind of a line that reports it."""
+def classify_signal(number: int | None) -> tuple[str, Role, str]:
+    """Returns the signal's name, and the role and kind of a line that reports it."""
     return _SIGNALS.get(number or 0, (f"signal {number}" if number else "", Role.EXIT, "exception"))
 
 
-def of_exit_code(code: int) -> tuple[str, Role, str]:
+def classify_exit_code(code: int) -> tuple[str, Role, str]:
+    """Like `classify_signal`. Python reports SIGKILL as the code -9, and a shell as 137."""
     if code < 0:
-        return of_signal(-code)
+        return classify_signal(-code)
     if code - _SHELL_OFFSET in _SIGNALS:
         name, role, kind = _SIGNALS[code - _SHELL_OFFSET]
+        # A program may also exit with such a code by itself, so the signal is no sure cause.
         return name, max(role, Role.SUSPECT), kind
     return "", Role.EXIT, "exception"

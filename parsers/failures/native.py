@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import by_its_message, exited, says, sign
+from trainwatch.parsers.failures.making import always, by_its_message, exit_sign, sign
 from trainwatch.parsers.failures.sign import Role, Sign
 from trainwatch.parsers.rule import Rule
 
@@ -13,7 +13,7 @@ from trainwatch.parsers.rule import Rule
 _HARDWARE_XIDS = "48|63|64|74|79|94|95"
 
 
-def _timed_out(match: re.Match[str]) -> Sign | None:
+def _collective_timeout(match: re.Match[str]) -> Sign | None:
     made = sign(match, Role.CAUSE, "hang")
     if made is None or not match["number"]:
         return made
@@ -23,7 +23,8 @@ def _timed_out(match: re.Match[str]) -> Sign | None:
     return replace(made, collective=(name, int(match["number"])))
 
 
-def _blamed(match: re.Match[str]) -> Sign | None:
+def _blame(match: re.Match[str]) -> Sign | None:
+    """Makes the sign for a line that names the rank which the others waited for."""
     made = sign(match, Role.WARNING, "hang")
     return made and replace(made, blames=int(match[match.lastindex or 0]))
 
@@ -31,45 +32,45 @@ def _blamed(match: re.Match[str]) -> Sign | None:
 NATIVE = (
     Rule(
         r"Watchdog caught collective operation timeout(?:: Work\w+\(SeqNum=(?P<number>\d+))?",
-        _timed_out,
+        _collective_timeout,
     ),
-    Rule(r"ProcessGroupNCCL's watchdog got stuck", says("hang")),
+    Rule(r"ProcessGroupNCCL's watchdog got stuck", always("hang")),
     Rule(
         r"Ranks? (\d+) failed to pass monitoredBarrier|caused the desync are: *\[(\d+)\]",
-        _blamed,
+        _blame,
         cue=("monitoredBarrier", "the desync are"),
     ),
     # NCCL gives the reason before its exception, or after it, below "Last error:".
-    Rule(r"Cuda failure (?:\d+ )?'out of memory'", says("gpu-memory", Role.WARNING)),
-    Rule(r"Failed to CUDA calloc", says("gpu-memory", Role.WARNING)),
-    Rule(r"Error while creating shared memory segment", says("host-memory", Role.WARNING)),
+    Rule(r"Cuda failure (?:\d+ )?'out of memory'", always("gpu-memory", Role.WARNING)),
+    Rule(r"Failed to CUDA calloc", always("gpu-memory", Role.WARNING)),
+    Rule(r"Error while creating shared memory segment", always("host-memory", Role.WARNING)),
     Rule(
         r"NET/(?:IB|OFI) ?:? (?:Got completion|Request \S+ completed with error|Got async)"
         r"|Call to ibv_(?!open|query|get_dev)\w+ failed|Failed to initialize any NET plugin"
         r"|socketStartConnect: Connect to",
-        says("network", Role.WARNING),
+        always("network", Role.WARNING),
         cue=("NET/IB", "NET/OFI", "Call to ibv_", "any NET plugin", "socketStartConnect"),
     ),
     Rule(
         rf"NVRM: Xid \([^)]*\): (?:{_HARDWARE_XIDS})\b|GPU is lost|GPU has fallen off the bus"
         r"|uncorrectable (?:ECC|NVLink) error",
-        says("gpu-fault", Role.WARNING),
+        always("gpu-fault", Role.WARNING),
         cue=("NVRM: Xid", "GPU is lost", "fallen off the bus", "uncorrectable "),
     ),
     Rule(r"JAX distributed service detected fatal errors", by_its_message),
-    Rule(r"HW Exception by GPU node", says("gpu-fault")),
-    Rule(r"Memory access fault by GPU node", says("exception")),
+    Rule(r"HW Exception by GPU node", always("gpu-fault")),
+    Rule(r"Memory access fault by GPU node", always("exception")),
     Rule(r"\[METAL\] Command buffer execution failed", by_its_message),
     Rule(r"Process group watchdog thread terminated with exception: ", by_its_message),
-    Rule(r"terminate called (?:after throwing|without an active)", says("crash", Role.EXIT)),
+    Rule(r"terminate called (?:after throwing|without an active)", always("crash", Role.EXIT)),
     Rule(r"what\(\): +\S", by_its_message),
-    Rule(r"^backtrace \(\d+ entries\)", says("exception", Role.UNEXPLAINED)),
-    Rule(r"\*\*\* Check failure stack trace", says("exception", Role.UNEXPLAINED)),
-    Rule(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@\w+\) )?received ", exited, cue="*** SIG"),
-    Rule(r"Caught signal (?P<signal>\d+) \((?:Segm|Bus|Illegal)", exited),
+    Rule(r"^backtrace \(\d+ entries\)", always("exception", Role.UNEXPLAINED)),
+    Rule(r"\*\*\* Check failure stack trace", always("exception", Role.UNEXPLAINED)),
+    Rule(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@\w+\) )?received ", exit_sign, cue="*** SIG"),
+    Rule(r"Caught signal (?P<signal>\d+) \((?:Segm|Bus|Illegal)", exit_sign),
     Rule(
         r"(?<=\] )Signal: (?P<signal>Segmentation fault|Bus error|Illegal instruction|Abort)",
-        exited,
+        exit_sign,
         cue="] Signal: ",
     ),
     Rule(

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+#: A rank or a time is looked for in this many characters before a message.
 _LONGEST_PREFIX = 400
-#: From the most to the least reliable. In a sub-group, NCCL's own "Rank" counts within the group.
+#: The labels of a rank, from the most to the least reliable. In a sub-group of processes, NCCL's
+#: own "Rank" counts within that group.
 _RANKS = [
     re.compile(pattern)
     for pattern in (
@@ -15,8 +17,9 @@ _RANKS = [
         r"\[PG [^\]]{0,80}Rank (\d{1,6})\]",
     )
 ]
+#: The prefix that `torchrun --tee` adds.
 _LOCAL_RANK = re.compile(r"\[default(\d{1,6})\]:")
-#: `srun --label` and `mpirun --tag-output`.
+#: The prefixes that `srun --label` and `mpirun --tag-output` add.
 _TASK = re.compile(r" {0,5}(\d{1,6}): |\[\d+,(\d{1,6})\]<std(?:out|err)>:")
 _HOST = r"([A-Za-z][\w.-]{0,80})"
 _NODES = [
@@ -35,8 +38,14 @@ _DATE_AND_TIME = re.compile(
 _MONTH_FIRST = re.compile(r"(?<![\d/])(\d\d)/(\d\d)(?:/(\d{4}))? (\d\d:\d\d:\d\d)")
 #: As in `E1225 11:39:20`. PyTorch's C++ side writes the month without its leading zero.
 _GLOG = re.compile(r"(?<!\w)[IWEF](\d?\d)(\d\d) (\d\d:\d\d:\d\d)")
+#: A progress bar leaves its line open, so a message may stand right after one.
 _BAR_END = re.compile(r".*(?:it/s|s/it|/step)[^\]]{0,400}\]")
+#: Source code is indented, or has a keyword or a comment sign before the name of the error.
 _SOURCE = re.compile(r"(?:^|[:\])] ?) {4,}[^\s|+]|\b(?:raise |except |import |assert |print\()|# ")
+
+
+#: The labels of a line: its rank, its task and its local rank.
+Writer = tuple[int | None, int | None, int | None]
 
 
 class Origin(NamedTuple):
@@ -46,19 +55,19 @@ class Origin(NamedTuple):
     #: The rank within the node.
     local_rank: int | None = None
     node: str | None = None
-    #: In ISO 8601. Without a year, it begins with `--`, as in `--12-25T11:39:20`.
+    #: The time in ISO 8601. Without a year, it begins with `--`, as in `--12-25T11:39:20`.
     time: str | None = None
     #: The line is indented, as a launcher does with a traceback that it quotes.
     is_quoted: bool = False
 
     @property
-    def writer(self) -> tuple[int | None, ...]:
+    def writer(self) -> Writer:
         """Lines with the same writer are from one process, or from several without labels."""
         return self.rank, self.task, self.local_rank
 
 
 def origin_of(line: str, start: int) -> Origin:
-    """`start` is where the message begins."""
+    """Reads the prefixes of a line whose message begins at the index `start`."""
     prefix = line[max(0, start - _LONGEST_PREFIX) : start]
     task = _TASK.match(line, 0, start)
     nodes = (pattern.search(line, 0, start + 1) for pattern in _NODES)
@@ -81,7 +90,7 @@ def _number(match: re.Match[str] | None) -> int | None:
 
 
 def time_in(text: str) -> str | None:
-    """The first timestamp in a text, in the form of `Origin.time`."""
+    """Returns the first timestamp in a text, in the form of `Origin.time`."""
     if match := _DATE_AND_TIME.search(text):
         year, month, day, clock, zone = match.groups("")
         zone = "+00:00" if zone == "Z" else zone and f"{zone[:3]}:{zone[-2:]}"
@@ -94,7 +103,7 @@ def time_in(text: str) -> str | None:
 
 
 def is_in_source_code(line: str, start: int) -> bool:
-    """A traceback quotes the program, whose code may name any error."""
+    """Whether the text at `start` is code. A traceback quotes code, which may name any error."""
     prefix = line[max(0, start - _LONGEST_PREFIX) : start]
     if bar := _BAR_END.match(prefix):
         prefix = prefix[bar.end() :]

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
 
-from trainwatch.parsers.failures.making import by_its_message, exited, says, sign
-from trainwatch.parsers.failures.messages import of_signal, signal_number
+from trainwatch.parsers.failures.making import always, by_its_message, exit_sign, sign
+from trainwatch.parsers.failures.messages import classify_signal, signal_number
 from trainwatch.parsers.failures.origin import is_in_source_code, origin_of
-from trainwatch.parsers.failures.sign import Mark, Role, Sign
+from trainwatch.parsers.failures.sign import Mark, MarkKind, Role, Sign
 from trainwatch.parsers.rule import NoteMaker, Rule
 
 _EXCEPTION = r"(?<![\w.])(?:\w{1,80}\.){0,8}(?:_?[A-Z]\w{0,80})?(?:Error|Exception)(?:: .*|:?\s*$)"
-#: Well-known exceptions whose names end otherwise.
+#: Well-known exceptions whose names end in neither "Error" nor "Exception".
 _OTHER_EXCEPTIONS = ("StopIteration", "BackendCompilerFailed", "BrokenProcessPool", "BdbQuit")
-#: Python reports these exceptions and goes on.
-_ASIDES = ("Exception ignored ", "Exception in thread ", "--- Logging error ---", "Error in atexit")
-_NOT_NOW = re.compile(r"(?i)\b(?:if|when|be|previous|resum\w+|earlier|last)\b")
+#: After one of these lines, Python prints a traceback and goes on.
+_SURVIVABLE = (
+    "Exception ignored ",
+    "Exception in thread ",
+    "--- Logging error ---",
+    "Error in atexit",
+)
+#: These words show that a line speaks of a possible or an earlier interruption, as in "Resuming
+#: after training was interrupted".
+_HYPOTHETICAL = re.compile(r"(?i)\b(?:if|when|be|previous|resum\w+|earlier|last)\b")
 
 
-def _mark(what: Any) -> NoteMaker:
+def _mark(what: MarkKind) -> NoteMaker:
     def make(match: re.Match[str]) -> Mark | None:
         if is_in_source_code(match.string, match.start()):
             return None
@@ -34,8 +40,9 @@ def _exception(match: re.Match[str]) -> Sign | None:
     if is_indented and ": " not in match[0].rstrip():
         return None  # the name stands alone on a line of source code
     if match[0].partition(":")[0].endswith("SignalException"):
+        # torchrun raises this when it gets a signal, which is usually SIGTERM.
         number = re.search(r"signal: (\d+)", match.string)
-        name, role, kind = of_signal(signal_number(number[1] if number else "15"))
+        name, role, kind = classify_signal(signal_number(number[1] if number else "15"))
         made = sign(match, role, kind, name)
     else:
         made = by_its_message(match)
@@ -56,7 +63,7 @@ def _caught_message(match: re.Match[str]) -> Sign | None:
 
 
 def _caught_interrupt(match: re.Match[str]) -> Sign | None:
-    is_hypothetical = _NOT_NOW.search(match.string, 0, match.start())
+    is_hypothetical = _HYPOTHETICAL.search(match.string, 0, match.start())
     return None if is_hypothetical else sign(match, Role.SUSPECT, "interrupted")
 
 
@@ -69,20 +76,20 @@ PYTHON = (
     ),
     Rule(r"During handling of the above exception", _mark("chained")),
     Rule(r"The above exception was the direct cause", _mark("chained")),
-    Rule("|".join(_ASIDES), _mark("aside"), cue=_ASIDES),
+    Rule("|".join(_SURVIVABLE), _mark("survivable"), cue=_SURVIVABLE),
     Rule(_EXCEPTION, _exception, cue=("Error", "Exception")),
     Rule(
         rf"(?<![\w.])(?:\w+\.){{0,8}}(?:{'|'.join(_OTHER_EXCEPTIONS)})(?:: |\s*$)",
         _exception,
         cue=_OTHER_EXCEPTIONS,
     ),
-    # Some loggers write it over the line before, without clearing that.
+    # Some loggers write the name over the line before, so the rest of that line follows it.
     Rule(r"KeyboardInterrupt:?\s*$|^KeyboardInterrupt\w", _interrupt, cue="KeyboardInterrupt"),
     Rule(
         r"Fatal Python error: (?P<signal>Segmentation fault|Bus error|Illegal instruction|Abort)",
-        exited,
+        exit_sign,
     ),
-    Rule(r"Fatal Python error: (?!Segmentation|Bus error|Illegal ins|Abort)", says("crash")),
+    Rule(r"Fatal Python error: (?!Segmentation|Bus error|Illegal ins|Abort)", always("crash")),
     # A program that catches Ctrl-C says so in words of its own.
     Rule(
         r"(?i)\binterrupted by (?:the )?user|\btraining (?:was )?interrupted\b"
@@ -97,12 +104,12 @@ PYTHON = (
         _caught_message,
         cue=("No space left", "Disk quota", "CUDA out of memory"),
     ),
-    Rule(r"can't open file '.{1,400}': \[Errno \d+\]", says("exception")),
+    Rule(r"can't open file '.{1,400}': \[Errno \d+\]", always("exception")),
     # argparse
     Rule(
         r"\S{1,80}(?:\.py: error: \S|: error: (?:unrecognized |the following )?arguments?\b)",
-        says("exception"),
+        always("exception"),
         cue=": error: ",
     ),
-    Rule(r"python[\d.]*: No module named ", says("exception"), cue=": No module named"),
+    Rule(r"python[\d.]*: No module named ", always("exception"), cue=": No module named"),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import exited, says, sign
+from trainwatch.parsers.failures.making import always, exit_sign, sign
 from trainwatch.parsers.failures.messages import SIGNAL_WORDS
 from trainwatch.parsers.failures.sign import Mark, Role, Sign
 from trainwatch.parsers.notes import Ending
@@ -50,10 +50,10 @@ def _slurm_cancel(match: re.Match[str]) -> Sign | None:
 def _task_ended(match: re.Match[str]) -> Sign | None:
     if match["memory"]:
         return sign(match, Role.CAUSE, "host-memory")
-    return exited(match)
+    return exit_sign(match)
 
 
-def _reason_in(reasons: dict[str, str], match: re.Match[str]) -> Sign | None:
+def _killed_by_scheduler(reasons: dict[str, str], match: re.Match[str]) -> Sign | None:
     words = match[1]
     otherwise = "host-memory" if words.endswith("mem") else "cancelled"
     kind = next((kind for name, kind in reasons.items() if words.startswith(name)), otherwise)
@@ -71,35 +71,35 @@ SLURM = (
         rf"|Exited with exit code (?P<code>\d+)|(?P<signal>{'|'.join(SIGNAL_WORDS)}))",
         _task_ended,
     ),
-    Rule(r"Detected \d+ oom[-_]kill event", says("host-memory"), cue="kill event"),
+    Rule(r"Detected \d+ oom[-_]kill event", always("host-memory"), cue="kill event"),
     Rule(
         r"(?:Job|Step|StepId=) ?\S+ exceeded (?:virtual )?memory limit \("
         r"|Exceeded job memory limit\s*$",
-        says("host-memory"),
+        always("host-memory"),
         cue="memory limit",
     ),
-    Rule(rf"Node failure on {_HOST}", says("node-failure")),
-    Rule(r"has exceeded its time limit and its allocation", says("time-limit")),
-    Rule(r"srun: forcing job termination", says("cancelled", Role.SUSPECT)),
+    Rule(rf"Node failure on {_HOST}", always("node-failure")),
+    Rule(r"has exceeded its time limit and its allocation", always("time-limit")),
+    Rule(r"srun: forcing job termination", always("cancelled", Role.SUSPECT)),
     Rule(
         r"srun: error: Unable to (?:allocate resources|create step)",
-        says("exception", Role.UNEXPLAINED),
+        always("exception", Role.UNEXPLAINED),
     ),
-    Rule(r"execve\(\): \S+: (?:No such file|Permission denied)", says("exception")),
+    Rule(r"execve\(\): \S+: (?:No such file|Permission denied)", always("exception")),
 )
 PBS = (
-    Rule(r"PBS: job killed: (\w+)", lambda match: _reason_in(_PBS_REASONS, match)),
+    Rule(r"PBS: job killed: (\w+)", lambda match: _killed_by_scheduler(_PBS_REASONS, match)),
     Rule(
         r"Job \S+ has exceeded memory allocation(?: on node (?P<node>[\w.-]+\w))?",
-        says("host-memory"),
+        always("host-memory"),
         cue="exceeded memory alloc",
     ),
-    Rule(r"Cgroup mem(?:sw)? limit exceeded", says("host-memory")),
+    Rule(r"Cgroup mem(?:sw)? limit exceeded", always("host-memory")),
 )
 LSF = (
-    Rule(r"^TERM_([A-Z_]+): job ", lambda match: _reason_in(_LSF_REASONS, match)),
-    Rule(r"^Exited with exit code (?P<code>\d+)\.", exited),
-    Rule(r"^Exited with signal termination: (?P<signal>[\w ]+)", exited),
+    Rule(r"^TERM_([A-Z_]+): job ", lambda match: _killed_by_scheduler(_LSF_REASONS, match)),
+    Rule(r"^Exited with exit code (?P<code>\d+)\.", exit_sign),
+    Rule(r"^Exited with signal termination: (?P<signal>[\w ]+)", exit_sign),
     Rule(r"^Successfully completed\.\s*$", Ending("finished", text=_LSF_SUCCESS, vague=True)),
     # LSF may put its report above the job's output.
     Rule(r"^The output \(if any\) follows", Mark("output follows")),

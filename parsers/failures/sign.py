@@ -1,4 +1,4 @@
-"""A line that bears on why a launch failed."""
+"""What one line of a log says about a failure."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ FAILURES = {
 
 
 class Role(IntEnum):
-    """The lower, the more a line tells. Those before `WARNING` end the launch."""
+    """The part that a line plays in a failure. A lower role tells more about the reason."""
 
     #: It says what went wrong.
     CAUSE = 0
-    #: It may be the cause, or only the launcher cleaning up, like a SIGTERM.
+    #: It may be the cause, or only the launcher cleaning up, as with a SIGTERM.
     SUSPECT = 1
     #: Something has failed, and the line does not say why.
     UNEXPLAINED = 2
@@ -45,13 +45,13 @@ class Role(IntEnum):
 @dataclass(frozen=True)
 class Sign(Note):
     role: Role
-    #: A key of `FAILURES`, or a cause of `stopped`.
+    #: A key of `FAILURES`, or else the reason for a stop, such as `time-limit`.
     kind: str
     text: str
     origin: Origin = field(default_factory=Origin)
     #: The name of the signal that ended the process.
     signal: str = ""
-    #: It is the last line of a Python traceback.
+    #: It names a Python exception, as the last line of a traceback does.
     is_exception: bool = False
     #: Its traceback starts at the top of the program, so nothing has caught the exception.
     is_uncaught: bool = False
@@ -65,35 +65,63 @@ class Sign(Note):
     only_if_last: bool = False
 
     @property
+    def is_stop(self) -> bool:
+        """Whether the job was stopped from outside, as by Ctrl-C or a time limit."""
+        return self.kind not in FAILURES
+
+    @property
+    def ends_the_launch(self) -> bool:
+        return self.role < Role.WARNING
+
+    @property
+    def starts_a_traceback(self) -> bool:
+        return self.text.startswith("Traceback")
+
+    @property
     def is_fatal(self) -> bool:
-        """A process has died, as opposed to one that has logged an error."""
+        """Whether the line shows that a process is gone, and has not only logged an error."""
         is_reported = bool(self.signal) or self.is_first_exit or self.role == Role.EXIT
-        return self.role < Role.WARNING and (self.is_uncaught or is_reported)
+        return self.ends_the_launch and (self.is_uncaught or is_reported)
 
     @property
     def ending(self) -> Ending:
         # Whoever kills or cancels a job has a reason, which the scheduler may know.
         is_vague = self.role != Role.CAUSE or self.kind in ("killed", "cancelled")
-        if self.kind not in FAILURES:
+        if self.is_stop:
             return Ending("stopped", self.kind, self.text, vague=is_vague)
         cause = "exception" if self.signal == "SIGABRT" else FAILURES[self.kind]
         return Ending("failed", cause, self.text, vague=is_vague)
 
 
 def kind_of_cause(cause: str | None) -> str:
-    """For an ending that gives only its cause."""
+    """Returns the likeliest kind of incident for an ending that states only its cause."""
     kinds = {"out-of-memory": "gpu-memory", "collective-timeout": "hang", None: "interrupted"}
     return kinds.get(cause) or str(cause)
+
+
+MarkKind = Literal[
+    # "Traceback (most recent call last):"
+    "traceback",
+    # A frame at the top of the program, such as `File "train.py", line 9, in <module>`
+    "top frame",
+    # "During handling of the above exception, another exception occurred:"
+    "chained",
+    # The next traceback does not end the program, as after "Exception ignored in"
+    "survivable",
+    # The heading "Root Cause" in torchrun's report, and a field of that report such as `rank : 2`
+    "root cause",
+    "field",
+    # The end of a report that LSF has put above the job's output
+    "output follows",
+]
 
 
 @dataclass(frozen=True)
 class Mark(Note):
     """A line that gives structure to the signs around it. `Evidence` says how each is used."""
 
-    what: Literal[
-        "traceback", "top frame", "chained", "aside", "root cause", "field", "output follows"
-    ]
+    what: MarkKind
     origin: Origin = field(default_factory=Origin)
-    #: Of a field in torchrun's report.
+    #: The name and the value of a field in torchrun's report.
     name: str = ""
     value: str = ""

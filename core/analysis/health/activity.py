@@ -13,26 +13,33 @@ from trainwatch.core.runs.start_up import COMPLETION, shows_a_start_up
 from trainwatch.core.runs.tail import Quote, Tail
 from trainwatch.parsers.failures.origin import time_in
 
-#: A line that comes this often is a routine, whatever it says.
-_REPEATED = 3
+#: A line that has come this often since the last step is noise, whatever it says.
+_REPEATS_OF_NOISE = 3
+#: A counter is compared with this many earlier lines, since a bar may show one count twice.
+_COMPARED_COUNTS = 3
 #: A counter shows work only while it is among this many last lines.
 _COUNTER_REACH = 5
 _MOST_QUOTES = 5
+_COMPARED_LETTERS = 80
 
 _NOISE = re.compile(
     r"(?i)warn|error|fatal|critical|fail|retry|retrying|attempt|wait|heartbeat|keep-?alive|stuck"
     r"|timeout|timed out|reconnect|refused|unreachable"
 )
+#: Dates are removed before counters are looked for, because `12/25` looks like one.
 _DATES = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d/\d\d(?:/\d{2,4})?(?= \d\d:)")
-_COUNTED = (
+_UNITS = (
     r"batch|iter(?:ation)?|step|epoch|episode|sample|example|file|shard|chunk|item|token|frame"
     r"|rollout|request|prompt|image|fold|layer|update|game|document|process(?:ed|ing)"
 )
+#: A number that grows with work, as in `12/500`, `batch 12`, `12 samples` or `12%`, or a loss.
 _COUNTER = re.compile(
-    rf"(?i)(?<![\w./:])(\d{{1,15}}) ?(?:/|of ) ?\d|\b(?:{_COUNTED})(?:e?s)?\W{{0,3}}(\d{{1,15}})"
-    rf"|(?<![\w.:])(\d{{1,15}})(?: ?(?:{_COUNTED})|it \[|%)|(?:loss|acc|score)\w*\W{{1,3}}([\d.]+)"
+    rf"(?i)(?<![\w./:])(\d{{1,15}}) ?(?:/|of ) ?\d|\b(?:{_UNITS})(?:e?s)?\W{{0,3}}(\d{{1,15}})"
+    rf"|(?<![\w.:])(\d{{1,15}})(?: ?(?:{_UNITS})|it \[|%)|(?:loss|acc|score)\w*\W{{1,3}}([\d.]+)"
 )
-_IDLE_GAUGE = re.compile(r"(?i)util|cpu|temp|power")
+#: Readings of the hardware change even while a job hangs.
+_HARDWARE_READING = re.compile(r"(?i)util|cpu|temp|power")
+#: The words with which a log announces a task that may take long.
 _ANNOUNCEMENTS = {
     "validation": re.compile(
         r"(?i)\b(?:(?:running|start(?:ing)?|begin(?:ning)?) (?:\w+ )?(?:validat|eval|test|predict)"
@@ -44,7 +51,7 @@ _ANNOUNCEMENTS = {
 
 
 class Output(Enum):
-    """What the last lines are."""
+    """The sort of output with which a log ends, after its last step."""
 
     NONE = auto()
     #: Warnings, or the same words again and again.
@@ -61,33 +68,38 @@ class Activity:
     output: Output = Output.NONE
     #: "validation", "save" or "compile", if one has been announced and has not ended.
     announced: str | None = None
-    #: The time of the last line after the last step, by the log's own clock.
+    #: The time from the last step to the last line, by the log's own timestamps.
     seconds_since_step: float = 0
-    #: The same, after the last line that was no noise, and where that line is.
+    #: The time from the last line that was not noise to the last line.
     seconds_of_noise: float = 0
+    #: The position of the last line that was not noise.
     last_news: int = 0
-    #: Its last lines, without the routine ones and without repeats.
+    #: The last lines, without repeats and without other ranks' reports of the last step.
     last_lines: tuple[Quote, ...] = ()
     #: Its text speaks of a training, and does not end by saying that it is done.
     shows_a_start_up: bool = False
 
 
 def activity_in(tail: Tail, step_stamp: float | None) -> Activity:
-    """`step_stamp` is the timestamp of this file's last step."""
+    """Classifies what a log has written since its last step, whose timestamp is `step_stamp`."""
     lines = tail.lines()
     step_line = lines.pop(0) if lines and lines[0].place.position == tail.last_step else None
     if step_line:
-        # Other ranks report the same step.
-        routine = _words(step_line.text)
-        lines = [line for line in lines if _words(line.text) != routine or _moves(step_line, line)]
+        # Other ranks report the same step in the same words, which is no new activity.
+        routine = _letters(step_line.text)
+        lines = [
+            line
+            for line in lines
+            if _letters(line.text) != routine or _counter_has_moved(step_line, line)
+        ]
     if not lines:
         return Activity(tail.file)
-    words = [_words(line.text) for line in lines]
+    words = [_letters(line.text) for line in lines]
     counts = Counter(words)
     news = [
         line
         for line, own in zip(lines, words, strict=True)
-        if counts[own] < _REPEATED and not _NOISE.search(line.text)
+        if counts[own] < _REPEATS_OF_NOISE and not _NOISE.search(line.text)
     ]
     output = Output.NEWS if news[-1:] == lines[-1:] else Output.NOISE
     output = Output.COUNTING if _is_counting(lines, words) else output
@@ -95,24 +107,27 @@ def activity_in(tail: Tail, step_stamp: float | None) -> Activity:
     return Activity(
         tail.file,
         output,
-        _announced(lines),
+        _announced_task(lines),
         _seconds_after(step_line, lines, step_stamp),
         _seconds_after(last_news or lines[0], lines, None),
         last_news.place.position if last_news else 0,
-        last_unlike(lines),
+        last_distinct_lines(lines),
         shows_a_start_up(lines),
     )
 
 
-def _words(text: str) -> str:
-    return re.sub(r"0x[0-9a-f]+|[\W\d_]+", "", text)[:80]
+def _letters(text: str) -> str:
+    """Returns a line's letters, which are the same for lines that differ only in their numbers."""
+    return re.sub(r"0x[0-9a-f]+|[\W\d_]+", "", text)[:_COMPARED_LETTERS]
 
 
-def _moves(earlier: Quote, later: Quote) -> bool:
+def _counter_has_moved(earlier: Quote, later: Quote) -> bool:
+    """Whether a counter has changed between two lines with the same words."""
+
     def counters(text: str) -> list[tuple[str, ...]]:
         return _COUNTER.findall(_DATES.sub("", text))
 
-    if _NOISE.search(later.text) or _IDLE_GAUGE.search(later.text):
+    if _NOISE.search(later.text) or _HARDWARE_READING.search(later.text):
         return False
     has_the_same_step = counters(earlier.text)[:1] == counters(later.text)[:1]
     is_of_another_rank = has_the_same_step and "rank" in later.text.lower()
@@ -122,13 +137,12 @@ def _moves(earlier: Quote, later: Quote) -> bool:
 def _is_counting(lines: Sequence[Quote], words: Sequence[str]) -> bool:
     for index in range(max(0, len(lines) - _COUNTER_REACH), len(lines)):
         like = [lines[at] for at in range(index) if words[at] == words[index]]
-        # A bar may be drawn twice with one count.
-        if any(_moves(earlier, lines[index]) for earlier in like[-_REPEATED:]):
+        if any(_counter_has_moved(earlier, lines[index]) for earlier in like[-_COMPARED_COUNTS:]):
             return True
     return False
 
 
-def _announced(lines: Sequence[Quote]) -> str | None:
+def _announced_task(lines: Sequence[Quote]) -> str | None:
     for line in reversed(lines):
         if COMPLETION.search(line.text):
             return None
@@ -139,7 +153,7 @@ def _announced(lines: Sequence[Quote]) -> str | None:
 
 
 def _seconds_after(first: Quote | None, lines: Sequence[Quote], stamp: float | None) -> float:
-    """From a line, or else from a timestamp, to the last line that has a time.
+    """Returns the time from the line `first`, or else from `stamp`, to the last line with a time.
 
     Libraries may keep another time zone than the trainer, so only lines that write their
     timestamps alike are compared.
@@ -161,7 +175,7 @@ def _stamp_style(text: str) -> str:
     return re.sub(r"\d", "0", match[0]) if match else ""
 
 
-def last_unlike(lines: Sequence[Quote]) -> tuple[Quote, ...]:
-    """The last few lines, leaving out each one whose words a later line repeats."""
-    latest = {words: line for line in lines if (words := _words(line.text))}
+def last_distinct_lines(lines: Sequence[Quote]) -> tuple[Quote, ...]:
+    """Returns the last few lines, leaving out each one whose words a later line repeats."""
+    latest = {words: line for line in lines if (words := _letters(line.text))}
     return tuple(sorted(latest.values(), key=lambda line: line.place.position)[-_MOST_QUOTES:])

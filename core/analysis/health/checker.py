@@ -1,7 +1,8 @@
-"""Runs every check on a run as it grows."""
+"""Runs every check on a run's series, and gathers the events that they find."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trainwatch.core import wording
@@ -18,6 +19,9 @@ from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SPEEDS, SeriesSet
 from trainwatch.parsers import names
 
+#: A spike of the gradient norm this many reports from a spike of the loss is the same event.
+_SAME_SPIKE_OFFSETS = range(-3, 3)
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -26,6 +30,7 @@ class Findings:
     events: tuple[Event, ...] = ()
     #: Why the run counts as diverged now, if it does.
     divergence: Event | None = None
+    #: Why it has stopped learning, if it has done so without diverging.
     not_learning: Event | None = None
 
     @property
@@ -38,39 +43,48 @@ class Findings:
 def check_health(
     run: Record, objective: Objective | None, ranks: RankFinder, *, skips_spikes: bool
 ) -> Findings:
-    series = run.series
-    nans = nan_events(series)
-    diverged = next((e for e in nans if e.ongoing and e.series != names.VAL_LOSS), None)
-    found: list[Event | None] = [*nans]
-    # A policy's loss wanders as the policy improves, and one that crosses zero has no level.
-    losses = None if series.rewards else series.get(names.LOSS)
-    losses = None if losses and losses.crosses_zero else losses
-    found += [] if skips_spikes or series.rewards else _spikes(losses, series)
+    series, losses = run.series, _losses_with_a_level(run.series)
+    found: list[Event | None] = [*nan_events(series)]
+    diverged = next((e for e in found if e and e.ongoing and e.series != names.VAL_LOSS), None)
+    if not (skips_spikes or series.rewards):
+        found += _spikes(losses, series)
     if losses and not diverged:
-        diverged = divergence(losses)
-        if diverged and improves_after(series, diverged.step or 0):
-            diverged = None
+        diverged = _lasting_rise(losses, series)
         found.append(diverged)
-    broken = None if diverged else not_learning(run)
-    found.append(broken)
-    if scales := series.get(names.LOSS_SCALE):
-        found += loss_scale_events(scales)
-    if speed := series.first_of(*SPEEDS):
-        found += slowdown_events(speed, run.timeline)
-    memory = series.first_of(names.MEMORY_ALLOCATED, names.MEMORY_PEAK)
-    if memory and run.launch.first_step is not None:
-        found.append(memory_growth(memory, run.launch.first_step))
-    if objective and objective.ranks and not (diverged or broken):
+    stuck = None if diverged else not_learning(run)
+    found += [stuck, *_system_events(run)]
+    if objective and objective.ranks and not (diverged or stuck):
         found.append(validation_trend(objective.series, losses, lowest=objective.lowest))
     found += map(_restart_event, run.restarts[-MAX_EVENTS_OF_A_KIND:])
     events = sorted(ranks.with_ranks([*filter(None, found)], run), key=lambda e: e.step or 0)
     if diverged and diverged.kind == "nan":
-        diverged = next(
-            event
-            for event in events
-            if event.place == diverged.place and event.ongoing and event.kind == "nan"
-        )
-    return Findings(tuple(events), diverged, broken)
+        # The event may have been given a rank since it was found.
+        place = diverged.place
+        diverged = next(e for e in events if e.kind == "nan" and e.ongoing and e.place == place)
+    return Findings(tuple(events), diverged, stuck)
+
+
+def _losses_with_a_level(series: SeriesSet) -> Series | None:
+    """A policy's loss wanders as the policy improves, and a loss that crosses zero has no level."""
+    losses = None if series.rewards else series.get(names.LOSS)
+    return None if losses and losses.crosses_zero else losses
+
+
+def _lasting_rise(losses: Series, series: SeriesSet) -> Event | None:
+    rise = divergence(losses)
+    return None if rise is None or improves_after(series, rise.step or 0) else rise
+
+
+def _system_events(run: Record) -> Iterator[Event | None]:
+    """Yields the events of the loss scale, the speed and the memory."""
+    series = run.series
+    if scales := series.get(names.LOSS_SCALE):
+        yield from loss_scale_events(scales)
+    if speed := series.first_of(*SPEEDS):
+        yield from slowdown_events(speed, run.timeline)
+    memory = series.first_of(names.MEMORY_ALLOCATED, names.MEMORY_PEAK)
+    if memory and run.launch.first_step is not None:
+        yield memory_growth(memory, run.launch.first_step)
 
 
 def _spikes(losses: Series | None, series: SeriesSet) -> list[Event]:
@@ -79,24 +93,25 @@ def _spikes(losses: Series | None, series: SeriesSet) -> list[Event]:
     events = spikes.spike_events(losses, spikes.LOSS, epochs=epochs) if losses else []
     if not norms:
         return events
-    # The gradient jumps with the loss, or just before it: that is one event.
-    taken = {norms.nearest(event.step or 0) + near for event in events for near in range(-3, 3)}
+    taken = {
+        norms.nearest(event.step or 0) + near for event in events for near in _SAME_SPIKE_OFFSETS
+    }
     alone = spikes.spike_events(norms, spikes.GRAD_NORM)
     return events + [event for event in alone if norms.nearest(event.step or 0) not in taken]
 
 
 def _restart_event(restart: Restart) -> Event:
-    losses = []
+    costs = []
     if restart.reached > restart.kept:
-        losses.append(wording.counted(restart.reached - restart.kept, "step"))
+        costs.append(wording.counted(restart.reached - restart.kept, "step"))
     if restart.seconds_lost and restart.seconds_lost >= 1:
-        losses.append(wording.duration(restart.seconds_lost))
+        costs.append(wording.duration(restart.seconds_lost))
     text = "resumed" if restart.kept else "started over"
     if restart.is_new_training:
         text = "another training began after one had finished; --separate shows each"
     elif not restart.kept and restart.after is None:
         # With no word of a failure, it is as likely the next fold or the next turn of a loop.
-        text += f" after {losses[0] if losses else 'a step'}; --separate shows each training"
-    elif losses:
-        text += f", {' and '.join(losses)} lost"
+        text += f" after {costs[0] if costs else 'a step'}; --separate shows each training"
+    elif costs:
+        text += f", {' and '.join(costs)} lost"
     return Event("restart", restart.first_step, restart.place, text, Level.NOTABLE)

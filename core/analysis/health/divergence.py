@@ -1,4 +1,4 @@
-"""A loss that is no number any more, or has gone far above its level and stayed there."""
+"""Finds a loss that is not finite or stays far above its level, and a collapsed fp16 loss scale."""
 
 from __future__ import annotations
 
@@ -9,15 +9,34 @@ from trainwatch.core.analysis.health.events import MAX_EVENTS_OF_A_KIND, Event, 
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import metrics, names
-from trainwatch.parsers.columns import Flags
+from trainwatch.parsers.columns import Flags, Floats
 
+#: The best level is found in an even sample of about this many points, so the cost stays the same
+#: however long the run is.
 _MAX_SAMPLES = 2000
+#: A level is the median of a block of this many points.
 _BLOCK = 5
+#: The loss must stay high for the last fifth of the run's points, but for no more than this many.
+_RECENT_PARTS = 5
+_MOST_RECENT_POINTS = 24
+#: To be far above its level, the loss must exceed it by each of three amounts: a share of the
+#: level, a share of the descent from the start of the run, and a multiple of the noise.
+_RISE_OVER_LEVEL = 0.5
+_RISE_OVER_DESCENT = 0.25
+_RISE_OVER_NOISE = 4
+#: The start of the run counts as at most this many times the level.
+_HIGHEST_START = 20
+#: The noise is the usual range of a block, in the best block and this many before it.
+_NOISE_BLOCKS = 8
+#: The loss is recovering if its rise falls under this share within the recent points.
+_RECOVERING_SHARE = 0.75
+#: An fp16 loss scale has collapsed if it falls to the first value from at least the second.
 _COLLAPSED_SCALE = 8
+_HEALTHY_SCALE = 512
 
 
 def stretches(flags: Flags) -> list[tuple[int, int]]:
-    """The start and stop of each of the latest unbroken stretches of true flags."""
+    """Returns the start and the stop of each of the latest unbroken stretches of true flags."""
     if not flags.any():
         return []
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))[-2 * MAX_EVENTS_OF_A_KIND :]
@@ -33,21 +52,28 @@ def nan_events(series: SeriesSet) -> list[Event]:
                 what = f"{label} is {printed}" if printed else f"{label} is NaN, printed as 0"
                 events.append(_nan_event(losses, start, stop, what))
     if names.LOSS not in series:
-        events += _when_all_losses_are_nan(series)
-    skipped = series.get(names.SKIPPED)
-    losses = series.get(names.LOSS)
-    # Megatron leaves a NaN loss out. It also does when fp16 skipped every step, which is routine.
-    if skipped and losses and len(losses) < len(skipped):
-        lossless = np.ones(len(skipped), bool)
-        lossless[np.searchsorted(skipped.steps, losses.steps).clip(max=len(skipped) - 1)] = False
-        lossless &= (skipped.values == 0) & (skipped.steps > losses.steps[0])
-        for start, stop in stretches(lossless):
-            events.append(_nan_event(skipped, start, stop, "loss is missing, which means NaN"))
-    return events
+        events += _nan_events_of_other_losses(series)
+    return events + _missing_loss_events(series)
 
 
-def _when_all_losses_are_nan(series: SeriesSet) -> list[Event]:
-    """For a run whose losses have other names. One alone may be NaN when a batch lacks a class."""
+def _missing_loss_events(series: SeriesSet) -> list[Event]:
+    """Megatron leaves a NaN loss out of its line, which still has the count of skipped steps."""
+    skipped, losses = series.get(names.SKIPPED), series.get(names.LOSS)
+    if not (skipped and losses and len(losses) < len(skipped)):
+        return []
+    is_missing = np.ones(len(skipped), bool)
+    is_missing[np.searchsorted(skipped.steps, losses.steps).clip(max=len(skipped) - 1)] = False
+    # The loss is also left out when fp16 has skipped every step, which is routine.
+    is_missing &= (skipped.values == 0) & (skipped.steps > losses.steps[0])
+    what = "loss is missing, which means NaN"
+    return [_nan_event(skipped, start, stop, what) for start, stop in stretches(is_missing)]
+
+
+def _nan_events_of_other_losses(series: SeriesSet) -> list[Event]:
+    """Finds the NaN of a run whose losses have other names, such as `box_loss` and `cls_loss`.
+
+    All of them must be NaN, because one alone can be when a batch lacks a class.
+    """
     own = (name for name in series.names if metrics.is_loss(name) and metrics.is_result(name))
     losses = [series[name] for name in own if metrics.split_of(name) == "train" and name in series]
     if not losses or any(np.isfinite(one.last) for one in losses):
@@ -66,42 +92,48 @@ def _nan_event(series: Series, start: int, stop: int, what: str) -> Event:
 
 
 def divergence(losses: Series) -> Event | None:
-    """Judged on medians of an even sample, so the cost does not grow with the run."""
+    """Returns an event if the loss has gone far above its best level and is not coming back."""
     values = losses.honest_values
-    stay = min(max(_BLOCK, len(values) // 5), 24)
-    sample = values[: len(values) - stay : max(1, len(values) // _MAX_SAMPLES)]
-    sample = sample[np.isfinite(sample)]
-    recent = values[-stay:]
-    if len(values) < stay + _BLOCK or len(sample) < _BLOCK or not np.isfinite(recent).all():
+    recent_count = min(max(_BLOCK, len(values) // _RECENT_PARTS), _MOST_RECENT_POINTS)
+    if len(values) < recent_count + _BLOCK:
         return None
-    # Only a loss with a floor at zero has a level to be far above. Policy losses wander.
-    if sample.min() <= 0 or recent.min() < 1.5 * sample.min():
+    recent = values[-recent_count:]
+    sample = values[: -recent_count : max(1, len(values) // _MAX_SAMPLES)]
+    sample = sample[np.isfinite(sample)]
+    if len(sample) < _BLOCK or not np.isfinite(recent).all():
+        return None
+    # Only a loss with a floor at zero has a level to be far above.
+    if sample.min() <= 0 or recent.min() < (1 + _RISE_OVER_LEVEL) * sample.min():
         return None
     with np.errstate(all="ignore"):
-        blocks = np.sort(sample[: len(sample) // _BLOCK * _BLOCK].reshape(-1, _BLOCK), axis=1)
-        medians = blocks[:, _BLOCK // 2]
-        best = int(medians.argmin())
-        level = float(medians[best])
-        spread = float(np.median((blocks[:, -1] - blocks[:, 0])[max(0, best - 8) : best + 1]))
-        far = level + max(0.5 * level, 0.25 * (min(medians[0], 20 * level) - level), 4 * spread)
+        level, limit = _best_level_and_limit(sample)
         earlier, later = (float(np.median(half)) - level for half in np.array_split(recent, 2))
-    if recent.min() <= far or later < 0.75 * earlier:
+    if recent.min() <= limit or later < _RECOVERING_SHARE * earlier:
         return None
-    onset = len(values) - int((values[::-1] <= far).argmax())
-    text = (
-        f"loss rose from {wording.number(level)} to {wording.number(losses.last)} and stays there"
-    )
-    return event_at(
-        losses, min(onset, len(values) - 1), "divergence", text, Level.TROUBLE, ongoing=True
-    )
+    onset = min(len(values) - int((values[::-1] <= limit).argmax()), len(values) - 1)
+    rise = f"from {wording.number(level)} to {wording.number(losses.last)}"
+    text = f"loss rose {rise} and stays there"
+    return event_at(losses, onset, "divergence", text, Level.TROUBLE, ongoing=True)
+
+
+def _best_level_and_limit(sample: Floats) -> tuple[float, float]:
+    """Returns the lowest level that the loss has held, and the value that is far above it."""
+    blocks = np.sort(sample[: len(sample) // _BLOCK * _BLOCK].reshape(-1, _BLOCK), axis=1)
+    medians, ranges = blocks[:, _BLOCK // 2], blocks[:, -1] - blocks[:, 0]
+    best = int(medians.argmin())
+    level = float(medians[best])
+    noise = float(np.median(ranges[max(0, best - _NOISE_BLOCKS) : best + 1]))
+    descent = min(float(medians[0]), _HIGHEST_START * level) - level
+    rise = max(_RISE_OVER_LEVEL * level, _RISE_OVER_DESCENT * descent, _RISE_OVER_NOISE * noise)
+    return level, level + rise
 
 
 def loss_scale_events(scales: Series) -> list[Event]:
-    """fp16 halves its scale on each overflow. Warm-up stops far above this; trouble does not."""
+    """fp16 halves its scale on each overflow. A healthy warm-up stops far above a collapse."""
     low = scales.values <= _COLLAPSED_SCALE
     events = []
     for start, stop in stretches(low):
-        if start and (highest := np.fmax.reduce(scales.values[:start])) >= 64 * _COLLAPSED_SCALE:
+        if start and (highest := np.fmax.reduce(scales.values[:start])) >= _HEALTHY_SCALE:
             text = f"loss scale fell from {wording.compact(highest)} to {scales.values[stop - 1]:g}"
             ongoing = stop == len(scales)
             level = Level.TROUBLE if ongoing else Level.NOTABLE

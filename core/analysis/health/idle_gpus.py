@@ -1,4 +1,4 @@
-"""What a stalled run's GPUs add to the verdict.
+"""Says which of a stalled run's GPUs are idle.
 
 A busy GPU is never taken for a sign of health: a rank that waits for another one keeps it at 100%.
 """
@@ -11,7 +11,7 @@ from trainwatch.core.machines.writer import WriterUse
 
 
 def idle_gpus(writer: WriterUse | None, now: float) -> str:
-    """A sentence, or nothing where no GPU is known to be idle."""
+    """Returns a sentence, or an empty string if no GPU is known to be idle."""
     history = writer.gpu_history if writer else {}
     idle = {
         number: seconds

@@ -1,4 +1,4 @@
-"""A run that is alive, and has stopped learning for a reason that its owner must mend."""
+"""Finds a run that is alive, but has stopped learning for a reason that its owner must mend."""
 
 from __future__ import annotations
 
@@ -16,21 +16,35 @@ from trainwatch.core.runs.series_set import SeriesSet
 from trainwatch.parsers import metrics, names
 from trainwatch.parsers.columns import Flags
 
-#: fp16 overflows on its first steps, about 16 in a row at the most, and now and then afterwards.
-_NAN_GRADIENT_POINTS, _NAN_GRADIENT_STEPS = 5, 30
+#: The gradient norm must be non-finite for this many reports and steps. In a healthy run, fp16
+#: overflows on about 16 steps in a row at the start, and now and then afterwards.
+_NAN_GRADIENT_POINTS = 5
+_NAN_GRADIENT_STEPS = 30
+#: The loss must be exactly 0 for this many reports.
 _ZERO_LOSS_POINTS = 10
 #: A loss that has come down to 0 by itself was below this just before.
 _ALMOST_ZERO = 0.01
+#: The rewards must have no variance for this many reports.
 _FLAT_REWARD_POINTS = 20
 #: A score has collapsed when it stays under this share of its best, for this many validations.
-_COLLAPSED_SHARE, _COLLAPSED_POINTS = 0.2, 2
+_COLLAPSED_SHARE = 0.2
+_COLLAPSED_POINTS = 2
 #: A score that is back at chance is under this share of its best.
 _CHANCE_SHARE = 0.75
 #: An evaluation over a few episodes is noisier than a validation.
 _COLLAPSED_REWARD_POINTS = 3
-#: A score that has never been above this has nothing to collapse from: as a fraction, and else.
-_LEAST_FRACTION, _LEAST_SCORE = 0.2, 5.0
+#: A score must have been this high before it can collapse. The first value is for a score from 0
+#: to 1, such as an accuracy, and the second for any other, such as BLEU.
+_LEAST_FRACTION = 0.2
+_LEAST_SCORE = 5.0
+#: This many of the most important scores are watched for a collapse.
 _MAIN_SCORES = 4
+#: An improvement in one of this many of the most important scores excuses a rising loss.
+_EXCUSING_SCORES = 2
+#: It takes this many earlier validations, because beating only an untrained model shows nothing.
+_LEAST_EARLIER_VALIDATIONS = 3
+#: The present value of a score is the median of this many last validations.
+_LATEST_VALIDATIONS = 3
 _GRAD_NORM = re.compile(r"grad(?:ient)?_?norm$")
 _REWARD_SPREAD = re.compile(
     r"^train/(?:reward_std|group_reward_std|adv_std)$|^critic/advantages/max$"
@@ -42,28 +56,29 @@ def not_learning(run: Record) -> Event | None:
 
 
 def improves_after(series: SeriesSet, step: float) -> bool:
-    """A loss may rise while the model learns, as a VAE's does in KL warm-up, or a DQN's."""
+    """Whether a main score has become better since a step than it ever was before.
+
+    A loss may rise while the model learns, as a VAE's does in KL warm-up, or a DQN's.
+    """
     rising = (n for n in series.names if metrics.direction_of(n) == "max" and metrics.is_result(n))
-    for name in score_names(series)[:2] or sorted(rising, key=metrics.rank_of)[:1]:
+    for name in score_names(series)[:_EXCUSING_SCORES] or sorted(rising, key=metrics.rank_of)[:1]:
         scores, direction = series.get(name), metrics.direction_of(name)
         if scores and direction:
             values = scores.values if direction == "max" else -scores.values
             before, since = np.split(values, [scores.steps.searchsorted(step)])
-            # To beat only an untrained model's score shows nothing.
-            if len(before) > 2 and len(since) and np.median(since[-3:]) > np.fmax.reduce(before):
+            is_comparable = len(before) >= _LEAST_EARLIER_VALIDATIONS and len(since)
+            if is_comparable and np.median(since[-_LATEST_VALIDATIONS:]) > np.fmax.reduce(before):
                 return True
     return False
 
 
 def _faults(run: Record) -> Iterator[Event]:
     series = run.series
-    for name in [name for name in series.names if _GRAD_NORM.search(name) and name in series]:
-        yield from _nan_gradients(series[name], counts_steps=run.axis == "step")
+    for norms in _series_matching(_GRAD_NORM, series):
+        yield from _nan_gradients(norms, counts_steps=run.axis == "step")
     if series.rewards:
-        for name in [
-            name for name in series.names if _REWARD_SPREAD.search(name) and name in series
-        ]:
-            yield from _flat_rewards(series[name], series.get(series.rewards.training or ""))
+        for spreads in _series_matching(_REWARD_SPREAD, series):
+            yield from _flat_rewards(spreads, series.get(series.rewards.training or ""))
     elif losses := series.get(names.LOSS):
         yield from _zero_loss(losses)
     points = _COLLAPSED_REWARD_POINTS if series.rewards else _COLLAPSED_POINTS
@@ -71,12 +86,16 @@ def _faults(run: Record) -> Iterator[Event]:
         yield from _collapse(series[name], points)
 
 
+def _series_matching(pattern: re.Pattern[str], series: SeriesSet) -> list[Series]:
+    return [series[name] for name in series.names if pattern.search(name) and name in series]
+
+
 def _start_of_last_stretch(flags: Flags) -> int:
-    """The index from which all flags are true."""
+    """Returns the index from which all flags are true."""
     return 0 if flags.all() else len(flags) - int(flags[::-1].argmin())
 
 
-def _trouble(series: Series, start: int, text: str) -> Event:
+def _not_learning_event(series: Series, start: int, text: str) -> Event:
     return event_at(series, start, "not-learning", text, Level.TROUBLE, ongoing=True)
 
 
@@ -85,10 +104,11 @@ def _nan_gradients(norms: Series, *, counts_steps: bool) -> Iterator[Event]:
         return
     start = _start_of_last_stretch(~np.isfinite(norms.values))
     steps = norms.steps[-1] - norms.steps[start]
-    if len(norms) - start >= _NAN_GRADIENT_POINTS and (
-        steps >= _NAN_GRADIENT_STEPS or not counts_steps
-    ):
-        yield _trouble(norms, start, f"the gradient norm is {norms.last} at every step since here")
+    has_lasted = steps >= _NAN_GRADIENT_STEPS or not counts_steps
+    if len(norms) - start >= _NAN_GRADIENT_POINTS and has_lasted:
+        yield _not_learning_event(
+            norms, start, f"the gradient norm is {norms.last} at every step since here"
+        )
 
 
 def _zero_loss(losses: Series) -> Iterator[Event]:
@@ -99,7 +119,9 @@ def _zero_loss(losses: Series) -> Iterator[Event]:
     # A hinge loss is 0 ever more often, and any loss may fall below the digits that are printed.
     is_sudden = not len(before) or before.min() > _ALMOST_ZERO
     if len(losses) - start >= _ZERO_LOSS_POINTS and is_sudden:
-        yield _trouble(losses, start, "the loss is exactly 0 since here; are all labels masked?")
+        yield _not_learning_event(
+            losses, start, "the loss is exactly 0 since here; are all labels masked?"
+        )
 
 
 def _flat_rewards(spreads: Series, rewards: Series | None) -> Iterator[Event]:
@@ -110,7 +132,7 @@ def _flat_rewards(spreads: Series, rewards: Series | None) -> Iterator[Event]:
     is_solved = rewards and rewards.values[0] < rewards.last >= np.fmax.reduce(rewards.values)
     if len(spreads) - start >= _FLAT_REWARD_POINTS and not is_solved:
         text = "every sample of a prompt gets the same reward since here, so nothing is learnt"
-        yield _trouble(spreads, start, text)
+        yield _not_learning_event(spreads, start, text)
 
 
 def _collapse(scores: Series, points: int) -> Iterator[Event]:
@@ -131,4 +153,4 @@ def _collapse(scores: Series, points: int) -> Iterator[Event]:
         text = (
             f"{scores.name} collapsed from {wording.number(peak)} to {wording.number(scores.last)}"
         )
-        yield _trouble(scores, start, text)
+        yield _not_learning_event(scores, start, text)

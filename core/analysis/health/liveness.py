@@ -1,4 +1,8 @@
-"""Whether a run has gone too long without a step."""
+"""Decides whether a run has gone too long without a step.
+
+A run's *patience* is the time without a step that its own rhythm explains. Beyond that it has
+stalled, unless its log shows other work, such as a validation (see `activity.py`).
+"""
 
 from __future__ import annotations
 
@@ -13,11 +17,26 @@ from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.tail import Quote, Tail
 from trainwatch.parsers import metrics
 
-LEAST_PATIENCE_SECONDS = 90.0
-#: For a run that has shown no rhythm.
+_LEAST_PATIENCE_SECONDS = 90.0
+#: The patience for a run whose time between steps is not known yet.
 _DEFAULT_PATIENCE_SECONDS = 600.0
-#: For a start-up, and for a validation, save or compile whose length is not known yet.
+#: The patience for a start-up, and for a validation, save or compile whose length is not known yet.
 _LONG_PATIENCE_SECONDS = 1800.0
+#: Otherwise the patience is this many usual gaps between steps, or this many longest ones if that
+#: is more.
+_USUAL_GAPS = 5
+_LONGEST_GAPS = 2
+#: One earlier hang must not excuse every later one. So the longest gap counts as at most this many
+#: seconds, or this many usual gaps if that is more.
+_GAP_CAP_SECONDS = 3600.0
+_GAP_CAP_IN_USUAL_GAPS = 20
+#: This many of the last saves and validations are looked for among the recent gaps.
+_RECENT_SAVES = 3
+_RECENT_VALIDATIONS = 2
+#: A file that changed up to this long before the last step counts as written after it.
+_TIME_SLACK_SECONDS = 1
+#: Fewer gaps than this do not show whether the output comes in bursts.
+_LEAST_GAPS_FOR_BURSTS = 11
 #: Output that is held back is written in blocks of this size, or of a multiple of it.
 _BLOCK_BYTES = 4096
 
@@ -30,7 +49,7 @@ class Liveness:
     modified_of: Mapping[str, float | None]
     #: A time by which the present step had been reached, from an earlier look at the run.
     step_seen_at: float | None = None
-    #: The user's own limit.
+    #: The user's own limit on the seconds without a step, from `--stall-after`.
     stall_after: float | None = None
 
     @cached_property
@@ -38,6 +57,7 @@ class Liveness:
         return [activity_in(tail, self._stamp_in(tail)) for tail in self.run.tails]
 
     def _stamp_in(self, tail: Tail) -> float | None:
+        """Returns the timestamp of the run's last step, if this log is the one that gave it."""
         clock = self.run.clock if self.run.stamped else None
         place = clock.place(len(clock) - 1) if clock else None
         is_own = place is not None and place.file == tail.file and tail.last_step is not None
@@ -45,6 +65,7 @@ class Liveness:
 
     @property
     def is_starting(self) -> bool:
+        """Whether the latest launch has yet to make its first step."""
         run = self.run
         return run.launch.step is None and (run.step is not None or not run.has_metrics)
 
@@ -87,25 +108,26 @@ class Liveness:
             # A report at step 0 comes before the first step, which may have to compile the model.
             is_early = self.is_starting or run.launch.step == 0
             least = _LONG_PATIENCE_SECONDS if is_early else _DEFAULT_PATIENCE_SECONDS
-            return max(least, 5 * float(gaps.max(initial=0)))
+            return max(least, _USUAL_GAPS * float(gaps.max(initial=0)))
         usual, longest = float(np.median(gaps)), float(gaps.max())
         # Step times leave validation out, so its own time is added.
         if validation := run.series.first_of("val/time_s", "val/runtime"):
             times = validation.values[np.isfinite(validation.values)]
             longest += float(times.max(initial=0))
-        # One earlier hang must not excuse every later one.
-        longest = min(longest, max(3600.0, 20 * usual))
-        return max(LEAST_PATIENCE_SECONDS, 5 * usual, 2 * longest)
+        longest = min(longest, max(_GAP_CAP_SECONDS, _GAP_CAP_IN_USUAL_GAPS * usual))
+        return max(_LEAST_PATIENCE_SECONDS, _USUAL_GAPS * usual, _LONGEST_GAPS * longest)
 
     def is_overdue(self, now: float) -> bool:
         idle = self.idle(now) or 0
         if self.stall_after:
             return idle > self.stall_after
-        if idle <= LEAST_PATIENCE_SECONDS or idle <= self.patience:
+        # The first comparison saves working out the patience for each new line of a healthy run.
+        if idle <= _LEAST_PATIENCE_SECONDS or idle <= self.patience:
             return False
         return self.is_starting or not any(self._excuses(a, idle, now) for a in self.activities)
 
     def _excuses(self, activity: Activity, idle: float, now: float) -> bool:
+        """Whether a log shows work that explains why there has been no step."""
         is_fresh = now - self._modified(activity.file) <= self.patience
         if activity.output is Output.COUNTING and is_fresh:
             return True
@@ -122,34 +144,33 @@ class Liveness:
         if since is None or run.step is None or task == "compile":
             return False
         if task == "save":
-            steps = [save.step for save in run.saves[-3:] if save.step is not None]
+            steps = [save.step for save in run.saves[-_RECENT_SAVES:] if save.step is not None]
         else:
             scores = run.series.first_of(*metrics.held_out(run.series.names))
-            steps = scores.steps[-2:].tolist() if scores else []
+            steps = scores.steps[-_RECENT_VALIDATIONS:].tolist() if scores else []
         return any(since <= step < run.step for step in steps)
-
-    @cached_property
-    def current(self) -> Sequence[Activity]:
-        """Of the files whose last lines came after the last step, as far as can be told."""
-        since = (self.last_progress or 0) - 1
-        return [a for a in self.activities if a.last_lines and self._modified(a.file) >= since]
 
     @property
     def last_lines(self) -> tuple[Quote, ...]:
-        """Of the file that was written last."""
-        latest = max(self.current, key=lambda a: self._modified(a.file), default=None)
+        """The last lines of the log that was written last, if they came after the last step."""
+        since = (self.last_progress or 0) - _TIME_SLACK_SECONDS
+        current = (a for a in self.activities if a.last_lines and self._modified(a.file) >= since)
+        latest = max(current, key=lambda a: self._modified(a.file), default=None)
         return latest.last_lines if latest else ()
 
     @cached_property
     def shows_buffering(self) -> bool:
-        """The log is empty, stops in mid-line or at a block's end, or has come in bursts."""
+        """Whether the log is empty, stops in mid-line or at a block's end, or comes in bursts."""
         timeline = self.run.timeline
         gaps = timeline.recent_gaps([]) if timeline.is_by_arrival else np.empty(0)
-        comes_in_bursts = len(gaps) > 10 and np.median(gaps) == 0 and gaps.any()
-        return bool(comes_in_bursts) or not self.run.tails or any(map(_is_cut, self.run.tails))
+        comes_in_bursts = (
+            len(gaps) >= _LEAST_GAPS_FOR_BURSTS and np.median(gaps) == 0 and gaps.any()
+        )
+        return bool(comes_in_bursts) or not self.run.tails or any(map(_is_cut_off, self.run.tails))
 
 
-def _is_cut(tail: Tail) -> bool:
+def _is_cut_off(tail: Tail) -> bool:
     last_line = tail.data.rpartition(b"\n")[2]
+    # A progress bar always leaves its line open, which shows nothing.
     is_open = bool(last_line.strip()) and b"\r" not in last_line and b"%|" not in last_line
     return is_open or tail.end % _BLOCK_BYTES == 0

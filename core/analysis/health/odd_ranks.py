@@ -1,4 +1,4 @@
-"""The rank that differs from the others: it is behind, it is slow, or its loss is no number."""
+"""Finds the one rank that is behind the others, holds them up, or has a loss that is not finite."""
 
 from __future__ import annotations
 
@@ -21,18 +21,24 @@ from trainwatch.parsers import names
 _OWN_WORK = re.compile(r"data|load|fetch|forward|fwd|compute|step|iter|batch|\bio\b")
 _WAITING = re.compile(r"wait|comm|reduce|sync|barrier|idle")
 _A_TIME = re.compile(r"time|_m?s$|latency|duration")
-#: It stands out if its time differs by this factor from that of the nearest other rank.
+#: A rank stands out if its time differs by this factor from that of the nearest other rank.
 _STANDS_OUT = 1.4
-_LEAST_REPORTS, _MOST_REPORTS = 9, 500
+#: A rank's time is the median of at least and at most this many reports.
+_LEAST_REPORTS = 9
+_MOST_REPORTS = 500
 #: A rank that has been slow from the start is reported if it costs this share of each step.
 _COSTLY_SHARE = 0.25
+#: A rank is blamed for a slowdown that was found otherwise if it costs this share of each step.
+_NOTICEABLE_SHARE = 0.125
 #: The ranks' own series are costly to build, so they are looked at again after this much growth.
 _GROWTH = 1.1
 
-Ranks = Mapping[int, SeriesSet]
+SeriesByRank = Mapping[int, SeriesSet]
 
 
 class Straggler(NamedTuple):
+    """The rank that the others wait for, and the series of times that shows it."""
+
     rank: int
     series: Series
     #: Its median, and that of the other ranks.
@@ -40,21 +46,19 @@ class Straggler(NamedTuple):
     others: float
 
     @property
-    def words(self) -> str:
+    def description(self) -> str:
         own, others = wording.number(self.own), wording.number(self.others)
         label = self.series.name.partition("/")[2]
         return f"the others wait for rank {self.rank} ({label} {own}, theirs {others})"
 
 
-def straggler(ranks: Ranks, since: float) -> Straggler | None:
+def _find_straggler(ranks: SeriesByRank, since: float) -> Straggler | None:
     first = next(iter(ranks.values()), None)
     for name in first.names if first and len(ranks) > 1 else ():
         label = name.partition("/")[2].lower()
         is_waiting = bool(_WAITING.search(label)) and "data" not in label
-        if (
-            not (_A_TIME.search(label) and (is_waiting or _OWN_WORK.search(label)))
-            or "per_" in label
-        ):
+        is_a_time = _A_TIME.search(label) and "per_" not in label
+        if not (is_a_time and (is_waiting or _OWN_WORK.search(label))):
             continue
         medians = {rank: _median(own.get(name), since) for rank, own in ranks.items()}
         if not all(np.isfinite(value) and value >= 0 for value in medians.values()):
@@ -73,21 +77,21 @@ def _median(series: Series | None, since: float) -> float:
 
 
 def _matters(difference: float, name: str, own: SeriesSet, since: float) -> bool:
-    """Loading data for 2 ms rather than 1 holds nobody up."""
+    """Whether a difference in time is large beside a step. It is if the step's time is unknown."""
     step = _median(own.get(names.STEP_TIME), since)
     seconds = difference / 1000 if name.endswith("ms") else difference
-    return not seconds < _COSTLY_SHARE / 2 * step
+    return not seconds < _NOTICEABLE_SHARE * step
 
 
 def lagging_rank(run: Record) -> int | None:
-    """The one rank that has not reported the step that all the others have."""
+    """Returns the one rank that has not reported the step that all the others have."""
     losses = {rank: own.get(names.LOSS) for rank, own in run.by_rank().items()}
     reached = {rank: loss.steps[-1] for rank, loss in losses.items() if loss}
     behind = [rank for rank, step in reached.items() if step < max(reached.values())]
     return behind[0] if len(behind) == 1 else None
 
 
-def _first_nan_rank(ranks: Ranks, event: Event) -> int | None:
+def _first_nan_rank(ranks: SeriesByRank, event: Event) -> int | None:
     def is_nan(own: SeriesSet) -> bool:
         series = own.get(event.series or "")
         index = series.index_at(event.step or 0) if series else None
@@ -104,7 +108,9 @@ class RankFinder:
     def __init__(self) -> None:
         self._rows = 0
         self._launches = 0
+        #: The rank and the template of the text for each event, by its kind and step.
         self._known: dict[tuple[str, float | None], tuple[int, str] | None] = {}
+        #: The event for a rank that has been slow since the launch began.
         self._lasting: Event | None = None
 
     def with_ranks(self, events: list[Event], run: Record) -> list[Event]:
@@ -118,33 +124,35 @@ class RankFinder:
             for e in wanted
         )
         if is_stale or is_new:
-            self._look(wanted, run)
-        events = [self._named(event) for event in events]
-        is_told = any(event.kind == "slowdown" and event.rank is not None for event in events)
-        return events if is_told or self._lasting is None else [*events, self._lasting]
+            self._examine_ranks(wanted, run)
+        events = [self._with_rank(event) for event in events]
+        names_a_slow_rank = any(
+            event.kind == "slowdown" and event.rank is not None for event in events
+        )
+        return events if names_a_slow_rank or self._lasting is None else [*events, self._lasting]
 
-    def _look(self, events: list[Event], run: Record) -> None:
+    def _examine_ranks(self, events: list[Event], run: Record) -> None:
         ranks, self._rows, self._launches = run.by_rank(), run.rows, run.launches
         self._known = {(event.kind, event.step): _rank_of(event, ranks) for event in events}
-        slow = straggler(ranks, run.launch.first_step or 0)
+        slow = _find_straggler(ranks, run.launch.first_step or 0)
         step = _median(ranks[slow.rank].get(names.STEP_TIME), 0) if slow else np.nan
         self._lasting = None
         if slow and abs(slow.own - slow.others) >= _COSTLY_SHARE * step:
             start = int(slow.series.steps.searchsorted(run.launch.first_step or 0))
             event = event_at(
-                slow.series, start, "slowdown", slow.words, Level.NOTABLE, ongoing=True
+                slow.series, start, "slowdown", slow.description, Level.NOTABLE, ongoing=True
             )
             self._lasting = replace(event, rank=slow.rank)
 
-    def _named(self, event: Event) -> Event:
+    def _with_rank(self, event: Event) -> Event:
         found = self._known.get((event.kind, event.step))
         return replace(event, rank=found[0], text=found[1].format(event.text)) if found else event
 
 
-def _rank_of(event: Event, ranks: Ranks) -> tuple[int, str] | None:
-    """With a template for the event's text."""
+def _rank_of(event: Event, ranks: SeriesByRank) -> tuple[int, str] | None:
+    """Returns the rank behind an event, and a template that adds the rank to the event's text."""
     if event.kind == "nan":
         rank = _first_nan_rank(ranks, event)
         return None if rank is None else (rank, f"rank {rank}'s {{}}")
-    slow = straggler(ranks, event.step or 0)
-    return slow and (slow.rank, "{}; " + slow.words.replace("{", "{{").replace("}", "}}"))
+    slow = _find_straggler(ranks, event.step or 0)
+    return slow and (slow.rank, "{}; " + slow.description.replace("{", "{{").replace("}", "}}"))

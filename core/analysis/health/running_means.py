@@ -1,4 +1,4 @@
-"""Means that start afresh with each epoch, as Keras and many progress bars print them.
+"""Recognises a loss that is a running mean over each epoch, as Keras and many bars print it.
 
 Such a curve is smooth at the end of an epoch, and as noisy as a single batch at the start of the
 next. The noise just before a reset is therefore no measure of the jump that comes with it.
@@ -17,6 +17,7 @@ from trainwatch.parsers.columns import Floats
 
 #: This many earlier epochs tell whether the curve is a running mean, and how noisy a batch is.
 _EPOCHS = 4
+#: An epoch with fewer points than this is not measured.
 _SHORTEST_EPOCH = 6
 #: The share of an epoch in which its mean has not yet calmed down.
 _EARLY_SHARE = 1 / 3
@@ -24,20 +25,23 @@ _EARLY_SHARE = 1 / 3
 _STEEP_SHARE = 1 / 12
 #: How many times larger the early changes must be than the late ones. A true mean gives about 4.
 _CALMING = 2.0
-#: Changes over two points vary this much more than those over one. A mean gives 2, raw values 1.
+#: Changes over two points must vary this much more than those over one. For a mean the ratio is 2,
+#: and for raw values it is 1.
 _PERSISTENCE = 1.3
 #: Fewer late changes than this say too little about their persistence.
 _FEWEST_CHANGES = 24
-#: For this many points, the level that a rise is measured from still feels the reset.
+#: For this many points after a reset, the level that a rise is measured from is affected by it.
 _FIRST_POINTS = 9
 
 
-class _Epoch(NamedTuple):
+class _EpochStatistics(NamedTuple):
     """How the curve moved within one epoch."""
 
-    #: The mean size of second differences, which are blind to the descent.
+    #: The mean size of the second differences, early and late in the epoch. Unlike first
+    #: differences, these do not grow with the slope of the curve.
     early_bend: float
     late_bend: float
+    #: The number of changes in the second half of the epoch.
     late_changes: int
     #: The variances of the late changes over one point and over two.
     over_one: float
@@ -46,15 +50,15 @@ class _Epoch(NamedTuple):
     batch_noise: float
 
 
-class Resets:
-    """Follows one series as it grows, and measures each settled epoch only once."""
+class ResetNoise:
+    """Measures the noise at the start of each epoch of one series. Settled results are kept."""
 
     def __init__(self) -> None:
         self._noises: dict[int, float] = {}
-        self._epochs: dict[tuple[int, int], _Epoch] = {}
+        self._epochs: dict[tuple[int, int], _EpochStatistics] = {}
 
     def noise(self, series: Series, epochs: Series, at: int) -> float:
-        """The deviation to expect early in an epoch of a running mean, and zero anywhere else."""
+        """Returns the deviation to expect early in an epoch of a running mean, and 0 elsewhere."""
         noise = self._noises.get(at)
         if noise is None:
             noise = self._noise(series, _epoch_starts(series, epochs, at), at)
@@ -79,7 +83,7 @@ class Resets:
         count = at - starts[-1] + 1
         return batch * math.sqrt(min(count, _FIRST_POINTS)) / count
 
-    def _epoch(self, series: Series, start: int, stop: int) -> _Epoch:
+    def _epoch(self, series: Series, start: int, stop: int) -> _EpochStatistics:
         # The last point is left out, since it is often a summary that is worked out otherwise.
         epoch = self._epochs.get((start, stop)) or _measure(series.honest_values[start : stop - 1])
         if stop <= series.settled:
@@ -88,7 +92,7 @@ class Resets:
 
 
 def _epoch_starts(series: Series, epochs: Series, at: int) -> list[int]:
-    """The indices at which a point's epoch and the few before it began, the earliest first."""
+    """Returns the indices at which a point's epoch and the few before it began, in order."""
     known = int(epochs.steps.searchsorted(series.steps[at], side="right"))
     rows: list[int] = []
     while known and len(rows) <= _EPOCHS and math.isfinite(epoch := epochs.values[known - 1]):
@@ -102,7 +106,7 @@ def _variance(values: Floats) -> float:
     return float(values @ values / len(values) - (values.sum() / len(values)) ** 2)
 
 
-def _measure(values: Floats) -> _Epoch:
+def _measure(values: Floats) -> _EpochStatistics:
     with np.errstate(all="ignore"):
         changes = values[1:] - values[:-1]
         bends = np.abs(changes[1:] - changes[:-1])
@@ -113,7 +117,7 @@ def _measure(values: Floats) -> _Epoch:
         batches = changes * np.arange(2, len(values) + 1)
         # Keras 3 averages the mean once more, which leaves the noise visible only at the start.
         squares = [part @ part / len(part) for part in (batches, batches[:_FIRST_POINTS])]
-        return _Epoch(
+        return _EpochStatistics(
             early_bend=early.sum() / len(early),
             late_bend=bends[half:].sum() / (len(bends) - half),
             late_changes=len(late),
@@ -123,10 +127,10 @@ def _measure(values: Floats) -> _Epoch:
         )
 
 
-def _is_running_mean(epochs: list[_Epoch]) -> bool:
-    """Short epochs are judged together, and long ones vote, since a spike can spoil one."""
+def _is_running_mean(epochs: list[_EpochStatistics]) -> bool:
+    """Short epochs are judged together. Long ones vote, since a spike can spoil one of them."""
     long = [epoch for epoch in epochs if epoch.late_changes >= _FEWEST_CHANGES]
-    epochs = long or [_Epoch(*map(sum, zip(*epochs, strict=True)))]
+    epochs = long or [_EpochStatistics(*map(sum, zip(*epochs, strict=True)))]
     votes = sum(
         epoch.early_bend > _CALMING * epoch.late_bend
         and (

@@ -1,4 +1,4 @@
-"""A run's status, when both its log and Slurm have something to say."""
+"""Combines the status that a run's log gives with the state that Slurm reports for its job."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ import signal
 from trainwatch.core.analysis.health.status import Status
 from trainwatch.core.machines.slurm import GONE, SlurmJob
 
-#: A log shows how these were felt, but not who sent the signal or why.
+#: With these causes, a log shows that a signal arrived, but not who sent it or why.
 _CAUSES_BY_SIGNAL = ("cancelled", "killed")
+#: A shell exits with this status when its last command was killed.
+_KILLED_EXIT_CODE = 128 + signal.SIGKILL
 
 
 def as_slurm_tells(status: Status, job: SlurmJob) -> Status:
-    """A precise line in the log says more than Slurm's state, and a vague one says less."""
+    """Slurm's state overrules a vague line in the log, such as `Killed`, but no precise one."""
     if job.queued:
         # Before a job's first launch, whatever its file holds is an earlier job's.
         return status if status.state == "finished" and job.restarts else Status("waiting")
@@ -22,7 +24,7 @@ def as_slurm_tells(status: Status, job: SlurmJob) -> Status:
         return Status("stopped", why=f"job {job.id} has left the queue, and Slurm does not say how")
     if job.ending and (not status.over or _outranks_the_log(job, status)):
         state, cause = job.ending
-        if job.state == "FAILED" and (job.signal or job.exit_code == 128 + signal.SIGKILL):
+        if job.state == "FAILED" and (job.signal or job.exit_code == _KILLED_EXIT_CODE):
             cause = "killed"
         return Status(state, cause, why=f"Slurm reports job {job.id} as {job.state}{_detail(job)}")
     return status

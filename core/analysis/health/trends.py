@@ -13,14 +13,40 @@ from trainwatch.core.runs.timeline import Timeline
 from trainwatch.parsers import names
 from trainwatch.parsers.columns import Floats
 
+#: Speed is judged by the medians of blocks of this many points.
 _BLOCK = 9
+#: The usual speed is the mean of the blocks before, of which there are at least and at most these.
+_LEAST_BASELINE_BLOCKS = 2
+_BASELINE_BLOCKS = 200
+#: A slowdown begins under the first share of the usual speed, and ends at the second.
 _SLOW = 0.75
 _BACK_TO_SPEED = 0.85
+#: It must last this many blocks, and also this many seconds, because a run that logs often fills
+#: three blocks during one hiccup.
 _LASTING_BLOCKS = 3
-_BASELINE_BLOCKS = 200
-#: A fast logger fills three blocks in the time that one hiccup takes.
 _LASTING_SECONDS = 60
+
+#: A launch's memory is cut into this many parts. The first is left out as the warm-up.
+_MEMORY_PARTS = 6
+#: A part needs at least the first number of points, and is thinned out to about the second.
+_LEAST_POINTS_OF_A_PART = 3
+_SAMPLES_OF_A_PART = 50
+#: Memory must grow by the first share from each part to the next, and by the second in all.
+_LEAST_GROWTH_OF_A_PART = 0.015
+_LEAST_GROWTH = 0.1
+#: The growth is levelling off if its last rise is at most this share of the mean rise.
+_LEVELLING_OFF = 0.5
+
+#: A run overfits if this many last validations are worse than the best by over this share.
+_OVERFITTING_VALIDATIONS = 3
+_OVERFITTING_SHARE = 0.02
+#: Its training loss must have fallen under this share since the best validation.
+_FALLEN_SHARE = 0.98
+#: The first and the last quarter of the losses since then are compared, up to this many points.
+_MOST_COMPARED_LOSSES = 50
+#: A plateau is this many validations without improvement, and at least one in this many of all.
 _PLATEAU_VALIDATIONS = 5
+_PLATEAU_PARTS = 10
 
 
 def slowdown_events(speed: Series, timeline: Timeline) -> list[Event]:
@@ -28,7 +54,7 @@ def slowdown_events(speed: Series, timeline: Timeline) -> list[Event]:
 
 
 class _SlowdownFinder:
-    """Works on medians of blocks of points, each computed once."""
+    """Finds the slowdowns of one series as it grows. A settled block's median is computed once."""
 
     def __init__(self) -> None:
         self._settled_blocks = 0
@@ -51,7 +77,7 @@ class _SlowdownFinder:
 
     def _find(self, speed: Series, timeline: Timeline) -> list[Event]:
         rates = 1 / self._medians if speed.name == names.STEP_TIME else self._medians
-        if len(rates) < 2 + _LASTING_BLOCKS:
+        if len(rates) < _LEAST_BASELINE_BLOCKS + _LASTING_BLOCKS:
             return []
         sums = np.concatenate(([0], np.cumsum(np.where(np.isfinite(rates), rates, 0))))
         stops = np.arange(len(rates))
@@ -60,39 +86,37 @@ class _SlowdownFinder:
         windows = np.lib.stride_tricks.sliding_window_view(rates, _LASTING_BLOCKS)
         slow = windows.max(axis=1) < _SLOW * usual[: len(windows)]
         events: list[Event] = []
-        resume = 2
+        slow_until = _LEAST_BASELINE_BLOCKS
         for block in np.flatnonzero(slow).tolist():
-            if block < resume or len(events) >= MAX_EVENTS_OF_A_KIND:
+            if block < slow_until or len(events) >= MAX_EVENTS_OF_A_KIND:
                 continue
             back = rates[block:] >= _BACK_TO_SPEED * usual[block]
             ongoing = not back.any()
-            resume = len(rates) if ongoing else block + int(back.argmax())
-            steps = speed.steps[resume * _BLOCK - 1] - speed.steps[block * _BLOCK]
+            slow_until = len(rates) if ongoing else block + int(back.argmax())
+            steps = speed.steps[slow_until * _BLOCK - 1] - speed.steps[block * _BLOCK]
             pace = timeline.seconds_per_step
             if pace is None or steps * pace >= _LASTING_SECONDS:
-                share = 1 - float(np.median(rates[block:resume])) / usual[block]
+                share = 1 - float(np.median(rates[block:slow_until])) / usual[block]
                 lasted = "since here" if ongoing else f"for {wording.counted(steps, 'step')}"
                 text = f"{share:.0%} slower than usual {lasted}"
-                events.append(
-                    event_at(
-                        speed, block * _BLOCK, "slowdown", text, Level.NOTABLE, ongoing=ongoing
-                    )
-                )
+                at = block * _BLOCK
+                events.append(event_at(speed, at, "slowdown", text, Level.NOTABLE, ongoing=ongoing))
         return events
 
 
 def memory_growth(memory: Series, first_step: float) -> Event | None:
-    """A leak rises through the whole launch; an allocator that warms up levels off."""
+    """Finds a leak, which grows through the whole launch. An allocator's warm-up levels off."""
     start = int(np.searchsorted(memory.steps, first_step))
-    part = (len(memory) - start) // 6
-    if part < 3:
+    part = (len(memory) - start) // _MEMORY_PARTS
+    if part < _LEAST_POINTS_OF_A_PART:
         return None
-    stride = max(1, part // 50)
-    edges = [len(memory) - part * count for count in range(5, -1, -1)]
+    stride = max(1, part // _SAMPLES_OF_A_PART)
+    edges = [len(memory) - part * count for count in reversed(range(_MEMORY_PARTS))]
     with np.errstate(all="ignore"):
         levels = [np.median(memory.values[a:b:stride]) for a, b in pairwise(edges)]
         rises = np.diff(levels) / levels[0]
-    if not (rises.min() > 0.015 and rises[-1] > 0.5 * rises.mean() and 0.1 < rises.sum() < np.inf):
+    is_steady = rises.min() > _LEAST_GROWTH_OF_A_PART and rises[-1] > _LEVELLING_OFF * rises.mean()
+    if not (is_steady and _LEAST_GROWTH < rises.sum() < np.inf):
         return None
     first, last = (wording.memory(float(level)) for level in (levels[0], levels[-1]))
     text = f"memory keeps growing, from {first} to {last}"
@@ -100,6 +124,7 @@ def memory_growth(memory: Series, first_step: float) -> Event | None:
 
 
 def validation_trend(scores: Series, losses: Series | None, *, lowest: bool) -> Event | None:
+    """Returns an event of overfitting or of a plateau, at the best validation."""
     best = scores.extreme(lowest=lowest)
     if best is None or not np.isfinite(scores.last):
         return None
@@ -107,21 +132,28 @@ def validation_trend(scores: Series, losses: Series | None, *, lowest: bool) -> 
     with np.errstate(all="ignore"):
         worse = (scores.values[best:] - scores.values[best]) / abs(scores.values[best])
     worse = worse if lowest else -worse
-    rising = (
-        since >= 3 and worse[-3:].min() > 0.02 and worse[-1] > np.sort(worse[1:-1])[since // 2 - 1]
-    )
-    if rising and losses and not scores.crosses_zero and _fell(losses, float(scores.steps[best])):
+    is_worsening = _keeps_worsening(worse[1:]) and not scores.crosses_zero
+    if is_worsening and losses and _has_fallen(losses, float(scores.steps[best])):
         text = f"{scores.name} is {worse[-1]:.0%} worse than here, while training loss falls"
         return event_at(scores, best, "overfitting", text, Level.NOTABLE, ongoing=True)
-    if since >= max(_PLATEAU_VALIDATIONS, len(scores) // 10):
+    if since >= max(_PLATEAU_VALIDATIONS, len(scores) // _PLATEAU_PARTS):
         text = f"{scores.name} has not improved in {since} validations"
         return event_at(scores, best, "plateau", text, Level.NOTABLE, ongoing=True)
     return None
 
 
-def _fell(losses: Series, since_step: float) -> bool:
+def _keeps_worsening(worse: Floats) -> bool:
+    """`worse` has the share by which each validation since the best one is worse than that."""
+    if len(worse) < _OVERFITTING_VALIDATIONS:
+        return False
+    median_before = np.sort(worse[:-1])[len(worse) // 2 - 1]
+    are_all_worse = worse[-_OVERFITTING_VALIDATIONS:].min() > _OVERFITTING_SHARE
+    return bool(are_all_worse and worse[-1] > median_before)
+
+
+def _has_fallen(losses: Series, since_step: float) -> bool:
     start = losses.nearest(since_step)
-    count = min(50, max(1, (len(losses) - start) // 4))
+    count = min(_MOST_COMPARED_LOSSES, max(1, (len(losses) - start) // 4))
     then, now = losses.honest_values[start : start + count], losses.honest_values[-count:]
     with np.errstate(all="ignore"):
-        return bool(np.median(now) < 0.98 * np.median(then))
+        return bool(np.median(now) < _FALLEN_SHARE * np.median(then))

@@ -1,191 +1,211 @@
 """Picks the line that began a failure, out of the evidence in all of a job's files.
 
 One process fails, the others fail because of it, and the launcher cleans up. Victims often print
-first, so a line's role counts before its place. Among causes, the earliest wins, unless another
+first, so a line's role counts before its position. Among causes the earliest wins, unless another
 one is of a kind that explains it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from trainwatch.core.analysis.incidents.culprit import signature
+from trainwatch.core.analysis.incidents.signature import Signature, signature_of
 from trainwatch.core.analysis.times import seconds_of
 from trainwatch.core.runs.evidence import Line
-from trainwatch.parsers.failures.sign import FAILURES, Role
+from trainwatch.parsers.failures.origin import Writer
+from trainwatch.parsers.failures.sign import Role
 
-_RESOURCES = ("gpu-fault", "gpu-memory", "host-memory", "disk-full")
-_BY_THE_SCHEDULER = ("node-failure", "preempted", "requeued", "time-limit")
-#: Where nothing tells which of two files wrote first, the earlier kind here is taken.
+_RESOURCE_KINDS = ("gpu-fault", "gpu-memory", "host-memory", "disk-full")
+_SCHEDULER_KINDS = ("node-failure", "preempted", "requeued", "time-limit")
+#: Where nothing shows which of two files wrote first, the kind that stands earlier here is taken.
 _PRECEDENCE = (
-    *_RESOURCES,
+    *_RESOURCE_KINDS,
     *("node-failure", "preempted", "requeued", "interrupted", "exception", "crash", "network"),
     *("hang", "time-limit", "killed", "cancelled"),
 )
-#: For each kind, the kinds that would bring it about, wherever their lines stand.
+#: For each kind, the kinds that can bring it about. Those win even if their lines come later.
 _EXPLAINED_BY = {
-    "exception": (*_RESOURCES, "interrupted"),
-    "crash": _RESOURCES,
-    "killed": (*_RESOURCES, "node-failure", "preempted"),
-    "hang": (*_RESOURCES, "node-failure", "network"),
-    "network": (*_RESOURCES, "node-failure", "preempted", "killed", "crash"),
-    "interrupted": (*_BY_THE_SCHEDULER, "host-memory"),
-    "cancelled": (*_BY_THE_SCHEDULER, "host-memory"),
+    "exception": (*_RESOURCE_KINDS, "interrupted"),
+    "crash": _RESOURCE_KINDS,
+    "killed": (*_RESOURCE_KINDS, "node-failure", "preempted"),
+    "hang": (*_RESOURCE_KINDS, "node-failure", "network"),
+    "network": (*_RESOURCE_KINDS, "node-failure", "preempted", "killed", "crash"),
+    "interrupted": (*_SCHEDULER_KINDS, "host-memory"),
+    "cancelled": (*_SCHEDULER_KINDS, "host-memory"),
     "requeued": ("node-failure", "preempted", "time-limit"),
 }
-#: A warning of these kinds is the cause of a failure that has no better one.
-_TELLING_WARNINGS = (*_RESOURCES, "network", "node-failure")
-#: The job has got past an exception if this many lines of other text follow it. One that reached
-#: the top of its program was fatal, but that program may have been a helper before the training.
-_LINES_AFTER_A_CAUGHT_ERROR, _LINES_AFTER_A_HELPER = 10, 30
-#: The clocks of a job's nodes, and the times that it takes them to print, differ by this much.
+#: A warning of one of these kinds is taken for the cause of a failure that has no better one.
+_EXPLAINING_WARNINGS = (*_RESOURCE_KINDS, "network", "node-failure")
+#: A program has got past an exception that it caught if it writes this many lines of other text.
+_LINES_AFTER_A_CAUGHT_ERROR = 10
+#: An uncaught exception has ended its program. If this many lines follow, that program may have
+#: been a helper script, after which the training started all the same.
+_LINES_AFTER_A_HELPER = 30
+#: Times this close count as equal, because nodes differ in their clocks and in how soon they print.
 _CLOCK_SLACK_SECONDS = 2
 
 
-def by_file(evidence: Sequence[Line]) -> list[list[Line]]:
+def group_by_file(evidence: Sequence[Line]) -> list[list[Line]]:
+    """Returns the lines of each file, in the order in which they were written."""
     files: dict[str, list[Line]] = {}
     for line in evidence:
         files.setdefault(line.place.file, []).append(line)
-    return [sorted(lines, key=lambda line: line.place.position) for lines in files.values()]
+    return [sorted(lines, key=_position) for lines in files.values()]
 
 
-def first_cause(files: Sequence[Sequence[Line]]) -> Line | None:
-    lines = [line for own in files for line in own]
-    causes = [_standing_causes(own) for own in files]
-    first = _earliest([own[0] for own in causes if own]) or _best_guess(files)
+def find_root_cause(files: Sequence[Sequence[Line]]) -> Line | None:
+    """Returns the line that began the failure, or None if no line ends the launch."""
+    causes = [_remaining_causes(lines) for lines in files]
+    first = _earliest([lines[0] for lines in causes if lines]) or _best_guess(files)
     if first is None:
         return None
-    first = _explanation(first, [line for own in causes for line in own]) or first
-    if first.sign.kind in ("exception", "crash"):
-        # A thread that dies leaves the main thread to fail in some other way.
-        of_threads = [line for line in lines if line.sign.is_exception]
-        first = _first_warning(of_threads, _RESOURCES) or first
-    is_open = first.sign.role > Role.SUSPECT or first.sign.kind == "hang"
-    kinds = _TELLING_WARNINGS + ("killed",) * (first.sign.role == Role.CONSEQUENCE)
-    return (_first_warning(lines, kinds) if is_open else None) or first
+    cause = next((line for line in chain(*causes) if _explains(line, first)), first)
+    warnings = [line for line in chain(*files) if line.sign.role == Role.WARNING]
+    return _explaining_warning(cause, warnings) or cause
 
 
-def _standing_causes(lines: Sequence[Line]) -> list[Line]:
-    """A file's causes, less those that the job got past and those that a stop brought about."""
-    causes: dict[object, dict[object, Line]] = {}
-    was_told_to_stop, longest_gap = False, 0
+def _position(line: Line) -> int:
+    return line.place.position
+
+
+def _remaining_causes(lines: Sequence[Line]) -> list[Line]:
+    """Returns one file's causes, without the errors that the job got past."""
+    by_writer: dict[Writer, dict[Signature, Line]] = {}
+    was_told_to_stop = False
+    # This is the longest stretch of ordinary text since the previous cause.
+    longest_gap = 0
     for line, gap in zip(lines, _gaps(lines), strict=True):
-        sign, longest_gap = line.sign, max(longest_gap, gap)
-        is_stop = sign.kind not in FAILURES
-        if sign.role == Role.CAUSE and not (was_told_to_stop and sign.kind in ("killed", "crash")):
-            own = causes.setdefault(sign.origin.writer, {})
-            if longest_gap >= _LINES_AFTER_A_CAUGHT_ERROR or is_stop:
-                for known in causes.values() if is_stop else [own]:
-                    for key in [
-                        k for k, old in known.items() if _was_survived(old, line, longest_gap)
-                    ]:
-                        del known[key]
+        sign = line.sign
+        longest_gap = max(longest_gap, gap)
+        # A process that is told to stop may be killed, or may crash, while it shuts down.
+        is_of_the_shutdown = was_told_to_stop and sign.kind in ("killed", "crash")
+        if sign.role == Role.CAUSE and not is_of_the_shutdown:
+            own = by_writer.setdefault(sign.origin.writer, {})
+            if sign.is_stop:
+                for causes in by_writer.values():
+                    _drop_survived(causes, line, longest_gap)
+            elif longest_gap >= _LINES_AFTER_A_CAUGHT_ERROR:
+                _drop_survived(own, line, longest_gap)
             # Thousands of ranks may write the same line without a label. The first is enough.
-            own.setdefault(signature(line), line)
+            own.setdefault(signature_of(line), line)
             longest_gap = 0
-        was_told_to_stop |= is_stop and sign.role <= Role.SUSPECT
-    standing = (line for own in causes.values() for line in own.values())
-    return sorted(standing, key=lambda line: line.place.position)
+        was_told_to_stop |= sign.is_stop and sign.role <= Role.SUSPECT
+    return sorted((line for own in by_writer.values() for line in own.values()), key=_position)
 
 
 def _gaps(lines: Sequence[Line]) -> list[int]:
-    """For each line, how many lines lie between it and the one before, outside any traceback."""
-    gaps = [0] * len(lines)
-    for index, (before, after) in enumerate(pairwise(lines), start=1):
-        is_within = _is_head(before) or (after.sign.is_exception and not _is_head(after))
-        gaps[index] = 0 if is_within else after.place.line - before.place.line
+    """Returns each line's distance from the one before it. A traceback's frames count as none."""
+    gaps = [0] if lines else []
+    for before, after in pairwise(lines):
+        ends_a_traceback = after.sign.is_exception and not after.sign.starts_a_traceback
+        is_in_a_traceback = before.sign.starts_a_traceback or ends_a_traceback
+        gaps.append(0 if is_in_a_traceback else after.place.line - before.place.line)
     return gaps
 
 
-def _is_head(line: Line) -> bool:
-    return line.sign.text.startswith("Traceback")
+def _drop_survived(causes: dict[Signature, Line], later: Line, gap: int) -> None:
+    for signature, earlier in list(causes.items()):
+        if _was_survived(earlier, later, gap):
+            del causes[signature]
 
 
 def _was_survived(earlier: Line, later: Line, gap: int) -> bool:
-    sign, after = earlier.sign, later.sign
-    if not sign.is_exception or sign.kind not in ("exception", "gpu-memory"):
+    """Whether a later cause, `gap` lines further on, shows that the job got past an exception."""
+    error, sequel = earlier.sign, later.sign
+    if not error.is_exception or error.kind not in ("exception", "gpu-memory"):
         return False
-    is_same_process = after.is_exception and after.origin.writer == sign.origin.writer
-    is_own_error = is_same_process and after.kind not in ("hang", "network")
-    if sign.is_uncaught:
-        return earlier.is_stepless and is_own_error and gap >= _LINES_AFTER_A_HELPER
-    if after.kind not in FAILURES:
+    # A timeout or a network error shows nothing, because the first error can have caused it.
+    has_raised_again = (
+        sequel.is_exception
+        and sequel.origin.writer == error.origin.writer
+        and sequel.kind not in ("hang", "network")
+    )
+    if error.is_uncaught:
+        return earlier.is_stepless and has_raised_again and gap >= _LINES_AFTER_A_HELPER
+    if sequel.is_stop:
         # A job that lasts until it is stopped has been training, if its steps are in another file.
         return earlier.is_stepless or gap >= _LINES_AFTER_A_HELPER
-    return is_own_error
+    return has_raised_again
 
 
-def _earliest(firsts: Sequence[Line]) -> Line | None:
-    """Of the first lines of several files."""
-    times = [_seconds(line) for line in firsts]
-    soonest = min((time for time in times if time is not None), default=0)
+def _earliest(candidates: Sequence[Line]) -> Line | None:
+    """Picks the earliest of lines from different files. A line without a time may be the one."""
+    times = [_seconds_in_the_year(line) for line in candidates]
+    first_time = min((time for time in times if time is not None), default=0)
     early = [
         line
-        for line, time in zip(firsts, times, strict=True)
-        if time is None or time <= soonest + _CLOCK_SLACK_SECONDS
+        for line, time in zip(candidates, times, strict=True)
+        if time is None or time <= first_time + _CLOCK_SLACK_SECONDS
     ]
-    # A program's own exception says more than what a launcher has seen of it.
-    return min(
-        early,
-        key=lambda line: (
-            _PRECEDENCE.index(line.sign.kind),
-            not line.sign.is_exception,
-            line.sign.origin.is_quoted,
-            not line.place.line,
-        ),
-        default=None,
-    )
+    return min(early, key=_tie_breaker, default=None)
 
 
-def _seconds(line: Line) -> float | None:
-    """Without the year, which some lines lack."""
+def _tie_breaker(line: Line) -> tuple[int, bool, bool, bool]:
+    """Within a kind, a program's own exception says more than a launcher's or a tracker's copy."""
+    sign = line.sign
+    is_from_a_tracker = not line.place.line
+    return _precedence(line), not sign.is_exception, sign.origin.is_quoted, is_from_a_tracker
+
+
+def _precedence(line: Line) -> int:
+    return _PRECEDENCE.index(line.sign.kind)
+
+
+def _seconds_in_the_year(line: Line) -> float | None:
+    """Returns a line's time without its year, because some lines, such as glog's, have none."""
     time = line.sign.origin.time
     return seconds_of("-" + time[time.index("-", 1) :]) if time else None
 
 
-def _explanation(first: Line, causes: Sequence[Line]) -> Line | None:
-    kinds = _EXPLAINED_BY.get(first.sign.kind, ())
-    for line in causes:
-        if line.sign.kind in kinds or _died_before(line, first):
-            return line
-    return None
-
-
-def _died_before(exit: Line, first: Line) -> bool:
-    """The launcher saw a rank die of a signal first, so another rank's exception came after."""
-    sign, raised = exit.sign, first.sign
-    is_by_signal = sign.is_first_exit and sign.kind in ("killed", "crash")
-    ranks = (sign.origin.rank, raised.origin.rank)
-    return is_by_signal and raised.kind == "exception" and None not in ranks and len(set(ranks)) > 1
+def _explains(line: Line, first: Line) -> bool:
+    """Whether one cause has brought about the cause that was written first."""
+    sign, effect = line.sign, first.sign
+    if sign.kind in _EXPLAINED_BY.get(effect.kind, ()):
+        return True
+    # If the launcher saw a rank die of a signal first, another rank's exception came after that.
+    died_first = sign.is_first_exit and sign.kind in ("killed", "crash")
+    rank, other_rank = sign.origin.rank, effect.origin.rank
+    are_two_ranks = None not in (rank, other_rank) and rank != other_rank
+    return died_first and effect.kind == "exception" and are_two_ranks
 
 
 def _best_guess(files: Sequence[Sequence[Line]]) -> Line | None:
-    """No line says why, so take the one that tells the most."""
+    """Picks the most informative line of a failure for which no line states a cause."""
+    candidates = [
+        [line for line in lines if Role.CAUSE < line.sign.role < Role.WARNING] for lines in files
+    ]
+    has_exceptions = any(line.sign.is_exception for line in chain(*candidates))
 
-    def weight(line: Line) -> tuple[float, bool]:
+    def vagueness(line: Line) -> tuple[float, bool]:
         sign = line.sign
-        # A traceback's first line says even less than a rank that has lost its peers.
-        is_bare = _is_head(line) and has_exceptions
-        role = Role.CONSEQUENCE + 0.5 if is_bare and not _is_labelled(line) else sign.role
-        is_wrapper = sign.role == Role.CONSEQUENCE and "ChildFailedError" in sign.text
-        is_telling = sign.role == Role.EXIT and (sign.is_first_exit or sign.kind == "crash")
-        return (Role.EXIT + 1 if is_wrapper else role, not is_telling)
+        is_notable_exit = sign.role == Role.EXIT and (sign.is_first_exit or sign.kind == "crash")
+        level: float = sign.role
+        if sign.role == Role.CONSEQUENCE and "ChildFailedError" in sign.text:
+            # torchrun raises this after any failure, so it says less than any report of an exit.
+            level = Role.EXIT + 0.5
+        elif sign.starts_a_traceback and sign.origin.rank is None and has_exceptions:
+            # A traceback without its exception says even less than a rank that has lost its peers.
+            level = Role.CONSEQUENCE + 0.5
+        return level, not is_notable_exit
 
-    ended = [line for own in files for line in own if Role.CAUSE < line.sign.role < Role.WARNING]
-    has_exceptions = any(line.sign.is_exception for line in ended)
-    if not ended:
-        return None
-    least = min(map(weight, ended))
-    firsts = (next((line for line in own if weight(line) == least), None) for own in files)
-    return _earliest([line for line in firsts if line])
-
-
-def _is_labelled(line: Line) -> bool:
-    return line.sign.origin.rank is not None
+    bests = [min(lines, key=vagueness) for lines in candidates if lines]
+    least = min(map(vagueness, bests), default=None)
+    return _earliest([line for line in bests if vagueness(line) == least])
 
 
-def _first_warning(lines: Sequence[Line], kinds: Sequence[str]) -> Line | None:
-    warnings = [line for line in lines if line.sign.role == Role.WARNING]
-    telling = [line for line in warnings if line.sign.kind in kinds]
-    return min(telling, key=lambda line: _PRECEDENCE.index(line.sign.kind), default=None)
+def _explaining_warning(cause: Line, warnings: Sequence[Line]) -> Line | None:
+    """Returns a warning that gives the reason which the cause leaves open, if there is one."""
+    if cause.sign.kind in ("exception", "crash"):
+        # A thread that runs out of a resource leaves the main thread to fail in some other way.
+        exceptions = [line for line in warnings if line.sign.is_exception]
+        cause = _gravest(exceptions, _RESOURCE_KINDS) or cause
+    if cause.sign.role == Role.CONSEQUENCE:
+        return _gravest(warnings, (*_EXPLAINING_WARNINGS, "killed"))
+    if cause.sign.role > Role.SUSPECT or cause.sign.kind == "hang":
+        return _gravest(warnings, _EXPLAINING_WARNINGS)
+    return None
+
+
+def _gravest(lines: Sequence[Line], kinds: Sequence[str]) -> Line | None:
+    return min((line for line in lines if line.sign.kind in kinds), key=_precedence, default=None)

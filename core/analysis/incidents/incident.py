@@ -5,39 +5,40 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from trainwatch.core.runs.place import Place
-from trainwatch.core.runs.tail import Quote as Quote
+from trainwatch.core.runs.tail import Quote
 
 
 @dataclass(frozen=True)
 class Incident:
     #: One of the kinds in docs/incidents.md.
     kind: str
-    #: The line that began it, or where no line tells, a sentence of our own.
+    #: The line that began the failure. Where no line did, this is a sentence of trainwatch's own.
     text: str = ""
     place: Place | None = None
+    #: The last step that was logged.
     step: float | None = None
-    #: Each is given only where the evidence singles one out.
+    #: The rank and the node on which it began. Each is None unless the evidence singles one out.
     rank: int | None = None
     node: str | None = None
-    #: In ISO 8601, as the log gives it: with a zone only if it has one.
+    #: The time in ISO 8601. It has a zone only if the log gives one.
     time: str | None = None
     #: The ranks that failed because of it.
     followed: tuple[int, ...] = ()
     #: How many launches in a row have ended this way without getting further.
     repeats: int = 1
-    #: The lines that lead up to it, or else the last that are not routine. The oldest is first.
+    #: The lines that lead up to `text`, or else the last ones since the last step, oldest first.
     last_lines: tuple[Quote, ...] = ()
-    #: The ranks that failed in the same way, if there are several.
+    #: The ranks that failed in the same way, if there are several. `rank` is then None.
     alike: tuple[int, ...] = ()
-    #: The node of each rank, where a line tells.
+    #: Pairs of a rank and its node, for the ranks whose lines name one.
     nodes: tuple[tuple[int, str], ...] = ()
-    #: The name of the signal that ended the process.
+    #: The name of the signal that ended the process, such as `SIGKILL`.
     signal: str = ""
-    #: A line says why it happened, and not only that it did.
+    #: Something says why it happened, and not only that it did.
     is_explained: bool = True
     #: The only errors are those of processes whose peer had gone.
     has_lost_a_peer: bool = False
-    #: The launch had made no step.
+    #: The launch had not made a step yet.
     is_at_start: bool = False
-    #: No line and no scheduler says that the job has ended. It only makes no steps.
+    #: The job makes no steps, but neither its log nor its scheduler says that it has ended.
     is_stall: bool = False

@@ -1,4 +1,4 @@
-"""What to do about an incident, where its kind implies it."""
+"""Advises what to do about an incident."""
 
 from __future__ import annotations
 
@@ -6,55 +6,60 @@ from trainwatch.core.analysis.incidents.incident import Incident
 
 #: After this many launches that ended alike, another try is not worth its time.
 _HOPELESS_REPEATS = 3
+_SCHEDULER_SIGNAL = "Schedulers send this signal as the time limit nears."
+_BY_SIGNAL = {
+    "SIGHUP": "Its terminal was closed: start it under tmux or nohup.",
+    "SIGUSR1": _SCHEDULER_SIGNAL,
+    "SIGUSR2": _SCHEDULER_SIGNAL,
+}
 _BY_KIND = {
     "gpu-memory": "Use a smaller batch or shorter sequences, or recompute activations.",
     "host-memory": "Ask for more memory, or use fewer data loader workers.",
     "disk-full": "Check the free space and your quota before you resume.",
-    "gpu-fault": "This is the hardware: resume on another node{avoiding}, and report this one.",
-    "network": "Retry, and if it happens again, use other nodes{avoiding} and report it.",
+    "gpu-fault": "This is the hardware: resume on another node{exclusion}, and report this one.",
+    "network": "Retry, and if it happens again, use other nodes{exclusion} and report it.",
     "killed": "Often the host ran out of memory: check dmesg{on_node}.",
 }
 
 
 def remedy(incident: Incident) -> str:
-    """A sentence or two; empty if the kind implies nothing."""
-    return " ".join(filter(None, (_on_retrying(incident), _on_the_kind(incident))))
+    """Returns a sentence or two, or an empty string if the incident calls for no known action."""
+    return " ".join(filter(None, (_advice_on_repeats(incident), _advice_on_the_cause(incident))))
 
 
-def _on_retrying(incident: Incident) -> str:
-    if incident.repeats < 2:
+def _advice_on_repeats(incident: Incident) -> str:
+    if incident.repeats == 1:
         return ""
-    times = f"It has ended this way {incident.repeats} times in a row without getting further"
+    count = f"It has ended this way {incident.repeats} times in a row without getting further"
     if incident.kind in ("time-limit", "preempted", "requeued"):
-        return f"{times}: save more often, or ask for more time."
-    is_hopeless = incident.repeats >= _HOPELESS_REPEATS and incident.kind not in (
-        "interrupted",
-        "cancelled",
-    )
-    return f"{times}, so a plain retry will not help." if is_hopeless else f"{times}."
+        return f"{count}: save more often, or ask for more time."
+    was_stopped_on_purpose = incident.kind in ("interrupted", "cancelled")
+    if incident.repeats >= _HOPELESS_REPEATS and not was_stopped_on_purpose:
+        return f"{count}, so a plain retry will not help."
+    return f"{count}."
 
 
-def _on_the_kind(incident: Incident) -> str:
-    kind, text, node = incident.kind, incident.text, incident.node
+def _advice_on_the_cause(incident: Incident) -> str:
+    kind, node = incident.kind, incident.node
+    on_node = f" on {node}" if node else ""
     if incident.has_lost_a_peer:
         return "The cause is not in these files: look in the other ranks' logs."
     if kind == "hang" and incident.rank is not None:
-        return f"Find what rank {incident.rank} waits for, as with py-spy dump{_on(node)}."
+        return f"Find what rank {incident.rank} waits for, as with py-spy dump{on_node}."
     if kind == "hang" or not incident.is_explained:
         return ""
-    if "ddress already in use" in text or "EADDRINUSE" in text:
+    exclusion = f" (exclude {node})" if node else ""
+    general = _BY_KIND.get(kind, "").format(exclusion=exclusion, on_node=on_node)
+    return _specific_advice(incident) or general
+
+
+def _specific_advice(incident: Incident) -> str | None:
+    """Returns advice for a message or a signal that tells more than the kind does."""
+    kind, text = incident.kind, incident.text
+    if "address already in use" in text.lower() or "EADDRINUSE" in text:
         return "Another process has the port: choose another one."
     if kind == "host-memory" and ("shared memory" in text or "Bus error" in text):
         return "Give /dev/shm more room, or use fewer data loader workers."
-    if incident.signal == "SIGHUP":
-        return "Its terminal was closed: start it under tmux or nohup."
-    if incident.signal in ("SIGUSR1", "SIGUSR2"):
-        return "Schedulers send this signal as the time limit nears."
     if (kind == "network" and incident.repeats >= _HOPELESS_REPEATS) or "NET plugin" in text:
         return "Check the network and NCCL's settings."
-    avoiding = f" (exclude {node})" if node else ""
-    return _BY_KIND.get(kind, "").format(avoiding=avoiding, on_node=_on(node))
-
-
-def _on(node: str | None) -> str:
-    return f" on {node}" if node else ""
+    return _BY_SIGNAL.get(incident.signal)
