@@ -1,4 +1,4 @@
-"""One piece of news about a run, and the choice of which news to pass on."""
+"""An alert about one run, and the filter that chooses which alerts a destination gets."""
 
 from __future__ import annotations
 
@@ -12,15 +12,16 @@ from trainwatch.core.analysis.snapshot import Snapshot
 
 
 class Alert(NamedTuple):
-    #: For a source that cannot be reached, an empty run under the source's name.
+    #: For a source that cannot be reached, this is an empty run with the source's name.
     run: Snapshot
     kind: str
-    #: The verdict, in whole sentences.
+    #: This says in whole sentences what happened. Users know it as the verdict.
     text: str
-    #: Where it shows in the log, and in which words.
+    #: This holds the place in the log where the trouble shows, and the log's words for it.
     event: Event
     incident: Incident | None = None
-    #: The kinds of the earlier alerts that this one continues or clears.
+    #: These are the kinds of the earlier alerts that this one continues or clears. The cancellation
+    #: that ends a stall has `("stall",)`.
     follows: tuple[str, ...] = ()
 
     @property
@@ -28,23 +29,29 @@ class Alert(NamedTuple):
         return self.kind not in kinds.GOOD_NEWS
 
 
-class Choice(NamedTuple):
-    """Which alerts someone wants."""
+class AlertFilter(NamedTuple):
+    """The kinds of alert that a destination wants, as `--alert-on` gives them."""
 
     wanted: Collection[str] = kinds.DEFAULT
-    #: Also the ending of a run whose stall has been told, though that is the same incident.
-    sequels: bool = False
+    #: If true, the ending of a stalled run is passed on although the stall has had its alert.
+    includes_follow_ups: bool = False
 
-    def admits(self, alert: Alert) -> bool:
-        knows_the_start = any(kind in self.wanted for kind in alert.follows)
+    def accepts(self, alert: Alert) -> bool:
+        """Says whether the destination should get the alert.
+
+        Whoever wants errors also gets their crash loop. An all-clear is passed on only if its
+        trouble was wanted, or if no trouble is wanted at all, as with `--alert-on recovered`.
+        """
+        wants_earlier_alert = any(kind in self.wanted for kind in alert.follows)
         if alert.kind == kinds.CRASH_LOOP:
-            return alert.kind in self.wanted or knows_the_start
+            return alert.kind in self.wanted or wants_earlier_alert
         if alert.kind not in self.wanted:
             return False
         if alert.kind == kinds.RECOVERED:
-            return knows_the_start or set(self.wanted).isdisjoint(kinds.TROUBLE)
-        return self.sequels or not knows_the_start
+            return wants_earlier_alert or set(self.wanted).isdisjoint(kinds.TROUBLE)
+        return self.includes_follow_ups or not wants_earlier_alert
 
 
-#: For a command that may take every call for trouble, and may act on every `error`.
-TROUBLE_ONLY = Choice(kinds.TROUBLE, sequels=True)
+#: This is the default for `--on-alert`. A user's command may treat every call as trouble, so it
+#: gets no all-clear. It may resubmit the job on each `error`, so it gets the end of a stall too.
+TROUBLE_ONLY = AlertFilter(kinds.TROUBLE, includes_follow_ups=True)

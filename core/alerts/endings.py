@@ -1,7 +1,12 @@
-"""Decides which bad endings are news: one alert for an incident, and one for a crash loop.
+"""Decides which bad endings of a run raise an alert: one for an incident, one for a crash loop.
 
-An incident's line, rank and kind change as more of the log arrives, so none of them tells two
-incidents apart. Its launch and its step do.
+An ending is a launch that failed, was stopped or stalls. The endings between which the run gets no
+further make one `Episode`. Within an episode, the first ending with each cause raises an alert. The
+first repeat of a cause raises `crash-loop`, and later repeats raise nothing. The episode is closed
+when the run recovers, which lets `watch.py` send the all-clear.
+
+An incident's line, rank and kind change as more of the log arrives. So an incident is identified by
+its launch and its step.
 """
 
 from __future__ import annotations
@@ -11,103 +16,126 @@ from collections import Counter
 
 from trainwatch.core.alerts import kinds
 from trainwatch.core.alerts.alert import Alert
-from trainwatch.core.alerts.memory import LASTING_SECONDS, STEADY_SECONDS, Episode, RunMemory
+from trainwatch.core.alerts.memory import RECOVERY_SECONDS, STEADY_SECONDS, Episode, RunMemory
 from trainwatch.core.analysis.health.events import Event, Level
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.story import story_of, told
 
-#: Steps that other ranks had under way may still arrive after an ending: so many, for so long.
+#: Other ranks may still print steps after an ending. If the incident's step moves by at most this
+#: many reports within this many seconds, it is still the same incident.
 _LATE_REPORTS, _LATE_SECONDS = 3, 60.0
-#: After lying dead for this long, a run was probably launched again by a person.
-_REST_SECONDS = 3600.0
-#: So many like endings in a short time are a loop, even if the run gets further each time.
-_ENDINGS_OF_A_FLAPPING_LOOP = 3
-#: A hang ends in one of these ways by itself, or when somebody clears it away.
-_ENDS_OF_A_HANG = ("hang", "killed", "cancelled", "interrupted")
-_STOPS = ("time-limit", "preempted", "requeued", "node-failure", "cancelled", "interrupted")
-_ALERT_KINDS = {"failed": "error", "stopped": "stop", "stalled": "stall"}
+#: A run that was dead for this long was probably launched again by a person, and not by a loop.
+_MANUAL_RELAUNCH_SECONDS = 3600.0
+#: This many recent endings with one cause are a crash loop, even if the run gets further each time.
+_FLAPPING_ENDINGS = 3
+#: A stall ends in one of these ways, by a timeout or because somebody kills the job.
+_STALL_ENDING_INCIDENTS = ("hang", "killed", "cancelled", "interrupted")
+#: An earlier launch that ended in one of these ways raises `stop`, and any other raises `error`.
+_STOP_INCIDENTS = (
+    "time-limit",
+    "preempted",
+    "requeued",
+    "node-failure",
+    "cancelled",
+    "interrupted",
+)
+_ALERT_KIND_BY_STATE = {"failed": "error", "stopped": "stop", "stalled": "stall"}
 _EXCEPTION_NAME = re.compile(r"\w*(?:Error|Exception)\b")
 
 
-class Endings:
-    """One look at one run."""
+class EndingWatch:
+    """Compares one run's endings with its memory at one poll, and updates that memory."""
 
     def __init__(self, run: Snapshot, memory: RunMemory, now: float) -> None:
         self._run = run
         self._memory = memory
         self._now = now
 
-    def take_as_history(self, *, current_too: bool) -> None:
-        self._unseen_past()
-        if current_too and (incident := self._run.incident(self._now)):
+    def mark_as_known(self, *, including_current: bool) -> None:
+        """Records the endings of earlier launches, so that they raise no alert."""
+        self._take_new_past_incidents()
+        if including_current and (incident := self._run.incident(self._now)):
             launch, step = self._run.record.launches, incident.step
-            self._memory.episode = Episode(self._kind(), launch, step, self._now, furthest=step)
-            self._mark(incident, is_new=True)
+            self._memory.episode = Episode(
+                self._alert_kind(), launch, step, self._now, furthest=step
+            )
+            self._count_current_ending(incident, is_new=True)
 
     def alerts(self, *, hold_back: bool) -> list[Alert]:
-        """With `hold_back`, the latest launch's ending is left for a later look."""
+        """Returns the new alerts. `hold_back` leaves the latest launch's for a later poll."""
         past, incident = self._past_alerts(), self._run.incident(self._now)
         if incident is None:
             self._note_progress()
         if incident is None or hold_back:
             return past
-        current = self._current_alerts(incident)
+        current = self._alerts_for_current(incident)
         if past and not current and past[-1].kind == kinds.CRASH_LOOP:
-            # The last word must be that the run is down, and what to resume it from.
-            past[-1] = _as_a_loop(self._alert(incident))
+            # The crash-loop alert is the last that the user gets. So it must describe the current
+            # ending and its checkpoint, and not say that the run was launched again.
+            past[-1] = _as_crash_loop(self._current_alert(incident))
         return past + current
 
     def _past_alerts(self) -> list[Alert]:
-        """For launches that ended badly, and were followed by the next between two looks."""
+        """Returns alerts for launches that ended and were relaunched between two polls."""
         alerts = []
-        for incident in self._unseen_past():
-            kind = "stop" if incident.kind in _STOPS else "error"
+        for incident in self._take_new_past_incidents():
+            kind = "stop" if incident.kind in _STOP_INCIDENTS else "error"
             event = Event(kind, incident.step, incident.place, incident.text, Level.TROUBLE)
             text = f"{told(self._run, incident, self._now).text} It has been launched again since."
-            alerts += self._take_turn(Alert(self._run, kind, text, event, incident), launch=None)
+            alerts += self._add_ending(Alert(self._run, kind, text, event, incident), launch=None)
         return alerts
 
-    def _current_alerts(self, incident: Incident) -> list[Alert]:
-        run, episode, kind = self._run, self._memory.episode, self._kind()
-        is_new = episode is None or not self._is_the_same(episode, incident)
-        self._mark(incident, is_new=is_new)
+    def _alerts_for_current(self, incident: Incident) -> list[Alert]:
+        """Returns the alert for the latest launch's incident, if it needs one."""
+        run, episode, kind = self._run, self._memory.episode, self._alert_kind()
+        is_new = episode is None or not self._is_latest_ending(episode, incident)
+        self._count_current_ending(incident, is_new=is_new)
         if episode is None or is_new:
-            return self._take_turn(self._alert(incident), run.record.launches)
+            return self._add_ending(self._current_alert(incident), run.record.launches)
+        # The incident is known. A better diagnosis raises no alert, but the end of a stall does.
         was_stalled = episode.kind == "stall" and kind != "stall"
         episode.kind, episode.step, episode.training_since = kind, incident.step, None
-        episode.furthest = _higher(episode.furthest, incident.step)
-        episode.has_rested |= self._now - episode.noticed > _REST_SECONDS
+        episode.furthest = _later_step(episode.furthest, incident.step)
+        episode.has_rested |= self._now - episode.noticed > _MANUAL_RELAUNCH_SECONDS
         if episode.causes and _cause(incident) not in episode.causes:
             episode.causes.append(_cause(incident))
         if not was_stalled or episode.loop_was_told:
             return []
-        is_sequel = "stall" in self._memory.uncleared and incident.kind in _ENDS_OF_A_HANG
-        return [self._alert(incident)._replace(follows=("stall",) * is_sequel)]
+        is_follow_up = (
+            "stall" in self._memory.uncleared and incident.kind in _STALL_ENDING_INCIDENTS
+        )
+        return [self._current_alert(incident)._replace(follows=("stall",) if is_follow_up else ())]
 
     def _note_progress(self) -> None:
-        """For a run without an incident. Closes the episode once the run has truly recovered."""
+        """Closes the episode if the run, which has no incident now, has recovered."""
         episode, run = self._memory.episode, self._run
         if episode is None:
             return
         if episode.step is not None and (run.step is None or run.step < episode.step):
+            # An overwritten log counts its launches from 1 again, so the number means nothing.
             episode.launch = None
         state = run.status(self._now).state
         if state == "finished" or (state == "running" and self._has_recovered(episode)):
             self._memory.episode = None
 
     def _has_recovered(self, episode: Episode) -> bool:
+        """Says whether the run has passed the step where it failed, or has trained for long."""
         launch = self._run.record.launch
-        # One report shows only that it has started. Doubted ones may be a dead process's buffer.
+        # A single report shows only that the launch has started. Doubted reports may be buffered
+        # output of the process that died.
         if launch.step is None or launch.step == launch.first_step or launch.doubted:
             return False
         episode.training_since = episode.training_since or self._now
         if episode.is_flapping and self._now - episode.noticed < STEADY_SECONDS:
             return False
-        lasts = self._now - episode.training_since >= LASTING_SECONDS and not episode.is_repeated
-        return lasts or episode.furthest is None or launch.step > episode.furthest
+        has_lasted = (
+            self._now - episode.training_since >= RECOVERY_SECONDS and not episode.is_repeated
+        )
+        return has_lasted or episode.furthest is None or launch.step > episode.furthest
 
-    def _is_the_same(self, episode: Episode, incident: Incident) -> bool:
+    def _is_latest_ending(self, episode: Episode, incident: Incident) -> bool:
+        """Says whether the incident is the one that the episode has recorded last."""
         if episode.launch != self._run.record.launches:
             return False
         if episode.step is None or incident.step is None or episode.step == incident.step:
@@ -115,18 +143,18 @@ class Endings:
         is_near = abs(incident.step - episode.step) <= _LATE_REPORTS * self._run.record.stride
         return is_near and episode.kind != "stall" and self._now - episode.noticed < _LATE_SECONDS
 
-    def _take_turn(self, alert: Alert, launch: int | None) -> list[Alert]:
-        """Adds an ending to the episode, and gives the alert that it deserves, if any."""
+    def _add_ending(self, alert: Alert, launch: int | None) -> list[Alert]:
+        """Adds a new ending to its episode, and returns the alert that it raises, if any."""
         assert alert.incident
         incident, cause = alert.incident, _cause(alert.incident)
-        # A stall that the same launch gets over is no turn of a crash loop.
-        lately = 0 if alert.kind == "stall" else self._memory.count_recent(cause, self._now)
+        # A launch can get over a stall by itself, so stalls do not count towards flapping.
+        recent_count = 0 if alert.kind == "stall" else self._memory.count_recent(cause, self._now)
         was_looping, episode = self._memory.is_looping, self._episode_for(alert.kind, incident)
-        if not episode.causes and lately >= _ENDINGS_OF_A_FLAPPING_LOOP:
+        if not episode.causes and recent_count >= _FLAPPING_ENDINGS:
             episode.is_flapping, episode.causes, episode.loop_was_told = True, [cause], was_looping
         episode.kind, episode.launch, episode.step = alert.kind, launch, incident.step
         episode.noticed, episode.training_since = self._now, None
-        episode.furthest = _higher(episode.furthest, incident.step)
+        episode.furthest = _later_step(episode.furthest, incident.step)
         episode.is_repeated |= incident.repeats > 1 or cause in episode.causes
         if cause not in episode.causes:
             episode.causes.append(cause)
@@ -134,50 +162,52 @@ class Endings:
         if episode.loop_was_told:
             return []
         episode.loop_was_told = True
-        return [_as_a_loop(alert)]
+        return [_as_crash_loop(alert)]
 
     def _episode_for(self, kind: str, incident: Incident) -> Episode:
+        """Returns the open episode if the ending continues it, and otherwise opens a new one."""
         episode, step = self._memory.episode, incident.step
         if episode and not episode.has_rested:
-            got_further = _higher(episode.furthest, step) != episode.furthest
+            got_further = _later_step(episode.furthest, step) != episode.furthest
             is_frequent = episode.is_flapping and self._now - episode.noticed < STEADY_SECONDS
             if is_frequent or incident.repeats > 1 or not got_further:
                 return episode
         self._memory.episode = Episode(kind, None, step, self._now)
         return self._memory.episode
 
-    def _kind(self) -> str:
-        return _ALERT_KINDS[self._run.status(self._now).state]
+    def _alert_kind(self) -> str:
+        return _ALERT_KIND_BY_STATE[self._run.status(self._now).state]
 
-    def _alert(self, incident: Incident) -> Alert:
-        kind = self._kind()
+    def _current_alert(self, incident: Incident) -> Alert:
+        kind = self._alert_kind()
         events = reversed(self._run.notable_events(self._now))
-        plain = Event(kind, incident.step, incident.place, incident.text, Level.TROUBLE)
-        event = next((e for e in events if e.kind == kind and e.level == Level.TROUBLE), plain)
+        fallback = Event(kind, incident.step, incident.place, incident.text, Level.TROUBLE)
+        event = next((e for e in events if e.kind == kind and e.level == Level.TROUBLE), fallback)
         story = story_of(self._run, self._now)
         return Alert(self._run, kind, story.text if story else event.text, event, incident)
 
-    def _unseen_past(self) -> list[Incident]:
-        """Gives each only once."""
-        counts, dealt_with, unseen = Counter[str](), self._memory.endings, []
+    def _take_new_past_incidents(self) -> list[Incident]:
+        """Returns the earlier launches' incidents that are not yet handled, and marks them so."""
+        counts, handled, unseen = Counter[str](), self._memory.endings, []
         for incident in self._run.past_incidents:
-            counts[at := _step_key(incident)] += 1
-            if counts[at] > dealt_with.get(at, 0):
-                dealt_with[at] = counts[at]
+            counts[key := _step_key(incident)] += 1
+            if counts[key] > handled.get(key, 0):
+                handled[key] = counts[key]
                 unseen.append(incident)
         return unseen
 
-    def _mark(self, current: Incident, *, is_new: bool) -> None:
-        """So that it is no news when the next launch makes it a past incident.
+    def _count_current_ending(self, current: Incident, *, is_new: bool) -> None:
+        """Marks the incident as handled, so that it raises no alert once it is a past one.
 
-        A launch that died without a word shows among those only once a later one trains.
+        The count is also raised for a new ending that `past_incidents` does not explain: a launch
+        that died without a message is listed there only after a later launch has trained.
         """
-        at, dealt_with = _step_key(current), self._memory.endings
-        count = 1 + sum(_step_key(past) == at for past in self._run.past_incidents)
-        dealt_with[at] = max(count, dealt_with.get(at, 0) + is_new)
+        key, handled = _step_key(current), self._memory.endings
+        count = 1 + sum(_step_key(past) == key for past in self._run.past_incidents)
+        handled[key] = max(count, handled.get(key, 0) + is_new)
 
 
-def _as_a_loop(alert: Alert) -> Alert:
+def _as_crash_loop(alert: Alert) -> Alert:
     text = f"Crash loop. {alert.text} Further endings of this kind will raise no alert."
     return alert._replace(kind=kinds.CRASH_LOOP, text=text, follows=(alert.kind,))
 
@@ -187,10 +217,13 @@ def _step_key(incident: Incident) -> str:
 
 
 def _cause(incident: Incident) -> str:
-    """The same for two endings that are alike, whatever their ranks, times and figures."""
+    """Returns a key that is equal for two endings of one sort, whatever their ranks and times.
+
+    It is the exception's class, such as `ValueError`, or else the incident's kind.
+    """
     name = _EXCEPTION_NAME.search(incident.text) if incident.kind == "exception" else None
     return name[0] if name else incident.kind
 
 
-def _higher(one: float | None, other: float | None) -> float | None:
+def _later_step(one: float | None, other: float | None) -> float | None:
     return max((step for step in (one, other) if step is not None), default=None)

@@ -1,12 +1,12 @@
-"""The kinds of alert. Nothing heavy is imported here, as `--help` lists them."""
+"""The kinds of alert. `--help` lists them, so this module must import nothing slow."""
 
 from __future__ import annotations
 
-#: How a launch ends badly or hangs.
+#: These say that a launch has failed, was stopped, or hangs.
 ENDINGS = ("error", "stop", "stall")
-#: The run goes on, but its numbers are broken.
+#: These say that the run goes on, but its numbers are broken.
 FAULTS = ("nan", "divergence", "not-learning")
-#: Nothing has gone wrong yet.
+#: These say that something is about to go wrong.
 WARNINGS = ("time-limit", "disk-space")
 CRASH_LOOP = "crash-loop"
 UNREACHABLE = "unreachable"
@@ -18,4 +18,5 @@ TROUBLE = (*ENDINGS, CRASH_LOOP, *FAULTS, *WARNINGS, UNREACHABLE)
 GOOD_NEWS = (RECOVERED, FINISH)
 DEFAULT = (*TROUBLE, RECOVERED)
 ALL = (*DEFAULT, SLOWDOWN, FINISH)
+#: `--alert-on` takes these names for several kinds at once.
 GROUPS = {"trouble": TROUBLE, "default": DEFAULT, "all": ALL}

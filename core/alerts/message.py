@@ -1,4 +1,4 @@
-"""An alert as it is sent: plain data, which can wait for its delivery in a file."""
+"""An alert as plain data, so that it can wait for its delivery in the state file."""
 
 from __future__ import annotations
 
@@ -12,15 +12,17 @@ from trainwatch.core.reports.summary import incident_json
 
 @dataclass(frozen=True)
 class Message:
+    """The field names are keys in the state file, so they must not change."""
+
     kind: str
     run: str
     source: str
-    #: When the alert was raised.
+    #: The alert was raised at this Unix time.
     raised: float
     verdict: str
-    #: The log's own line, or the event's few words.
+    #: This is the line from the log, or the event's short description.
     text: str
-    #: How the run stood when the alert was raised.
+    #: This is the run's state when the alert was raised. It is empty for an alert about a source.
     state: str
     cause: str | None = None
     step: float | None = None
@@ -30,7 +32,7 @@ class Message:
     node: str | None = None
     time: str | None = None
     resume: str | None = None
-    #: As in `summary --json`.
+    #: This has the same keys as `incident` in `summary --json`.
     incident: dict[str, Any] | None = None
 
 
@@ -38,22 +40,22 @@ def message_of(alert: Alert, now: float) -> Message:
     run, event, incident = alert.run, alert.event, alert.incident
     status, resume = run.status(now), run.verdict.resume
     rank = run.rank_at(event.place) if event.rank is None else event.rank
-    is_of_a_source = kinds.UNREACHABLE in (alert.kind, *alert.follows)
+    is_about_a_source = kinds.UNREACHABLE in (alert.kind, *alert.follows)
     return Message(
-        alert.kind,
-        run.name,
-        run.reading.address,
-        now,
-        alert.text,
-        event.text,
-        "" if is_of_a_source else status.state,
-        status.cause,
-        event.step,
-        event.place.file if event.place else None,
-        event.place.line if event.place else None,
-        incident.rank if incident else rank,
-        incident.node if incident else None,
-        incident.time if incident else run.time_of(event),
-        resume.path if resume else None,
-        {**incident_json(incident), "verdict": alert.text} if incident else None,
+        kind=alert.kind,
+        run=run.name,
+        source=run.reading.address,
+        raised=now,
+        verdict=alert.text,
+        text=event.text,
+        state="" if is_about_a_source else status.state,
+        cause=status.cause,
+        step=event.step,
+        file=event.place.file if event.place else None,
+        line=event.place.line if event.place else None,
+        rank=incident.rank if incident else rank,
+        node=incident.node if incident else None,
+        time=incident.time if incident else run.time_of(event),
+        resume=resume.path if resume else None,
+        incident={**incident_json(incident), "verdict": alert.text} if incident else None,
     )

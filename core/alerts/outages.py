@@ -1,4 +1,7 @@
-"""Notices a source that has been out of reach for long: one alert a host, however many runs."""
+"""Raises an alert when a source has been unreadable for long, and another when it is back.
+
+A source is a host, a path or Slurm. It raises one alert, however many runs it holds.
+"""
 
 from __future__ import annotations
 
@@ -19,37 +22,43 @@ UNREACHABLE_SECONDS = 600.0
 
 
 def _source_of(problem: TrainwatchError) -> str:
-    """The host, the path or the Slurm command with which every such message begins."""
+    """Returns the start of an error's message: `gpu1` for `gpu1: no answer.`
+
+    Every such message begins with a host, a path or `squeue`.
+    """
     return re.split(r": |(?<=^squeue) ", str(problem))[0]
 
 
-def _unreadable(
+def _unreadable_sources(
     runs: Sequence[Snapshot], problems: Sequence[TrainwatchError]
 ) -> dict[str, TrainwatchError]:
-    """By source. A log that is not there yet is being waited for, which is no outage."""
+    """Returns each unreadable source's error. A log that does not exist yet is no outage."""
     own = (run.reading.problem for run in runs if run.reading.problem)
     return {_source_of(p): p for p in (*own, *problems) if not isinstance(p, MissingError)}
 
 
 class Outages:
-    """`watched` names what is being watched, for a memory that several checks share."""
+    """Tracks unreadable sources, and raises an alert for each after `alert_after` seconds.
 
-    def __init__(self, memory: Memory, watched: str, patience: float) -> None:
-        #: The sources that were out of reach at the last look.
+    `watched` identifies this check's list of sources, since several checks may share a state file.
+    """
+
+    def __init__(self, memory: Memory, watched: str, alert_after: float) -> None:
+        #: These sources were unreadable at the last poll.
         self.failing: list[str] = []
         self._memory = memory
         self._watched = watched
-        self._patience = patience
+        self._alert_after = alert_after
 
     def alerts(
         self, runs: Sequence[Snapshot], problems: Sequence[TrainwatchError], now: float
     ) -> list[Alert]:
-        failing = self._vanished(runs, problems) | _unreadable(runs, problems)
+        failing = self._vanished_sources(runs, problems) | _unreadable_sources(runs, problems)
         self.failing = list(failing)
         outages, alerts = self._memory.outages, []
         for source, problem in failing.items():
             outage = outages.setdefault(source, Outage(now, self._watched))
-            if not outage.was_told and now - outage.since >= self._patience:
+            if not outage.was_told and now - outage.since >= self._alert_after:
                 outage.was_told = True
                 text = f"Out of reach for {wording.duration(now - outage.since)}, so its runs are"
                 reason = str(problem).removeprefix(f"{source}: ")
@@ -62,10 +71,10 @@ class Outages:
                 alerts.append(_alert(source, kinds.RECOVERED, text, (kinds.UNREACHABLE,)))
         return alerts
 
-    def _vanished(
+    def _vanished_sources(
         self, runs: Sequence[Snapshot], problems: Sequence[TrainwatchError]
     ) -> dict[str, TrainwatchError]:
-        """Missing sources in which unfinished runs were seen before, as when a mount is lost."""
+        """Returns missing paths that held an unfinished run before, as when a mount is lost."""
         unread = (run.reading.problem for run in runs if not run.reading.end)
         missing = {_source_of(p): p for p in (*unread, *problems) if isinstance(p, MissingError)}
         return {
@@ -78,6 +87,7 @@ class Outages:
         }
 
     def _is_back(self, source: str, runs: Sequence[Snapshot]) -> bool:
+        """Says whether a source that gave no error at this poll was really read."""
         if self._memory.outages[source].watched == self._watched:
             return True
         return any(_lies_in(run.reading.address, source) for run in runs)

@@ -1,7 +1,7 @@
-"""Remembers when each run reached its step.
+"""Remembers when each run reached its latest step.
 
-A log without timestamps that keeps printing warnings does not show when its last step came. Only
-an earlier check can tell.
+A hung job may keep printing warnings. If its log has no timestamps, the file does not show how old
+the last step is. Only the memory of an earlier check can.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ def progress_of(run: Snapshot) -> Progress | None:
 
 
 def with_remembered_progress(run: Snapshot, memory: Memory) -> Snapshot:
+    """Returns the run with the earlier time at which a previous check saw the same step."""
     known = memory.runs[run.key].progress if run.key in memory.runs else None
     if known is None or (known.launch, known.step) != (run.record.launches, run.record.launch.step):
         return run

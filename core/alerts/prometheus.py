@@ -17,10 +17,11 @@ from trainwatch.core.errors import TrainwatchError
 from trainwatch.parsers import names
 from trainwatch.parsers.lines.text import printable
 
-_SECONDS_BETWEEN_WRITES = 5.0
-_SECONDS_FOR_THE_LAST_WRITE = 10.0
+_WRITE_INTERVAL_SECONDS = 5.0
+_WAIT_AT_EXIT_SECONDS = 10.0
+#: Every file that this module writes begins with these bytes.
 _FIRST_BYTES = b"# HELP trainwatch_"
-#: A gauge's name, its meaning, its labels and its value.
+#: A sample is a gauge's name, its help text, its labels and its value.
 _Sample = tuple[str, str, Mapping[str, object], float]
 
 
@@ -34,7 +35,8 @@ def _resume_step(run: Snapshot, _: float) -> float | None:
     return checkpoint.step if checkpoint and not checkpoint.guessed else None
 
 
-#: Each gauge's name, its meaning, and its value for a run at a time. An unknown value is left out.
+#: Each row has a gauge's name, its help text, and a function of a run and the time. The gauge is
+#: left out where the function returns None.
 _RUN_GAUGES: tuple[tuple[str, str, Callable[[Snapshot, float], float | None]], ...] = (
     ("trouble", "1 if the run makes `trainwatch check` exit with 1.", in_trouble),
     ("diverged", "1 if the loss is not finite or has diverged.", lambda run, _: run.diverged),
@@ -49,16 +51,18 @@ _RUN_GAUGES: tuple[tuple[str, str, Callable[[Snapshot, float], float | None]], .
 )
 
 
-class Figures(NamedTuple):
+class Measurements(NamedTuple):
+    """Everything that goes into one version of the file."""
+
     runs: Sequence[Snapshot]
     now: float
     unreachable: Collection[str]
-    #: How many alerts have not arrived, by destination.
+    #: This counts, for each destination, the alerts that have not arrived.
     unsent: Mapping[str, int]
 
 
 class PrometheusFile:
-    """Writes in the background, as the disk may be slow. `report` is called from there."""
+    """Writes on a background thread, since the disk may be slow. That thread calls `report`."""
 
     def __init__(self, path: str, report: Callable[[str], None]) -> None:
         if not _may_be_replaced(path):
@@ -74,21 +78,22 @@ class PrometheusFile:
     def is_due(self, now: float) -> bool:
         return now >= self._due
 
-    def write(self, figures: Figures, *, final: bool = False) -> None:
+    def write(self, measurements: Measurements, *, final: bool = False) -> None:
+        """Starts a write, unless the previous one is still going. With `final`, waits for both."""
         if self._writer:
-            self._writer.join(_SECONDS_FOR_THE_LAST_WRITE if final else 0)
+            self._writer.join(_WAIT_AT_EXIT_SECONDS if final else 0)
             if self._writer.is_alive():
                 return
-        self._due = figures.now + _SECONDS_BETWEEN_WRITES
-        self._writer = threading.Thread(target=self._write, args=(figures,), daemon=True)
+        self._due = measurements.now + _WRITE_INTERVAL_SECONDS
+        self._writer = threading.Thread(target=self._write, args=(measurements,), daemon=True)
         self._writer.start()
-        self._writer.join(_SECONDS_FOR_THE_LAST_WRITE if final else 0)
+        self._writer.join(_WAIT_AT_EXIT_SECONDS if final else 0)
 
-    def _write(self, figures: Figures) -> None:
+    def _write(self, measurements: Measurements) -> None:
         try:
             target = os.path.realpath(self._path)
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            write_to_textfile(target, _registry(figures))
+            write_to_textfile(target, _registry(measurements))
         except OSError as error:
             if not self.has_failed:
                 self._report(f"{self._path}: cannot be written ({error.strerror}).")
@@ -98,6 +103,7 @@ class PrometheusFile:
 
 
 def _may_be_replaced(path: str) -> bool:
+    """Says whether the path is free or holds a metrics file, so that a typo destroys no log."""
     if not os.path.isfile(path):
         return not os.path.exists(path)
     with suppress(OSError), open(path, "rb") as file:
@@ -105,25 +111,25 @@ def _may_be_replaced(path: str) -> bool:
     return False
 
 
-def _registry(figures: Figures) -> CollectorRegistry:
+def _registry(measurements: Measurements) -> CollectorRegistry:
     registry = CollectorRegistry()
     gauges: dict[str, Gauge] = {}
-    for name, meaning, labels, value in _samples(figures):
+    for name, help_text, labels, value in _samples(measurements):
         if name not in gauges:
-            gauges[name] = Gauge(f"trainwatch_{name}", meaning, labels, registry=registry)
+            gauges[name] = Gauge(f"trainwatch_{name}", help_text, labels, registry=registry)
         values = ("" if label is None else printable(str(label)) for label in labels.values())
         (gauges[name].labels(*values) if labels else gauges[name]).set(value)
     return registry
 
 
-def _samples(figures: Figures) -> Iterator[_Sample]:
-    yield "updated_timestamp_seconds", "When this file was written.", {}, figures.now
-    for source in figures.unreachable:
+def _samples(measurements: Measurements) -> Iterator[_Sample]:
+    yield "updated_timestamp_seconds", "When this file was written.", {}, measurements.now
+    for source in measurements.unreachable:
         yield "source_unreachable", "1 for a source that cannot be read.", {"source": source}, 1
-    for destination, count in figures.unsent.items():
+    for destination, count in measurements.unsent.items():
         yield "unsent_alerts", "Alerts that have not arrived.", {"to": destination}, count
-    for run in figures.runs:
-        yield from _samples_of(run, figures.now)
+    for run in measurements.runs:
+        yield from _samples_of(run, measurements.now)
 
 
 def _samples_of(run: Snapshot, now: float) -> Iterator[_Sample]:
@@ -131,9 +137,9 @@ def _samples_of(run: Snapshot, now: float) -> Iterator[_Sample]:
     current = run.status(now).state
     for state in get_args(State):
         yield "run_state", "1 for the run's state.", {**labels, "state": state}, state == current
-    for name, meaning, value_of in _RUN_GAUGES:
+    for name, help_text, value_of in _RUN_GAUGES:
         if (value := value_of(run, now)) is not None:
-            yield f"run_{name}", meaning, labels, value
+            yield f"run_{name}", help_text, labels, value
     if incident := run.incident(now):
         where = {"kind": incident.kind, "rank": incident.rank, "node": incident.node}
         yield "run_incident", "1 while the run has an incident.", {**labels, **where}, 1

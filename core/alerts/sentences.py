@@ -1,4 +1,4 @@
-"""The words of the alerts that are no incidents. An incident has its story."""
+"""The text of faults, warnings and good news. An incident's text comes from `analysis/`."""
 
 from __future__ import annotations
 
@@ -38,6 +38,7 @@ def warning(run: Snapshot, event: Event) -> str:
 
 
 def all_clear(run: Snapshot, cleared: Sequence[str], *, has_finished: bool) -> str:
+    """Returns, for example, `Recovered from the failure: training at step 120 of 1,000.`"""
     names = " and ".join(_TROUBLE_NAMES.get(kind, kind) for kind in cleared)
     return (
         f"Recovered from {names}: {'finished' if has_finished else 'training'} at {_progress(run)}."

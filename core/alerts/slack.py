@@ -1,4 +1,4 @@
-"""The JSON that a webhook is sent: what Slack shows, and the facts for other programs."""
+"""Builds the JSON that a webhook gets: text for Slack, and fields for other programs."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from trainwatch.core.reports.summary import whole
 from trainwatch.parsers.lines.text import printable
 
 #: Slack refuses a block with more than 3,000 characters.
-_LONGEST_TEXT = 2900
+_MAX_TEXT_LENGTH = 2900
 _ZERO_WIDTH_SPACE = "\u200b"
-#: What chat services turn into a link or a mention by themselves, and its harmless spelling.
-_HARMLESS = (
+#: Each pattern matches text that chat services turn into a link or a mention. Its replacement reads
+#: the same to a person, but has no such effect.
+_LINK_AND_MENTION_ESCAPES = (
     (re.compile(r"://"), "[:]//"),
     (re.compile(r"(?i)\b(www)\."), r"\1[.]"),
     (re.compile(r"\]\("), "] ("),
@@ -45,11 +46,12 @@ def payload(message: Message) -> dict[str, Any]:
 
 
 def as_plain_text(text: str) -> str:
+    """Returns the text escaped and shortened for Slack. A log's `@here` then notifies nobody."""
     text = printable(text)
-    for pattern, harmless in _HARMLESS:
-        text = pattern.sub(harmless, text)
+    for pattern, replacement in _LINK_AND_MENTION_ESCAPES:
+        text = pattern.sub(replacement, text)
     text = html.escape(text, quote=False)
-    if len(text) <= _LONGEST_TEXT:
+    if len(text) <= _MAX_TEXT_LENGTH:
         return text
     # The end of a verdict says what to resume from, so the middle is left out.
-    return f"{text[: _LONGEST_TEXT // 2]} … {text[-_LONGEST_TEXT // 2 :]}"
+    return f"{text[: _MAX_TEXT_LENGTH // 2]} … {text[-_MAX_TEXT_LENGTH // 2 :]}"

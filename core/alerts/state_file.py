@@ -1,4 +1,4 @@
-"""The file in which `check --state` remembers what has been told, and what is still to be sent."""
+"""The file in which `check --state` keeps its memory of the runs and its unsent messages."""
 
 from __future__ import annotations
 
@@ -11,38 +11,45 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from trainwatch.core.alerts.courier import Outbox
 from trainwatch.core.alerts.memory import Memory
+from trainwatch.core.alerts.sender import Outbox
 from trainwatch.core.alerts.typed_json import from_json
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.atomic import replacing
 
 _VERSION = 1
-#: Longer than a check takes to read its logs and to run a slow command.
-LOCK_SECONDS = 180.0
+#: This is longer than another check takes to read its logs and to run a slow command.
+LOCK_TIMEOUT_SECONDS = 180.0
+_LOCK_RETRY_SECONDS = 0.1
 _MAY_REPEAT = "Alerts are sent all the same, and may be sent twice."
 
 
 @dataclass
 class State:
+    """The file's content. The field names are its keys, beside `version`."""
+
     memory: Memory = field(default_factory=Memory)
-    #: By the name of the destination.
+    #: The key is the destination's name.
     unsent: dict[str, Outbox] = field(default_factory=dict)
 
 
 class StateFile:
-    """Whatever is wrong with the file is reported and never raised, so that alerts still go out."""
+    """Loads and saves the state. Errors are reported and never raised, so alerts still go out."""
 
     def __init__(self, path: str, report: Callable[[str], None]) -> None:
-        #: What was to be remembered has not been.
+        #: This is true if the file could not be opened, or the latest save failed.
         self.has_failed = False
         self._path = path
         self._report = report
-        self._held = ExitStack()
-        self._is_ours = False
+        self._open_files = ExitStack()
+        self._may_write = False
 
     def open(self) -> State:
-        """Waits for any other check. Logs are read after that, or this look might be the older."""
+        """Waits for any other check to release the file, and returns the stored state.
+
+        Call this before reading the logs. Otherwise the other check may have seen a later version
+        of them, and the runs would seem to have gone backwards.
+        """
         try:
             self._lock()
             state = self._load()
@@ -51,12 +58,12 @@ class StateFile:
         except OSError as error:
             self._fail(f"cannot be used ({error.strerror}).")
         else:
-            self._is_ours = True
+            self._may_write = True
             return state
         return State()
 
     def save(self, state: State) -> None:
-        if not self._is_ours:
+        if not self._may_write:
             return
         try:
             with replacing(self._path) as file:
@@ -67,21 +74,21 @@ class StateFile:
             self.has_failed = False
 
     def close(self) -> None:
-        self._held.close()
+        self._open_files.close()
 
     def _lock(self) -> None:
-        """The lock has a file of its own, as the state's is replaced by each save."""
+        """Locks `FILE.lock`. A lock on the state file would be lost when a save replaces it."""
         path = os.path.realpath(self._path)
         if os.path.exists(path) and not os.path.isfile(path):
             raise TrainwatchError("is not a regular file.")
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        lock = self._held.enter_context(open(f"{path}.lock", "a"))  # noqa: SIM115 - until `close`
-        deadline = time.monotonic() + LOCK_SECONDS
+        lock = self._open_files.enter_context(open(f"{path}.lock", "a"))  # noqa: SIM115 - until `close`
+        deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                time.sleep(0.1)
+                time.sleep(_LOCK_RETRY_SECONDS)
                 continue
             except OSError as error:  # some cluster file systems have no locks
                 self._report(
@@ -89,7 +96,7 @@ class StateFile:
                     "may both send an alert. Keep it on a local disk."
                 )
             return
-        raise TrainwatchError(f"another check has held it for {LOCK_SECONDS:g} s.")
+        raise TrainwatchError(f"another check has held it for {LOCK_TIMEOUT_SECONDS:g} s.")
 
     def _load(self) -> State:
         try:
@@ -109,7 +116,10 @@ class StateFile:
             return State()
 
     def _set_aside(self) -> str:
-        """It may be some other file of the user's, so no earlier one is written over."""
+        """Renames the damaged file to a free name, and returns that name.
+
+        The user may have named some other file by mistake, so nothing is deleted or overwritten.
+        """
         path = os.path.realpath(self._path) if os.path.islink(self._path) else self._path
         kept, number = f"{path}.damaged", 1
         while os.path.lexists(kept):

@@ -1,4 +1,8 @@
-"""Posts alerts to a URL. urllib3's errors hold that URL, so their words are never passed on."""
+"""Posts alerts to a URL.
+
+The text of urllib3's errors contains that URL, which is a secret. So it is never passed on, and
+each type of error has a fixed sentence instead.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +15,15 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3 import exceptions
 
-from trainwatch.core.alerts.courier import Failure
 from trainwatch.core.alerts.message import Message
+from trainwatch.core.alerts.sender import Failure
 from trainwatch.core.alerts.slack import payload
 from trainwatch.core.alerts.webhook_url import WebhookUrl
 
-ANSWER_SECONDS = 10.0
-_LONGEST_RETRY_AFTER_SECONDS = 3600.0
-_BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-#: In order, as some are special cases of later ones.
+TIMEOUT_SECONDS = 10.0
+_MAX_RETRY_AFTER_SECONDS = 3600.0
+_BUSY_STATUSES = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+#: The first match is used. The order matters, because some classes inherit from later ones.
 _REASONS = (
     (exceptions.ProxyError, "the proxy cannot be reached"),
     (exceptions.NameResolutionError, "its host name is not known"),
@@ -32,64 +36,66 @@ _REASONS = (
 
 class Webhook:
     name = "the webhook"
-    #: One at a time keeps the channel in order.
-    most_at_once = 1
+    #: Posting one message at a time keeps them in order in the channel.
+    max_concurrency = 1
 
     def __init__(self, url: WebhookUrl) -> None:
         self._url = url
 
     def deliver(self, message: Message) -> Failure | None:
         try:
-            answer = self._post(json.dumps(payload(message)).encode())
+            response = self._post(json.dumps(payload(message)).encode())
         except (exceptions.HTTPError, OSError) as error:
             known = (reason for kind, reason in _REASONS if isinstance(error, kind))
-            return Failure(next(known, "the connection was lost"), may_pass=True)
-        if HTTPStatus.OK <= answer.status < HTTPStatus.MULTIPLE_CHOICES:
+            return Failure(next(known, "the connection was lost"), is_temporary=True)
+        if HTTPStatus.OK <= response.status < HTTPStatus.MULTIPLE_CHOICES:
             return None
-        reason = f"it answered {answer.status}"
+        reason = f"it answered {response.status}"
         with suppress(ValueError):
-            reason += f" {HTTPStatus(answer.status).phrase}"
-        if answer.status in _BUSY or answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            return Failure(reason, may_pass=True, retry_after=_retry_after(answer))
+            reason += f" {HTTPStatus(response.status).phrase}"
+        if response.status in _BUSY_STATUSES or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            return Failure(reason, is_temporary=True, retry_after=_retry_after(response))
         return Failure(f"{reason}. Check its URL")
 
     def _post(self, body: bytes) -> urllib3.BaseHTTPResponse:
         url = self._url.secret
-        login = urllib3.make_headers(user_agent="trainwatch", basic_auth=_login(url))
-        with _connections(url) as connections:
-            answer = connections.request(
+        headers = urllib3.make_headers(user_agent="trainwatch", basic_auth=_credentials_in(url))
+        with _pool_for(url) as pool:
+            response = pool.request(
                 "POST",
                 url,
                 body=body,
-                headers={"Content-Type": "application/json", **login},
-                timeout=urllib3.Timeout(total=ANSWER_SECONDS),
-                # The courier retries, as it can be interrupted and can keep a message for later.
+                headers={"Content-Type": "application/json", **headers},
+                timeout=urllib3.Timeout(total=TIMEOUT_SECONDS),
+                # The sender does the retrying, because it can be interrupted and can keep a message
+                # for a later check.
                 retries=False,
                 redirect=False,
                 preload_content=False,
             )
-            answer.close()
-        return answer
+            response.close()
+        return response
 
 
-def _connections(url: str) -> urllib3.PoolManager:
-    """Clusters often reach the outside only through the proxy that `https_proxy` names."""
+def _pool_for(url: str) -> urllib3.PoolManager:
+    """Honours `https_proxy` and `no_proxy`, since many clusters reach out only by a proxy."""
     parts = urlsplit(url)
     proxy = getproxies().get(parts.scheme)
     if not proxy or proxy_bypass(parts.netloc.rpartition("@")[2]):
         return urllib3.PoolManager()
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    login = urllib3.make_headers(proxy_basic_auth=_login(proxy))
-    return urllib3.ProxyManager(proxy, proxy_headers=login)
+    headers = urllib3.make_headers(proxy_basic_auth=_credentials_in(proxy))
+    return urllib3.ProxyManager(proxy, proxy_headers=headers)
 
 
-def _login(url: str) -> str | None:
+def _credentials_in(url: str) -> str | None:
+    """Returns the `user:password` before the URL's host, if there is one."""
     return unquote(urlsplit(url).netloc.rpartition("@")[0]) or None
 
 
-def _retry_after(answer: urllib3.BaseHTTPResponse) -> float:
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
     try:
-        seconds = urllib3.Retry().get_retry_after(answer) or 0
+        seconds = urllib3.Retry().get_retry_after(response) or 0
     except exceptions.InvalidHeader:
         return 0
-    return min(seconds, _LONGEST_RETRY_AFTER_SECONDS)
+    return min(seconds, _MAX_RETRY_AFTER_SECONDS)

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 from trainwatch.core.errors import TrainwatchError
 
 URL_VARIABLE = "TRAINWATCH_WEBHOOK"
-#: A part of the URL that is shorter than this, such as `/alerts`, may be an ordinary word too.
-_SHORTEST_SECRET = 10
+#: A shorter part of the URL, such as `/alerts`, may also be ordinary text, so it is not hidden.
+_MIN_SECRET_LENGTH = 10
 
 
 class WebhookUrl:
-    """It has no `repr` of its own, so that a traceback with local variables cannot show it."""
+    """Holds the URL. It defines no `repr`, so a traceback with local variables cannot show it."""
 
     def __init__(self, url: str) -> None:
         self.secret = url.strip()
@@ -23,14 +23,19 @@ class WebhookUrl:
             )
         parts = urlsplit(self.secret)
         pieces = (parts.path, parts.path.rpartition("/")[2], parts.query, parts.password or "")
-        whole = [self.secret, *(piece for piece in pieces if len(piece) >= _SHORTEST_SECRET)]
+        whole = [self.secret, *(piece for piece in pieces if len(piece) >= _MIN_SECRET_LENGTH)]
         # A long line is quoted only in part, and may be cut in the middle of the URL.
-        cut = [f"{piece[:end]}…" for piece in whole for end in range(_SHORTEST_SECRET, len(piece))]
-        self._telling = sorted(whole + cut, key=len, reverse=True)
+        cut = [
+            f"{piece[:end]}…" for piece in whole for end in range(_MIN_SECRET_LENGTH, len(piece))
+        ]
+        self._secret_parts = sorted(whole + cut, key=len, reverse=True)
 
     def hidden_in(self, text: str) -> str:
-        """For words from elsewhere: a trainer or a command may post to the same URL, and fail."""
-        for piece in self._telling:
+        """Returns the text with the URL and its secret parts replaced by `(hidden)`.
+
+        A trainer or the user's command may post to the same URL, and print it when that fails.
+        """
+        for piece in self._secret_parts:
             text = text.replace(piece, "(hidden)")
         return text
 
@@ -38,7 +43,7 @@ class WebhookUrl:
 def _is_a_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        is_whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        is_complete = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-    return is_whole and url.isprintable() and " " not in url
+    return is_complete and url.isprintable() and " " not in url

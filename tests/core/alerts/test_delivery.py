@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from support.logs import eventually
 from support.receiver import SECRET
 from support.servers import free_port
-from trainwatch.core.alerts import command, courier, webhook
+from trainwatch.core.alerts import command, sender, webhook
 from trainwatch.core.alerts.command import AlertCommand
-from trainwatch.core.alerts.courier import Courier, Outbox
 from trainwatch.core.alerts.message import Message
+from trainwatch.core.alerts.sender import AlertSender, Outbox
 from trainwatch.core.alerts.slack import as_plain_text
 from trainwatch.core.alerts.webhook import Webhook
 from trainwatch.core.alerts.webhook_url import WebhookUrl
@@ -23,7 +23,7 @@ from trainwatch.core.alerts.webhook_url import WebhookUrl
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(courier, "QUICK_PAUSES", (0.01, 0.01, 0.01))
+    monkeypatch.setattr(sender, "QUICK_RETRY_SECONDS", (0.01, 0.01, 0.01))
 
 
 def message(kind="error", age=0, **details):
@@ -35,10 +35,10 @@ def message(kind="error", age=0, **details):
 def deliver(destination, *messages, seconds=30):
     """The reports, and the kinds of the messages that are left."""
     reports = []
-    carrier = Courier(destination, Outbox(list(messages)), reports.append)
-    carrier.close(seconds)
+    alert_sender = AlertSender(destination, Outbox(list(messages)), reports.append)
+    alert_sender.close(seconds)
     assert not any(part in report for report in reports for part in SECRET.split("/"))
-    return reports, [left.kind for left in carrier.outbox.messages]
+    return reports, [left.kind for left in alert_sender.outbox.messages]
 
 
 def to(url):
@@ -64,9 +64,9 @@ def test_a_long_retry_after_is_not_waited_for_and_outlasts_the_process(slack):
     slack.answers += [(429, {"Retry-After": 600})]
     reports, outbox = [], Outbox([message()])
     for _ in range(2):
-        carrier = Courier(to(slack.url), outbox, reports.append)
-        carrier.close(30)
-        outbox = carrier.outbox
+        alert_sender = AlertSender(to(slack.url), outbox, reports.append)
+        alert_sender.close(30)
+        outbox = alert_sender.outbox
     assert (len(slack.requests), len(outbox.messages), len(reports)) == (1, 1, 2)
 
 
@@ -90,7 +90,7 @@ def test_servers_that_are_silent_absent_or_not_secure(slack, monkeypatch):
     assert "the secure connection failed" in report
     (report,), _ = deliver(to(f"http://127.0.0.1:{free_port()}/{SECRET}"), message())
     assert "no connection could be made" in report
-    monkeypatch.setattr(webhook, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(webhook, "TIMEOUT_SECONDS", 0.05)
     slack.answers += [None] * 4
     (report,), _ = deliver(to(slack.url), message())
     assert "did not answer in time" in report
@@ -99,22 +99,22 @@ def test_servers_that_are_silent_absent_or_not_secure(slack, monkeypatch):
 def test_sending_does_not_wait_for_the_server(slack):
     slack.answers += [None]
     reports = []
-    carrier = Courier(to(slack.url), Outbox(), reports.append)
-    carrier.send(message())
+    alert_sender = AlertSender(to(slack.url), Outbox(), reports.append)
+    alert_sender.send(message())
     eventually(lambda: slack.requests)
-    carrier.send(message("stall"))
-    carrier.close(0)
+    alert_sender.send(message("stall"))
+    alert_sender.close(0)
     assert (len(slack.requests), len(reports)) == (1, 2)
 
 
 def test_an_outage_of_the_server_is_sat_out(slack, monkeypatch):
-    monkeypatch.setattr(courier, "_LONG_PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr(sender, "_SLOW_RETRY_SECONDS", 0.02)
     slack.answers += [503] * 8
     reports = []
-    carrier = Courier(to(slack.url), Outbox([message()]), reports.append)
+    alert_sender = AlertSender(to(slack.url), Outbox([message()]), reports.append)
     eventually(lambda: slack.accepted)
-    carrier.close(30)
-    assert (len(reports), carrier.outbox.messages) == (1, [])
+    alert_sender.close(30)
+    assert (len(reports), alert_sender.outbox.messages) == (1, [])
 
 
 def test_late_alerts_say_so_and_very_late_ones_are_given_up(slack):
@@ -185,7 +185,7 @@ def test_a_command_that_fails_or_hangs_is_reported_and_not_run_again(monkeypatch
     (report,), left = deliver(AlertCommand("echo >> calls; echo no mail >&2; exit 3"), message())
     assert report.endswith("it exited with status 3 (no mail).")
     assert (left, Path("calls").read_text()) == (["error"], "\n")
-    monkeypatch.setattr(command, "COMMAND_SECONDS", 0.1)
+    monkeypatch.setattr(command, "COMMAND_TIMEOUT_SECONDS", 0.1)
     (report,), _ = deliver(AlertCommand("sleep 50"), message())
     assert report.endswith("it was ended after 0.1 s.")
 

@@ -58,7 +58,7 @@ def test_a_newer_version_is_left_alone():
 
 
 def test_a_file_that_another_check_keeps_holding_is_left_alone(monkeypatch):
-    monkeypatch.setattr(state_file, "LOCK_SECONDS", 0.2)
+    monkeypatch.setattr(state_file, "LOCK_TIMEOUT_SECONDS", 0.2)
     shutil.copy(VERSION_1, STATE)
     holder = StateFile(str(STATE), pytest.fail)
     holder.open()

@@ -22,7 +22,7 @@ from support.logs import (
     write,
 )
 from trainwatch.core.alerts import kinds
-from trainwatch.core.alerts.alert import TROUBLE_ONLY, Choice
+from trainwatch.core.alerts.alert import TROUBLE_ONLY, AlertFilter
 from trainwatch.core.alerts.alerter import Alerter
 from trainwatch.core.alerts.memory import Memory
 from trainwatch.core.alerts.watch import AlertWatch
@@ -163,7 +163,7 @@ def test_the_end_of_a_stall_goes_to_whoever_needs_it():
     watch.new_alerts([pager.follower.run], pager.now)
     assert pager.after(CANCELLED) == ["stop"]
     (sequel,) = watch.new_alerts([pager.follower.run], pager.now)
-    assert (TROUBLE_ONLY.admits(sequel), Choice().admits(sequel)) == (True, False)
+    assert (TROUBLE_ONLY.accepts(sequel), AlertFilter().accepts(sequel)) == (True, False)
 
 
 def test_warnings_without_steps_are_a_stall_and_no_recovery(manner):
