@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from trainwatch.core.alerts.message import Message
-from trainwatch.core.reports.summary import whole
+from trainwatch.core.reports.json_numbers import json_count
 from trainwatch.parsers.lines.text import printable
 
 #: Slack refuses a block with more than 3,000 characters.
@@ -39,7 +39,7 @@ def payload(message: Message) -> dict[str, Any]:
         "run": printable(message.run),
         "source": printable(message.source),
         "state": message.state or None,
-        "step": whole(message.step),
+        "step": json_count(message.step),
         "resume": message.resume,
         "incident": message.incident,
     }

@@ -1,4 +1,4 @@
-"""Putting runs on a common x axis, and finding where they differ."""
+"""Puts runs on a common x axis, and finds how their values and settings differ."""
 
 from __future__ import annotations
 
@@ -18,12 +18,20 @@ TIME_AXES = ("active time", "wall time")
 _SERIES_AXES = {"tokens": names.TOKENS, "samples": names.SAMPLES, "epoch": names.EPOCH}
 _SINCE_START = "steps since start"
 AXES = (STEP_AXIS, *_SERIES_AXES, *TIME_AXES, _SINCE_START)
-#: One point of a training loss is mostly noise, so runs are compared over a few.
+#: One point of a training loss is mostly noise, so up to this many are averaged.
 _COMPARED_POINTS = 9
+#: One more point is averaged for every so many that the series has, so a short one is not blurred.
+_POINTS_PER_AVERAGED_POINT = 20
+#: Converting a step to an axis and back can change it by a rounding error.
+_STEP_TOLERANCE = 1e-9
 
 
 class AxisMap(NamedTuple):
-    """Converts between a run's steps and an axis. Without columns, it only shifts."""
+    """Converts between a run's steps and positions on an axis, such as tokens or time.
+
+    It interpolates between `steps` and `positions`. Without them, a position is the step less
+    `shift`.
+    """
 
     steps: Floats | None = None
     positions: Floats | None = None
@@ -47,20 +55,21 @@ class AxisMap(NamedTuple):
 
 
 def axis_map(run: Snapshot, axis: str) -> AxisMap | None:
-    """`axis` is one of `AXES`, or a series that never falls. None if the run has no such axis."""
+    """Returns the run's map to an axis, or None if the run has no such axis.
+
+    `axis` is one of `AXES`, or the name of a series that never falls.
+    """
     if axis in (STEP_AXIS, run.record.axis):
         return AxisMap()
     if axis not in AXES:
-        return _rising(run.series.get(axis))
+        return _axis_from_series(run.series.get(axis))
     if axis == _SINCE_START:
         headline = run.series.headline()
         return AxisMap(shift=float(headline.steps[0])) if headline else None
     if axis in TIME_AXES:
         timeline = run.timeline
-        steps, positions = (
-            timeline.steps,
-            timeline.active if axis == "active time" else timeline.wall,
-        )
+        steps = timeline.steps
+        positions = timeline.active if axis == "active time" else timeline.wall
     elif series := run.series.get(_SERIES_AXES[axis]):
         finite = np.isfinite(series.values)
         steps, positions = series.steps[finite], np.maximum.accumulate(series.values[finite])
@@ -74,12 +83,12 @@ def axis_map(run: Snapshot, axis: str) -> AxisMap | None:
 
 
 def rising_series(run: Snapshot) -> list[str]:
-    """Those that can be an axis, without the ones that `AXES` are made from."""
+    """Returns the names of the series that can serve as an axis, other than those in `AXES`."""
     others = (name for name in run.series.to_show() if name not in _SERIES_AXES.values())
-    return [name for name in others if _rising(run.series[name]) is not None]
+    return [name for name in others if _axis_from_series(run.series[name]) is not None]
 
 
-def _rising(series: Series | None) -> AxisMap | None:
+def _axis_from_series(series: Series | None) -> AxisMap | None:
     if not (series and series.last > series.values[0]):
         return None
     finite = np.isfinite(series.values)
@@ -98,8 +107,12 @@ class Gap(NamedTuple):
 def gap_to(
     baseline: Snapshot, run: Snapshot, metric: str, axis: str, position: float = math.inf
 ) -> Gap | None:
-    """At the last position that both have reached, unless an earlier one is given."""
-    pairs, asked = [], position
+    """Compares the run with the baseline at the last position that both have reached.
+
+    A training metric is averaged over a few points there. If an earlier `position` is given, the
+    values at exactly that position are compared. Returns None if the runs do not overlap.
+    """
+    pairs, requested = [], position
     for one in (run, baseline):
         series, mapping = one.series.get(metric), axis_map(one, axis)
         if series is None or mapping is None:
@@ -110,19 +123,24 @@ def gap_to(
         return None
     (series, mapping), (reference, reference_mapping) = pairs
     steps = _steps_up_to(series, mapping.step_at(position))
-    steps = steps[-1:] if position == asked else steps
+    steps = steps[-1:] if position == requested else steps
     positions = mapping.to_axis(steps)
     reference_steps = reference_mapping.steps_at(positions)
-    shared = reference_steps >= reference.steps[0] - 1e-9
+    shared = reference_steps >= reference.steps[0] - _STEP_TOLERANCE
     shared[-1] = True
-    ours = _mean_at(series, steps[shared])
-    theirs = _mean_at(reference, reference_steps[shared])
-    return Gap(position, ours - theirs, theirs)
+    value = _mean_at(series, steps[shared])
+    baseline_value = _mean_at(reference, reference_steps[shared])
+    return Gap(position, value - baseline_value, baseline_value)
 
 
 def _steps_up_to(series: Series, step: float) -> Floats:
+    """Returns the steps to average over, of which `step` is the last."""
     stop = int(np.searchsorted(series.steps, step))
-    count = min(_COMPARED_POINTS - 1, stop // 20) if series.name.startswith("train/") else 0
+    count = (
+        min(_COMPARED_POINTS - 1, stop // _POINTS_PER_AVERAGED_POINT)
+        if series.name.startswith("train/")
+        else 0
+    )
     return np.append(series.steps[stop - count : stop], step)
 
 
@@ -134,7 +152,7 @@ def _mean_at(series: Series, steps: Floats) -> float:
 
 
 def compared_metric(runs: Sequence[Snapshot]) -> str | None:
-    """The first run's objective if another has it too, else what the first one trains on."""
+    """Returns the first run's objective or else its training metric, if another run has it."""
     first, *others = runs
     candidates = (first.objective and first.objective.series, first.series.headline())
     names = [series.name for series in candidates if series]
@@ -142,9 +160,9 @@ def compared_metric(runs: Sequence[Snapshot]) -> str | None:
 
 
 def differing_settings(runs: Sequence[Snapshot]) -> dict[str, list[str | None]]:
-    """Each run's value of the settings that at least two runs state, and state differently."""
+    """Returns each run's value of every setting that two runs state differently."""
     all_names = dict.fromkeys(name for run in runs for name in run.record.settings)
     table = {name: [run.record.settings.get(name) for run in runs] for name in all_names}
     differing = {name: row for name, row in table.items() if len(set(row) - {None}) > 1}
-    # Paths differ between any two runs, and seldom explain anything.
+    # Paths come last, because they differ between any two runs and seldom explain anything.
     return dict(sorted(differing.items(), key=lambda item: any("/" in (v or "") for v in item[1])))

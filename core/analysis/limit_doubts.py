@@ -1,4 +1,4 @@
-"""Says where the analysis of a run has stopped at one of its limits."""
+"""Warns where the analysis of a run has left something out at one of its limits."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from trainwatch.core.runs.record import Record
 
 
 def limit_doubts(run: Record, events: Sequence[Event]) -> Iterator[str]:
+    """Yields a doubt for each limit that was reached. docs/limits.md lists them."""
     if len(events) >= MAX_EVENTS_OF_A_KIND:
         for kind, count in Counter(event.kind for event in events).items():
             if count >= MAX_EVENTS_OF_A_KIND:

@@ -1,4 +1,4 @@
-"""Signs, in a finished record, that its steps were misread."""
+"""Warns when a record's shape suggests that the wrong number was taken for the step."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from trainwatch.core import wording
 from trainwatch.core.runs.record import Record
 
-#: This many restarts that no failure, resume or finish accounts for are more likely epochs.
+#: If the step starts over this often with no failure, resume or finish to explain it, it more
+#: likely counts within an epoch.
 _MANY_RESTARTS = 5
 
 

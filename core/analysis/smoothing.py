@@ -1,4 +1,4 @@
-"""Smoothing, so that noise does not become a solid band."""
+"""Smooths noisy series, which would otherwise be drawn as a solid band."""
 
 from __future__ import annotations
 
@@ -8,11 +8,26 @@ from trainwatch.core.runs.reduction import LARGEST, Buckets
 from trainwatch.core.runs.series import Series
 from trainwatch.parsers.columns import Floats
 
+#: A shorter series is not smoothed by default.
+_MIN_POINTS = 40
+#: Roughness is measured on about this many points.
+_SAMPLE_POINTS = 512
+#: The first twentieth of a loss is its steep fall, which is left out of the curve's range.
+_WARMUP_DIVISOR = 20
+#: A curve that is rougher than this gets the light weight.
+_NOISY_ROUGHNESS = 0.03
+_LIGHT_WEIGHT = 0.6
+#: A curve that is at least this rough and this long gets the heavy weight.
+_VERY_NOISY_ROUGHNESS = 0.08
+_MIN_POINTS_FOR_HEAVY_WEIGHT = 128
+_HEAVY_WEIGHT = 0.9
+
 
 def smoothed(buckets: Buckets, weight: float, history: Floats) -> Floats:
-    """TensorBoard's debiased exponential average. A bucket counts as that many equal points.
+    """Returns TensorBoard's debiased exponential moving average of the buckets' means.
 
-    `history` holds the values before the first bucket, so that zooming does not change the curve.
+    A bucket of n points counts as n equal points. `history` holds the values before the first
+    bucket, so that zooming in does not change the curve.
     """
     if not weight:
         return buckets.means
@@ -29,18 +44,26 @@ def smoothed(buckets: Buckets, weight: float, history: Floats) -> Floats:
 
 
 def sensible_weight(series: Series) -> float:
-    """Enough smoothing to keep noise from becoming a band, and none for a clean curve."""
-    if len(series) < 40:
+    """Returns the default smoothing weight: 0 for a clean curve, and more for a noisy one."""
+    if len(series) < _MIN_POINTS:
         return 0
-    # Judged anew only when the series has doubled, so that the curve holds still.
+    # Only a power of two of points is looked at. So the weight changes only when the series has
+    # doubled, and a live chart does not flip between weights.
     count = 1 << (len(series).bit_length() - 1)
-    with np.errstate(all="ignore"):
-        values = series.honest_values[:count]
-        sample = values[count // 20 :: max(1, count // 512)]
-        sample, noise = sample[np.isfinite(sample)], np.abs(np.diff(values[-512:], 2))
-        if not len(sample) or not np.isfinite(noise).any():
-            return 0
-        roughness = np.median(noise[np.isfinite(noise)]) / (sample.max() - sample.min())
-    if not roughness > 0.03:
+    roughness = _roughness(series.honest_values[:count])
+    if not roughness > _NOISY_ROUGHNESS:  # a constant series has a roughness of NaN
         return 0
-    return 0.6 if count < 128 or roughness < 0.08 else 0.9
+    if count < _MIN_POINTS_FOR_HEAVY_WEIGHT or roughness < _VERY_NOISY_ROUGHNESS:
+        return _LIGHT_WEIGHT
+    return _HEAVY_WEIGHT
+
+
+def _roughness(values: Floats) -> float:
+    """Returns the median second difference of the latest values, over the range of all."""
+    sample = values[len(values) // _WARMUP_DIVISOR :: max(1, len(values) // _SAMPLE_POINTS)]
+    with np.errstate(all="ignore"):
+        noise = np.abs(np.diff(values[-_SAMPLE_POINTS:], 2))
+        sample, noise = sample[np.isfinite(sample)], noise[np.isfinite(noise)]
+        if not len(sample) or not len(noise):
+            return 0
+        return float(np.median(noise) / (sample.max() - sample.min()))

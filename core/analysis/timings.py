@@ -1,4 +1,4 @@
-"""Per-token timings: a curve through each generation, and figures by compiler and model size."""
+"""Summarises inference timing logs, in which a run is one generation and a step is one token."""
 
 from __future__ import annotations
 
@@ -25,9 +25,13 @@ HEADINGS = (
     "p95 ms",
     "tokens/s",
 )
+#: Any three points lie on a parabola, so a fit says something only from four points on.
+_MIN_POINTS_TO_FIT = 4
 
 
 class TimingGroup(NamedTuple):
+    """The latencies of all generations with one compiler and one model size."""
+
     compiler: str
     size: str
     runs: int
@@ -39,7 +43,7 @@ class TimingGroup(NamedTuple):
 
     @property
     def tokens_per_s(self) -> float:
-        """Tokens over time. A mean of rates would overstate it."""
+        """This is tokens divided by time. A mean of per-token rates would be too high."""
         return 1000 / self.mean_ms
 
     def cells(self) -> list[str]:
@@ -64,12 +68,11 @@ def timing_groups(runs: Sequence[Snapshot]) -> list[TimingGroup]:
         if is_timing(run) and names.STEP_TIME in run.series:
             members[run.record.settings[COMPILER], run.record.settings[MODEL_SIZE]].append(run)
     groups = []
-    for (compiler, size), group in sorted(
-        members.items(), key=lambda item: (item[0][1].zfill(20), item[0])
-    ):
+    for (compiler, size), group in sorted(members.items(), key=lambda item: _group_key(*item[0])):
         latencies = 1000 * np.concatenate([run.series[names.STEP_TIME].values for run in group])
         first = 1000 * float(np.mean([run.series[FIRST_TOKEN].last for run in group]))
         median, p95 = np.percentile(latencies, (50, 95)).tolist()
+        # The first token of each generation has no latency, only a time to first token.
         tokens = len(latencies) + len(group)
         groups.append(
             TimingGroup(
@@ -79,9 +82,14 @@ def timing_groups(runs: Sequence[Snapshot]) -> list[TimingGroup]:
     return groups
 
 
+def _group_key(compiler: str, size: str) -> tuple[int, str, str]:
+    """Sorts by model size first. Sizes are text, so `15` comes before `110` by its length."""
+    return len(size), size, compiler
+
+
 def quadratic_fit(series: Series, points: int = 64) -> tuple[Floats, Floats] | None:
-    """Points on the best-fit parabola. Any three points lie on one, so it takes four."""
-    if len(series) < 4:
+    """Returns the x and y of points on the best-fit parabola, or None for a short series."""
+    if len(series) < _MIN_POINTS_TO_FIT:
         return None
     curve = np.polynomial.Polynomial.fit(series.steps, series.values, 2)
     positions = np.linspace(series.steps[0], series.steps[-1], points)

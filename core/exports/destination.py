@@ -1,4 +1,4 @@
-"""Writing files safely: whole or not at all, and never over a log."""
+"""Helps to write files safely: whole or not at all, and never over a source."""
 
 from __future__ import annotations
 
@@ -11,18 +11,29 @@ from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources import atomic
 
+#: A run's name is cut to this length, because file systems limit the length of a name.
+_MAX_NAME_LENGTH = 120
+
 
 def cannot_write(error: OSError, path: str) -> TrainwatchError:
     return TrainwatchError(f"{path}: cannot be written ({error.strerror}). Choose another -o.")
 
 
-def inputs_of(typed: Sequence[str], runs: Sequence[Snapshot]) -> list[str]:
-    """Every path that the typed sources may mean, and the files that were read."""
-    forms = (form for one in typed for form in (one, one.lstrip("@"), one.partition("=")[2]))
+def inputs_of(arguments: Sequence[str], runs: Sequence[Snapshot]) -> list[str]:
+    """Returns the files that were read, and every path that the source arguments may mean.
+
+    An argument can be `PATH`, `@PATH` or `NAME=PATH`.
+    """
+    forms = (
+        form
+        for argument in arguments
+        for form in (argument, argument.lstrip("@"), argument.partition("=")[2])
+    )
     return [*filter(None, forms), *(file.address for run in runs for file in run.files)]
 
 
 def refuse_sources(path: str, sources: Iterable[str]) -> None:
+    """Raises `TrainwatchError` if the path is one of the sources, also through a link."""
     for source in sources:
         with suppress(OSError, ValueError):
             if os.path.realpath(path) == os.path.realpath(source) or os.path.samefile(path, source):
@@ -31,7 +42,7 @@ def refuse_sources(path: str, sources: Iterable[str]) -> None:
 
 @contextmanager
 def replacing(path: str) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is complete."""
+    """Like `atomic.replacing`, but raises `TrainwatchError` if the file cannot be written."""
     try:
         with atomic.replacing(path) as file:
             yield file
@@ -42,6 +53,6 @@ def replacing(path: str) -> Iterator[TextIO]:
 
 
 def file_name(run_name: str) -> str:
-    """A run's name as one harmless path component."""
+    """Returns a run's name as one safe path component: `a/b c` becomes `a_b_c`."""
     safe = "".join(c if c.isalnum() or c in "-_.=+," else "_" for c in run_name)
-    return safe.lstrip(".")[:120] or "run"
+    return safe.lstrip(".")[:_MAX_NAME_LENGTH] or "run"

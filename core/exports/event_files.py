@@ -1,7 +1,10 @@
-"""Keeps the event files of one folder in step with one run.
+"""Keeps the event files in one folder equal to one run's points.
 
-The files are their own record of what has been written: each start reads them back and writes
-only the difference. So an export that is killed at any moment loses and doubles nothing.
+The files themselves record what has been written: each export reads them back and writes only the
+difference. So an export that is killed at any moment neither loses nor doubles a point.
+
+Points that turn out to be wrong are withdrawn with TensorBoard's restart marker where that works in
+both of its loaders. Otherwise the files are emptied and everything is written again.
 """
 
 from __future__ import annotations
@@ -23,36 +26,42 @@ from trainwatch.core.exports.tensorboard_tags import Scalars, active_time, scala
 from trainwatch.parsers.format import FormatError
 from trainwatch.parsers.structured.tensorboard import EventStream
 
-_EVENT_FILES = "events.out.tfevents.[0-9]*.trainwatch"
+_EVENT_FILE_PATTERN = "events.out.tfevents.[0-9]*.trainwatch"
+_READ_BYTES = 1 << 20
 _NO_POINTS = Scalars(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0))
 
 
 class EventFiles:
-    """`continues` says that the files which are there already were written for this very run."""
+    """Writes one run. `continues` says that the folder's existing files are of this same run."""
 
     def __init__(self, folder: Path, *, continues: bool) -> None:
         self._folder = folder
         self._writer: Any = None
-        self._origin: float | None = None
+        self._start_time: float | None = None
         self._own_files: set[Path] = set()
-        #: A tag whose points have all been purged stays in here, as it does in TensorBoard's list.
+        #: A tag whose points have all been withdrawn stays in here, because TensorBoard still lists
+        #: it.
         self._written = self._read_back()
         self._from_earlier_exports = dict(self._written) if continues else {}
 
     def update(self, run: Snapshot) -> None:
-        if self._origin is None:
+        if self._start_time is None:
             elapsed = float(active_time(run, np.array([math.inf]))[0])
-            self._origin = run.timeline.started or (run.reading.modified or time.time()) - elapsed
-        scalars = self._with_lost_history(scalars_of(run, run.timeline.started or self._origin))
-        self._withdraw_what_differs(scalars)
+            self._start_time = (
+                run.timeline.started or (run.reading.modified or time.time()) - elapsed
+            )
+        scalars = self._with_rotated_points(
+            scalars_of(run, run.timeline.started or self._start_time)
+        )
+        self._withdraw_wrong_points(scalars)
         for event in self._new_events(scalars):
             self._write(event)
         if self._writer:
             self._writer.flush()
 
     def remove(self) -> None:
-        """Its points are in another folder now."""
-        self._empty_the_files()
+        """Deletes the event files. It is used when the run has been merged into another."""
+        self._empty_files()
         for path in self._paths():
             path.unlink()
         with suppress(OSError):  # it stays if there is anything else in it
@@ -63,8 +72,12 @@ class EventFiles:
             self._writer.close()
             self._writer = None
 
-    def _with_lost_history(self, scalars: dict[str, Scalars]) -> dict[str, Scalars]:
-        """A log that was rotated between two exports no longer holds its first steps."""
+    def _with_rotated_points(self, scalars: dict[str, Scalars]) -> dict[str, Scalars]:
+        """Adds the points that an earlier export wrote before the log's present first step.
+
+        A log that was rotated between two exports no longer holds them, and they must not be
+        withdrawn.
+        """
         first = min((points.steps[0] for points in scalars.values()), default=math.inf)
         earlier = ((tag, p.where(p.steps < first)) for tag, p in self._from_earlier_exports.items())
         self._from_earlier_exports = {tag: points for tag, points in earlier if len(points.steps)}
@@ -73,23 +86,25 @@ class EventFiles:
             for tag, points in self._from_earlier_exports.items()
         }
 
-    def _withdraw_what_differs(self, scalars: Mapping[str, Scalars]) -> None:
+    def _withdraw_wrong_points(self, scalars: Mapping[str, Scalars]) -> None:
         pairs = [(points, scalars.get(tag, _NO_POINTS)) for tag, points in self._written.items()]
         conflicts = [step for pair in pairs if (step := _first_conflict(*pair)) is not None]
         step = min(conflicts, default=None)
-        has_stray_tags = not self._written.keys() <= scalars.keys()
-        if has_stray_tags or (step is not None and not all(_is_hidden(*p, step) for p in pairs)):
-            self._empty_the_files()
+        has_removed_tags = not self._written.keys() <= scalars.keys()
+        if has_removed_tags or (
+            step is not None and not all(_is_replaced_from(*p, step) for p in pairs)
+        ):
+            self._empty_files()
         elif step is not None:
             # This is how TensorBoard is told that a restart has abandoned these steps.
             self._write(Event(step=step, session_log=SessionLog(status=SessionLog.START)))
             self._written = {tag: p.where(p.steps < step) for tag, p in self._written.items()}
 
-    def _empty_the_files(self) -> None:
-        """Not deleted, as a running TensorBoard stops for good at a file that has vanished.
+    def _empty_files(self) -> None:
+        """Truncates the event files. A running TensorBoard would stop for good at a deleted one.
 
-        What an earlier export wrote may be from a log that is gone, so it is kept, under a name
-        that TensorBoard passes over.
+        A file from an earlier export may hold the only copy of a log that is gone. So its content
+        is kept, under a name that TensorBoard ignores.
         """
         self.close()
         for path in self._paths():
@@ -99,6 +114,7 @@ class EventFiles:
         self._written = {}
 
     def _new_events(self, scalars: Mapping[str, Scalars]) -> Iterator[Any]:
+        """Yields an event for each step that has unwritten points, and records them as written."""
         events: dict[tuple[int, float], list[tuple[str, float]]] = defaultdict(list)
         for tag, points in scalars.items():
             count = len(self._written.get(tag, _NO_POINTS).steps)
@@ -114,10 +130,10 @@ class EventFiles:
 
     def _write(self, event: Any) -> None:
         if self._writer is None:
-            self._begin_a_file()
+            self._open_new_file()
         self._writer.write(event.SerializeToString())
 
-    def _begin_a_file(self) -> None:
+    def _open_new_file(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         earlier = self._paths()
         # TensorBoard reads files in order of name.
@@ -125,22 +141,24 @@ class EventFiles:
         path = self._folder / f"events.out.tfevents.{stamp}.trainwatch"
         self._own_files.add(path)
         self._writer = RecordWriter(str(path.absolute()))
-        self._write(Event(wall_time=self._origin, file_version="brain.Event:2"))
+        self._write(Event(wall_time=self._start_time, file_version="brain.Event:2"))
         if not any(path.stat().st_size for path in earlier):
-            # Some readers take the first START for the launch itself. One that is running takes
-            # this for a restart from step 0, and so forgets what the emptied files held.
+            # Some readers take the first START marker for the launch itself, so one must come
+            # first. A running TensorBoard takes it for a restart at step 0, and so forgets what the
+            # emptied files held.
             start = SessionLog(status=SessionLog.START)
-            self._write(Event(wall_time=self._origin, session_log=start))
+            self._write(Event(wall_time=self._start_time, session_log=start))
 
     def _paths(self) -> list[Path]:
-        paths = self._folder.glob(_EVENT_FILES)
+        paths = self._folder.glob(_EVENT_FILE_PATTERN)
         return sorted(path for path in paths if path.name.split(".")[3].isdecimal())
 
     def _read_back(self) -> dict[str, Scalars]:
+        """Returns the points in the existing files, without those that a marker withdrew."""
         points: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
         for event in (event for path in self._paths() for event in _events_in(path)):
-            if self._origin is None:
-                self._origin = event.wall_time
+            if self._start_time is None:
+                self._start_time = event.wall_time
             if event.HasField("session_log"):
                 for rows in points.values():
                     while rows and rows[-1][0] >= event.step:
@@ -158,19 +176,20 @@ def _scalars(rows: list[tuple[int, float, float]]) -> Scalars:
 
 
 def _stamp_of(path: Path) -> int:
+    """Returns the Unix time in a name such as `events.out.tfevents.1700000000.trainwatch`."""
     return int(path.name.split(".")[3])
 
 
 def _events_in(path: Path) -> Iterator[Any]:
     stream = EventStream()
-    # TensorBoard too stops where a file is damaged, so the rest counts as unwritten.
+    # TensorBoard also stops reading where a file is damaged, so the rest counts as unwritten.
     with path.open("rb") as file, suppress(FormatError):
-        while data := file.read(1 << 20):
+        while data := file.read(_READ_BYTES):
             yield from (event for _, event in stream.events(data))
 
 
 def _first_conflict(written: Scalars, wanted: Scalars) -> int | None:
-    """The step from which the written points are not the wanted ones."""
+    """Returns the first step at which a written point is wrong, or None if there is none."""
     count = min(len(written.steps), len(wanted.steps))
     old, new = written.values[:count], wanted.values[:count]
     same = (written.steps[:count] == wanted.steps[:count]) & (
@@ -181,10 +200,10 @@ def _first_conflict(written: Scalars, wanted: Scalars) -> int | None:
     return int(written.steps[count]) if count < len(written.steps) else None
 
 
-def _is_hidden(written: Scalars, wanted: Scalars, from_step: int) -> bool:
-    """Whether writing a tag again from a step on hides all of its written points from there on.
+def _is_replaced_from(written: Scalars, wanted: Scalars, from_step: int) -> bool:
+    """Says whether writing a tag again from a step on replaces all its old points from there.
 
-    TensorBoard's default loader ignores a restart's mark. It drops points only when their tag
+    TensorBoard's default loader ignores the restart marker. It drops old points only when their tag
     comes again at the same step or an earlier one.
     """
     old, new = (

@@ -1,4 +1,4 @@
-"""The three files that ModelLink's test pipeline compares."""
+"""Writes the three files that ModelLink's test pipeline compares."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ def check_format(run: Snapshot) -> None:
 
 
 def write_modellink(run: Snapshot, batches: Sequence[Batch], prefix: str) -> None:
-    """Works from the batches, as the run itself keeps no repeats."""
+    """Writes the files from the parser's batches of rows.
+
+    ModelLink wants a row for every iteration line, and the run keeps only one point for each step.
+    """
     is_megatron = run.reading.format.modellink == "megatron"
     batch_size, seq_length = run.size("global_batch_size") or 0, run.size("seq_length") or 0
     parameters = (
@@ -42,7 +45,10 @@ def write_modellink(run: Snapshot, batches: Sequence[Batch], prefix: str) -> Non
     )
     contents = (
         ["step\tloss\titer_time\n", *_loss_rows(batches, is_megatron=is_megatron)],
-        ["rank_id\tmemory\n", *(f"{rank}\t{size}\n" for rank, size in sorted(_reports(batches)))],
+        [
+            "rank_id\tmemory\n",
+            *(f"{rank}\t{size}\n" for rank, size in sorted(_memory_by_rank(batches))),
+        ],
         [json.dumps(parameters), "\n"],
     )
     for suffix, lines in zip(SUFFIXES, contents, strict=True):
@@ -59,11 +65,12 @@ def _loss_rows(batches: Sequence[Batch], *, is_megatron: bool) -> Iterator[str]:
             for step, loss, seconds, ms in zip(
                 *(column.tolist() for column in columns), strict=True
             ):
+                # `Decimal` restores the printed digits, to which `seconds * 1000` can add noise.
                 printed = float(Decimal(repr(seconds)).scaleb(3)) if ms else seconds
                 yield f"{step:.0f}\t{loss}\t{printed}\n"
 
 
-def _reports(batches: Sequence[Batch]) -> Iterator[tuple[int, float]]:
+def _memory_by_rank(batches: Sequence[Batch]) -> Iterator[tuple[int, float]]:
     for batch in batches:
         if rows := batch.rows.get(megatron_shared.MEMORY):
             rows = rows.take(present(rows.get(names.MEMORY_ALLOCATED)))

@@ -1,4 +1,4 @@
-"""CSV and JSON Lines: a row for each step, and a column for each series."""
+"""Exports CSV and JSON Lines, with a row for each step and a column for each series."""
 
 from __future__ import annotations
 
@@ -11,25 +11,29 @@ import numpy as np
 
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.exports.destination import inputs_of, refuse_sources, replacing
-from trainwatch.core.reports.summary import plain, whole
+from trainwatch.core.reports.json_numbers import json_count, json_float
 from trainwatch.core.runs.series import Series
 
-_ROWS_AT_ONCE = 4096
+#: Rows are built in blocks, so that a long run never has all its rows in memory as dicts.
+_ROWS_PER_BLOCK = 4096
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def rows_of(series: Sequence[Series]) -> Iterator[dict[str, Any]]:
+    """Yields a row for each step at which any of the series has a point, in order of step."""
     points = [(one.name, one.steps, one.values) for one in series]
     steps = np.unique(np.concatenate([np.empty(0), *(own for _, own, _ in points)]))
-    for start in range(0, len(steps), _ROWS_AT_ONCE):
-        block = steps[start : start + _ROWS_AT_ONCE]
-        rows: dict[float, dict[str, Any]] = {step: {"step": whole(step)} for step in block.tolist()}
+    for start in range(0, len(steps), _ROWS_PER_BLOCK):
+        block = steps[start : start + _ROWS_PER_BLOCK]
+        rows: dict[float, dict[str, Any]] = {
+            step: {"step": json_count(step)} for step in block.tolist()
+        }
         for name, own_steps, values in points:
             part = slice(
                 own_steps.searchsorted(block[0]), own_steps.searchsorted(block[-1], "right")
             )
             for step, value in zip(own_steps[part].tolist(), values[part].tolist(), strict=True):
-                rows[step][name] = plain(value)
+                rows[step][name] = json_float(value)
         yield from rows.values()
 
 
@@ -37,17 +41,17 @@ def ordered_series(run: Snapshot) -> list[Series]:
     return [run.series[name] for name in run.series.by_importance()]
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+def _escape_formula(cell: str) -> str:
+    """Puts `'` before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def write_csv(runs: Sequence[Snapshot], out: TextIO, *, named: bool) -> None:
     columns = ["step", *dict.fromkeys(name for run in runs for name in run.series.by_importance())]
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["run"] * named + [_as_text(column) for column in columns])
+    writer.writerow(["run"] * named + [_escape_formula(column) for column in columns])
     for run in runs:
-        label: list[Any] = [_as_text(run.name)] * named
+        label: list[Any] = [_escape_formula(run.name)] * named
         writer.writerows(
             label + [row.get(column) for column in columns] for row in rows_of(ordered_series(run))
         )
@@ -65,7 +69,10 @@ def write_jsonl(runs: Sequence[Snapshot], out: TextIO, *, named: bool) -> None:
 
 
 class TableFile:
-    """A file that is written anew for each change. `typed` are the sources as they were typed."""
+    """A CSV or JSON Lines file, which is written again at each update.
+
+    `typed` holds the source arguments of the command, none of which may be overwritten.
+    """
 
     is_stream = False
 
@@ -73,9 +80,9 @@ class TableFile:
         self._path = path
         self._write = write_csv if form == "csv" else write_jsonl
         self._several = several
-        self._typed = typed
+        self._source_arguments = typed
 
     def update(self, runs: Sequence[Snapshot]) -> None:
-        refuse_sources(self._path, inputs_of(self._typed, runs))
+        refuse_sources(self._path, inputs_of(self._source_arguments, runs))
         with replacing(self._path) as file:
             self._write(runs, file, named=self._several or len(runs) > 1)

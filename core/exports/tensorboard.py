@@ -1,4 +1,12 @@
-"""A TensorBoard export: a folder of event files for each run, and an index of the folders."""
+"""Exports to TensorBoard: a folder of event files for each run, and an index of the folders.
+
+The index lets a later export continue in the same folders. It is a stored format:
+
+- `version` is 1.
+- `folders` maps each run's key to its sub-folder, which is "" for the top folder.
+- `per_file` lists the keys that stand for a single file of a run. The first release exported each
+  file as a run of its own and wrote no such list, so without it all keys are of that sort.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +27,10 @@ _INDEX_VERSION = 1
 
 
 class TensorBoardFolder:
-    """With `several`, each run gets a sub-folder, and keeps it whatever it is called later."""
+    """Holds a lock on the output folder until `close`.
+
+    With `several`, even a single run gets a sub-folder. A run keeps its folder if its name changes.
+    """
 
     is_stream = False
 
@@ -40,17 +51,18 @@ class TensorBoardFolder:
             ) from None
         except OSError:
             pass  # some network file systems have no locks
-        #: The sub-folder by each run's key, and the keys from when every file was a run of its own.
         self._folders, self._per_file = self._read_index()
 
     def update(self, runs: Sequence[Snapshot]) -> None:
         try:
-            parts = [part for run in runs for part in self._as_it_was_begun(run)]
+            parts = [part for run in runs for part in self._split_if_exported_per_file(run)]
             for run in parts:
-                key = self._key_of(run)
+                key = self._merge_folders_of(run)
                 if key not in self._runs and run.series:
                     continues = key in self._folders
-                    folder = self._folders[key] if continues else self._add(key, run, len(parts))
+                    folder = (
+                        self._folders[key] if continues else self._add_folder(key, run, len(parts))
+                    )
                     self._runs[key] = EventFiles(self._path / folder, continues=continues)
                 if key in self._runs:
                     self._runs[key].update(run)
@@ -62,13 +74,13 @@ class TensorBoardFolder:
             folder.close()
         os.close(self._lock)
 
-    def _as_it_was_begun(self, run: Snapshot) -> list[Snapshot]:
-        """The first release gave a folder to each of a run's files. Such an export goes on so."""
+    def _split_if_exported_per_file(self, run: Snapshot) -> list[Snapshot]:
+        """Returns a snapshot for each file if the export has a folder for each, else the run."""
         own = [file for file in run.files if not file.consulted and file.record.has_metrics]
-        begun = [file for file in own if file.key in self._per_file]
-        if len(begun) < 2:
+        exported = [file for file in own if file.key in self._per_file]
+        if len(exported) < 2:
             return [run]
-        formats = {file.reading.format.name for file in begun}
+        formats = {file.reading.format.name for file in exported}
         names = run_names([file.address for file in own])
         return [
             Snapshot(file.key, name, file.reading, file.record)
@@ -76,23 +88,26 @@ class TensorBoardFolder:
             if file.reading.format.name in formats
         ]
 
-    def _key_of(self, run: Snapshot) -> str:
-        """The key under which the run has a folder, which may be that of any of its files.
+    def _merge_folders_of(self, run: Snapshot) -> str:
+        """Returns the key of the run's one folder, after removing any others that it has.
 
-        Its files may have looked like several runs at first. Then only one of their folders stays.
+        A run's files may have looked like several runs at first, each with a folder. The one that
+        stays is that of a per-file export, or else the one with the run's name.
         """
         own = dict.fromkeys((run.key, *(file.key for file in run.files if not file.consulted)))
-        begun = [key for key in own if key in self._folders]
-        begun.sort(key=lambda k: (k not in self._per_file, self._folders[k] != file_name(run.name)))
-        for key in begun[1:]:
+        exported = [key for key in own if key in self._folders]
+        exported.sort(
+            key=lambda k: (k not in self._per_file, self._folders[k] != file_name(run.name))
+        )
+        for key in exported[1:]:
             folder = self._path / self._folders[key]
             (self._runs.pop(key, None) or EventFiles(folder, continues=False)).remove()
             del self._folders[key]
             self._write_index()
-        return begun[0] if begun else run.key
+        return exported[0] if exported else run.key
 
-    def _add(self, key: str, run: Snapshot, count: int) -> str:
-        name = "" if count == 1 and not self._several else file_name(run.name)
+    def _add_folder(self, key: str, run: Snapshot, run_count: int) -> str:
+        name = "" if run_count == 1 and not self._several else file_name(run.name)
         while name and name in self._folders.values():
             name += "+"
         self._folders = {k: folder for k, folder in self._folders.items() if folder != name}

@@ -1,4 +1,4 @@
-"""What `trainwatch report` says, before it becomes Markdown or a page."""
+"""Collects the content of `trainwatch report`, which `markdown.py` and `page.py` then render."""
 
 from __future__ import annotations
 
@@ -27,22 +27,32 @@ from trainwatch.core.analysis.sweeps.entries import Entry
 from trainwatch.core.analysis.sweeps.standings import Leaderboard, state_of
 from trainwatch.core.reports.leaderboard import Column
 
-_BARS = "▁▂▃▄▅▆▇█"
-_SPARK_POINTS = 12
+_SPARKLINE_BARS = "▁▂▃▄▅▆▇█"
+_SPARKLINE_POINTS = 12
 _CHART_POINTS = 300
 _MAX_SETTING_CHARTS = 2
-#: Of a sweep, the checkpoints of this many leading groups are listed.
-_MAX_SHIPPED = 5
+#: The score is charted against a numeric setting only if that has at least this many values.
+_MIN_SETTING_VALUES = 3
+#: The report lists the best checkpoints of this many leading groups.
+_MAX_GROUP_CHECKPOINTS = 5
+#: Runs that are not in trouble are listed under these headings, by their state.
+_SECTIONS = {
+    "Finished": ("finished",),
+    "Still going": ("running", "waiting"),
+    "Silent, with no word of an ending": ("silent",),
+}
 
 
-class Trouble(NamedTuple):
+class TroubledRun(NamedTuple):
     name: str
-    #: As in "failed, 4h 10m ago".
+    #: An example is "failed, 4h 10m ago".
     state: str
-    story: str
+    description: str
 
 
-class Use(NamedTuple):
+class CheckpointUse(NamedTuple):
+    """A checkpoint that the report recommends, such as "To resume sft"."""
+
     purpose: str
     path: str
     caveat: str
@@ -52,18 +62,18 @@ class Use(NamedTuple):
 class Digest:
     title: str
     overview: Sequence[str]
-    troubles: Sequence[Trouble]
-    #: None for a single run.
+    troubles: Sequence[TroubledRun]
+    #: This is None if there is only one run.
     board: Leaderboard | None
-    #: The runs that have finished and those that have not, each under its heading.
+    #: These are the tables of the runs that are not in trouble, each with its heading.
     tables: Sequence[tuple[str, Sequence[Column]]]
-    checkpoints: Sequence[Use]
-    #: Sources that could not be read.
+    checkpoints: Sequence[CheckpointUse]
+    #: These are messages about sources that could not be read.
     gaps: Sequence[str]
 
 
 def active_since(runs: Sequence[Snapshot], seconds: float, now: float) -> list[Snapshot]:
-    """Those that have written anything in that time, or are still expected to."""
+    """Returns the runs that have written in the last `seconds`, or are still running."""
     return [
         run
         for run in runs
@@ -79,19 +89,18 @@ def digest_of(
     scope: Sequence[str] = (),
     gaps: Sequence[str] = (),
 ) -> Digest:
-    """Of the runs on the board. `scope` are sentences about which runs those are."""
+    """Returns the report on the board's runs. `scope` says in sentences which runs those are."""
     by_key = {run.key: run for run in runs}
     pairs = [(by_key[entry.key], entry) for group in board.groups for entry in group.entries]
     troubled = [(run, entry) for run, entry in pairs if _is_in_trouble(entry)]
-    sound = [(run, entry) for run, entry in pairs if not _is_in_trouble(entry)]
+    healthy = [(run, entry.state) for run, entry in pairs if not _is_in_trouble(entry)]
     sections = {
-        "Finished": [pair for pair in sound if pair[1].state == "finished"],
-        "Still going": [pair for pair in sound if pair[1].state in ("running", "waiting")],
-        "Silent, with no word of an ending": [pair for pair in sound if pair[1].state == "silent"],
+        heading: [run for run, state in healthy if state in states]
+        for heading, states in _SECTIONS.items()
     }
     return Digest(
         time.strftime("Training report, %Y-%m-%d %H:%M", time.localtime(now)),
-        [_count([entry for _, entry in pairs]), *_time_lost(pairs), *scope],
+        [_state_counts([entry for _, entry in pairs]), *_time_lost(pairs), *scope],
         [_trouble(run, entry, now) for run, entry in troubled],
         board if len(pairs) > 1 else None,
         [(heading, _columns(own, now)) for heading, own in sections.items() if own],
@@ -101,20 +110,20 @@ def digest_of(
 
 
 def charts_of(board: Leaderboard, runs: Sequence[Snapshot]) -> list[Chart]:
-    """The objective, what the runs train on, and the score against the settings that were swept."""
+    """Returns charts of the ranked metric, the training metric, and the score by setting."""
     charts = [
         comparison_chart(board, runs, name, points=_CHART_POINTS)
         for name in _main_metrics(board, runs)
     ]
     for name in board.setting_names[:_MAX_SETTING_CHARTS]:
         values = {group.settings[name] for group in board.ranked if name in group.settings}
-        if len(values) > 2 and all(map(settings.is_number, values)):
+        if len(values) >= _MIN_SETTING_VALUES and all(map(settings.is_number, values)):
             charts.append(setting_chart(board, runs, name))
     return [chart for chart in charts if chart.curves]
 
 
 def _main_metrics(board: Leaderboard, runs: Sequence[Snapshot]) -> list[str]:
-    """The one that ranks the runs, and the one that most of them train on."""
+    """Returns the metric that ranks the runs, and the one that most of them train on."""
     trained = Counter(series.name for run in runs if (series := run.series.headline()))
     names = [board.metric.name] if board.metric else []
     return list(dict.fromkeys([*names, *(name for name, _ in trained.most_common(1))]))
@@ -124,13 +133,16 @@ def _is_in_trouble(entry: Entry) -> bool:
     return entry.not_learning or entry.state in ("failed", "diverged", "stopped", "stalled")
 
 
-def _count(entries: Sequence[Entry]) -> str:
+def _state_counts(entries: Sequence[Entry]) -> str:
     states = ", ".join(f"{n:,} {state}" for state, n in Counter(map(state_of, entries)).items())
     return f"{wording.counted(len(entries), 'run')}: {states}." if entries else "No runs."
 
 
 def _seconds_lost(run: Snapshot, entry: Entry) -> float | None:
-    """In restarts, and on the steps since the checkpoint that a broken run must go back to."""
+    """Returns the time lost to restarts, or None if the log has no times.
+
+    A run in trouble has also lost the steps since the checkpoint that it must go back to.
+    """
     lost = sum(restart.seconds_lost or 0 for restart in run.record.restarts)
     if not _is_in_trouble(entry):
         return lost
@@ -157,10 +169,10 @@ def _position(run: Snapshot) -> str:
     return "" if run.step is None else f"{run.record.axis} {wording.step(run.step)}{total}"
 
 
-def _trouble(run: Snapshot, entry: Entry, now: float) -> Trouble:
+def _trouble(run: Snapshot, entry: Entry, now: float) -> TroubledRun:
     status, story, sentences = run.status(now), story_of(run, now), []
     state: str = status.state
-    # A story tells the step itself, and how long a stall has lasted.
+    # An incident's description already gives the step, and how long a stall has lasted.
     if story is None and run.step is not None:
         state += f" at {_position(run)}"
     if status.over and (silence := run.silence(now)):
@@ -173,17 +185,19 @@ def _trouble(run: Snapshot, entry: Entry, now: float) -> Trouble:
         sentences.append(story.text)
     if entry.handle and not status.over:
         sentences.append(f"It is {entry.handle}.")
-    return Trouble(run.name, state, " ".join(sentences))
+    return TroubledRun(run.name, state, " ".join(sentences))
 
 
 def _sparkline(run: Snapshot) -> str:
     objective = run.objective
-    curve = objective and run_curve(run, Drawing(objective.series.name, points=_SPARK_POINTS))
+    curve = objective and run_curve(run, Drawing(objective.series.name, points=_SPARKLINE_POINTS))
     if not curve or len(curve.y) < 2 or not np.isfinite(curve.y).any():
         return ""
     low, high = np.nanmin(curve.y), np.nanmax(curve.y)
-    levels = (curve.y - low) / ((high - low) or 1) * (len(_BARS) - 1)
-    return "".join(_BARS[round(level)] if level >= 0 else "·" for level in levels.tolist())
+    levels = (curve.y - low) / ((high - low) or 1) * (len(_SPARKLINE_BARS) - 1)
+    return "".join(
+        _SPARKLINE_BARS[round(level)] if level >= 0 else "·" for level in levels.tolist()
+    )
 
 
 def _result(run: Snapshot) -> str:
@@ -200,17 +214,22 @@ def _remarks(run: Snapshot, now: float) -> str:
     return "; ".join(filter(None, remarks))
 
 
-def _columns(pairs: Sequence[tuple[Snapshot, Entry]], now: float) -> list[Column]:
+def _wall_seconds(run: Snapshot) -> float | None:
+    return run.timeline.elapsed.wall if run.timeline.elapsed else None
+
+
+def _columns(runs: Sequence[Snapshot], now: float) -> list[Column]:
+    """Returns the table of these runs, without the columns that would be empty."""
+
     def duration(seconds: float | None) -> str:
         return wording.duration(seconds) if seconds else ""
 
-    runs = [run for run, _ in pairs]
     columns = [
         Column("run", [run.name for run in runs]),
         Column("reached", [_position(run) for run in runs]),
         Column("result", [_result(run) for run in runs]),
         Column("curve", [_sparkline(run) for run in runs]),
-        Column("took", [duration(e.wall if (e := r.timeline.elapsed) else 0) for r in runs], True),
+        Column("took", [duration(_wall_seconds(run)) for run in runs], is_numeric=True),
         Column("time left", [duration(run.eta(now)) for run in runs], is_numeric=True),
         Column("remarks", [_remarks(run, now) for run in runs]),
     ]
@@ -219,15 +238,18 @@ def _columns(pairs: Sequence[tuple[Snapshot, Entry]], now: float) -> list[Column
 
 def _checkpoints(
     board: Leaderboard, runs: dict[str, Snapshot], troubled: Sequence[Snapshot]
-) -> Iterator[Use]:
+) -> Iterator[CheckpointUse]:
     advices = []
     if len(runs) > 1 and board.groups:
         advices.append(("Best of all", advise_across(board, list(runs.values()))))
-    for group in board.ranked[:_MAX_SHIPPED] or board.groups[:_MAX_SHIPPED]:
+    for group in board.ranked[:_MAX_GROUP_CHECKPOINTS] or board.groups[:_MAX_GROUP_CHECKPOINTS]:
         advices.append((f"Best of {group.name}", advise(runs[group.entries[0].key])))
-    shipped = {a.checkpoint.path: (p, a) for p, a in reversed(advices) if a.checkpoint}
-    advices = [pair for pair in advices if pair in shipped.values()]
+    # A checkpoint that is the best of all and the best of its group is listed only once.
+    first_by_path = {a.checkpoint.path: (p, a) for p, a in reversed(advices) if a.checkpoint}
+    advices = [pair for pair in advices if pair in first_by_path.values()]
     advices += [(f"To resume {run.name}", advise_resuming(run)) for run in troubled]
     for purpose, (checkpoint, caveats) in advices:
         if checkpoint:
-            yield Use(purpose, checkpoint.path, f"Note: {'; '.join(caveats)}." * bool(caveats))
+            yield CheckpointUse(
+                purpose, checkpoint.path, f"Note: {'; '.join(caveats)}." * bool(caveats)
+            )

@@ -1,4 +1,4 @@
-"""A leaderboard as JSON, and as the cells of a table."""
+"""Converts a leaderboard to JSON, and to the cells of a table."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import NamedTuple
 from trainwatch.core import wording
 from trainwatch.core.analysis.sweeps import settings
 from trainwatch.core.analysis.sweeps.entries import Entry
-from trainwatch.core.analysis.sweeps.standings import Group, Leaderboard, Spread, state_of
-from trainwatch.core.reports.summary import Json, plain, whole
+from trainwatch.core.analysis.sweeps.standings import Group, Leaderboard, ScoreStats, state_of
+from trainwatch.core.reports.json_numbers import json_count, json_float
+from trainwatch.core.reports.summary import Json
 
 
 def as_json(board: Leaderboard) -> Json:
@@ -17,7 +18,7 @@ def as_json(board: Leaderboard) -> Json:
         "metric": board.metric.name if board.metric else None,
         "direction": board.metric.direction if board.metric else None,
         "test_metric": board.test_metric,
-        "equal_step": whole(board.equal_step),
+        "equal_step": json_count(board.equal_step),
         "outcome": board.outcome,
         "headline": board.headline,
         "notes": list(board.notes),
@@ -25,9 +26,9 @@ def as_json(board: Leaderboard) -> Json:
     }
 
 
-def _spread(spread: Spread | None) -> Json:
-    mean, std, n = spread or (None, None, 0)
-    return {"n": n, "mean": plain(mean), "std": plain(std)}
+def _stats(stats: ScoreStats | None) -> Json:
+    mean, std, n = stats or (None, None, 0)
+    return {"n": n, "mean": json_float(mean), "std": json_float(std)}
 
 
 def _group(group: Group) -> Json:
@@ -37,8 +38,8 @@ def _group(group: Group) -> Json:
         "name": group.name,
         "settings": dict(group.settings),
         "runs": sorted(entry.name for entry in group.entries),
-        **_spread(group.score),
-        "test": _spread(group.test) if group.test else None,
+        **_stats(group.score),
+        "test": _stats(group.test) if group.test else None,
         "best": best and {**best._asdict(), "caveats": list(best.caveats)},
         "members": [_member(entry) for entry in group.entries],
     }
@@ -48,11 +49,11 @@ def _member(entry: Entry) -> Json:
     return {
         "run": entry.name,
         "state": entry.state,
-        "step": whole(entry.step),
+        "step": json_count(entry.step),
         "total_steps": entry.total,
-        "value": plain(entry.value),
-        "best_step": whole(entry.best_step),
-        "test": plain(entry.test),
+        "value": json_float(entry.value),
+        "best_step": json_count(entry.best_step),
+        "test": json_float(entry.test),
         "left_out": entry.left_out,
         "far_behind": entry.is_behind,
         "handle": entry.handle,
@@ -66,12 +67,13 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
-    """A row for each group, or with `runs` for each of its runs too."""
+    """The leaderboard's columns, which the terminal, the screen and the reports all draw."""
 
     rank: Column
-    #: None where the names would only repeat the settings.
+    #: This is None if the names would only repeat the settings.
     name: Column | None
     settings: Sequence[Column]
+    #: These are the score, the test score if there is one, and the state.
     figures: Sequence[Column]
 
     @property
@@ -80,6 +82,7 @@ class Table(NamedTuple):
 
 
 def table_of(board: Leaderboard, *, runs: bool = False) -> Table:
+    """Returns a table with a row for each group. With `runs`, each group's runs follow it."""
     rows: list[Group | Entry] = []
     for group in board.groups:
         rows += [group, *(group.entries if runs and len(group.entries) > 1 else ())]
@@ -88,7 +91,10 @@ def table_of(board: Leaderboard, *, runs: bool = False) -> Table:
     setting_columns = [
         Column(
             short[name],
-            [settings.spelled(r.settings.get(name)) if isinstance(r, Group) else "" for r in rows],
+            [
+                settings.format_value(r.settings.get(name)) if isinstance(r, Group) else ""
+                for r in rows
+            ],
         )
         for name in names
     ]
@@ -111,15 +117,16 @@ def table_of(board: Leaderboard, *, runs: bool = False) -> Table:
     with_settings = [group for group in board.groups if group.settings]
     if not (has_means and with_settings and all(map(_is_named_by_settings, with_settings))):
         return table
-    # The names and the settings say the same, so one of them will do.
+    # A name such as `lr=0.01` repeats the settings columns, so one of the two is dropped. The names
+    # must stay if some row has no settings.
     if runs or len(with_settings) < len(board.groups):
         return table._replace(settings=())
     return table._replace(name=None)
 
 
 def _is_named_by_settings(group: Group) -> bool:
-    spelled = [f"={settings.spelled(value)}" for value in group.settings.values()]
-    return bool(spelled) and all(part in group.name for part in spelled)
+    parts = [f"={settings.format_value(value)}" for value in group.settings.values()]
+    return bool(parts) and all(part in group.name for part in parts)
 
 
 def _name(row: Group | Entry, *, has_means: bool) -> str:
@@ -129,9 +136,9 @@ def _name(row: Group | Entry, *, has_means: bool) -> str:
 
 
 def _score(board: Leaderboard, row: Group | Entry, *, has_means: bool) -> str:
-    """A value that does not count is in brackets."""
+    """Returns the row's score. The value of a run that does not count is in brackets."""
     if isinstance(row, Group) and row.score:
-        return board.score_words(row.score) if has_means else board.number(row.score.mean)
+        return board.format_score(row.score) if has_means else board.number(row.score.mean)
     entry = row.entries[0] if isinstance(row, Group) else row
     if entry.value is None:
         return "-"
@@ -139,7 +146,7 @@ def _score(board: Leaderboard, row: Group | Entry, *, has_means: bool) -> str:
 
 
 def _test(row: Group | Entry) -> str:
-    value = row.test.mean if isinstance(row.test, Spread) else row.test
+    value = row.test.mean if isinstance(row.test, ScoreStats) else row.test
     return "-" if value is None else wording.number(value)
 
 
@@ -152,7 +159,7 @@ def _state(row: Group | Entry) -> str:
 
 
 def checkpoint_words(board: Leaderboard) -> tuple[str, str, str] | None:
-    """Of the leading group: what to call its checkpoint, the path, and a sentence about it."""
+    """Returns a label, the path and a sentence for the leading group's checkpoint, if any."""
     best = next((group.best for group in board.ranked), None)
     if best is None or best.path is None:
         return None

@@ -1,4 +1,4 @@
-"""The leaderboard and the report as Markdown. Names and log text stay text."""
+"""Renders the leaderboard and the report as Markdown, with names and log text escaped."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ _MARKUP = re.compile(
 )
 
 
-def escaped(text: str) -> str:
+def escape(text: str) -> str:
+    """Returns Markdown that shows the text as it is, with no emphasis, link or list in it."""
     text = _MARKUP.sub(r"\\\g<0>", printable(text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
 
 
 def _code(text: str) -> str:
-    """For a path, which people copy from the source as often as from the page."""
+    """Returns a code span. It needs no backslashes, so a path can be copied from the raw file."""
     text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
@@ -32,7 +33,7 @@ def _code(text: str) -> str:
 
 def _table(columns: Sequence[Column]) -> Iterator[str]:
     def row(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(cell if cell in ('#', '-') else escaped(cell) for cell in cells)} |"
+        return f"| {' | '.join(cell if cell in ('#', '-') else escape(cell) for cell in cells)} |"
 
     yield row([column.heading for column in columns])
     yield "|" + "".join("--:|" if column.is_numeric else "---|" for column in columns)
@@ -40,22 +41,22 @@ def _table(columns: Sequence[Column]) -> Iterator[str]:
 
 
 def leaderboard_lines(board: Leaderboard, *, runs: bool = False) -> Iterator[str]:
-    yield escaped(board.headline)
+    yield escape(board.headline)
     if board.groups:
         yield from ("", *_table(table_of(board, runs=runs).columns))
     if board.notes:
-        yield from ("", *(f"- {escaped(note)}" for note in board.notes))
+        yield from ("", *(f"- {escape(note)}" for note in board.notes))
     if checkpoint := checkpoint_words(board):
         label, path, about = checkpoint
-        yield from ("", f"{label}: {_code(path)}. {escaped(about)}")
+        yield from ("", f"{label}: {_code(path)}. {escape(about)}")
 
 
 def report_lines(digest: Digest) -> Iterator[str]:
-    yield from (f"# {escaped(digest.title)}", "", escaped(" ".join(digest.overview)))
+    yield from (f"# {escape(digest.title)}", "", escape(" ".join(digest.overview)))
     if digest.troubles:
         yield from ("", "## What went wrong", "")
     for trouble in digest.troubles:
-        yield f"- **{escaped(trouble.name)}** {escaped(trouble.state)}. {escaped(trouble.story)}"
+        yield f"- **{escape(trouble.name)}** {escape(trouble.state)}. {escape(trouble.description)}"
     if digest.board:
         yield from ("", "## Leaderboard", "", *leaderboard_lines(digest.board))
     for heading, columns in digest.tables:
@@ -63,6 +64,6 @@ def report_lines(digest: Digest) -> Iterator[str]:
     if digest.checkpoints:
         yield from ("", "## Checkpoints to use", "")
     for use in digest.checkpoints:
-        yield f"- {escaped(use.purpose)}: {_code(use.path)}. {escaped(use.caveat)}".rstrip()
+        yield f"- {escape(use.purpose)}: {_code(use.path)}. {escape(use.caveat)}".rstrip()
     if digest.gaps:
-        yield from ("", "## Not read", "", *(f"- {escaped(gap)}" for gap in digest.gaps))
+        yield from ("", "## Not read", "", *(f"- {escape(gap)}" for gap in digest.gaps))

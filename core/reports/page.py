@@ -1,4 +1,4 @@
-"""The report as one HTML file, with no script and nothing to load."""
+"""Renders the report as one HTML file, which has no script and loads nothing."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from importlib.resources import files
 from trainwatch.core.analysis.sweeps.chart import Chart
 from trainwatch.core.reports.digest import Digest
 from trainwatch.core.reports.leaderboard import checkpoint_words, table_of
-from trainwatch.core.reports.svg import picture_of
+from trainwatch.core.reports.svg import lay_out_chart
 from trainwatch.parsers.lines.text import printable
 
 
@@ -20,7 +20,8 @@ def page_of(digest: Digest, charts: Sequence[Chart]) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        # Markup that the template has made is a subclass of str, and stays as it is.
+        # Plain strings are made printable. The template's own markup has a subclass of `str`, and
+        # stays as it is.
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     source = (files("trainwatch.core.reports") / "page.html.jinja").read_text(encoding="utf-8")
@@ -29,5 +30,5 @@ def page_of(digest: Digest, charts: Sequence[Chart]) -> str:
         digest=digest,
         standings=table_of(board).columns if board else None,
         checkpoint=checkpoint_words(board) if board else None,
-        pictures=[picture_of(chart) for chart in charts],
+        pictures=[lay_out_chart(chart) for chart in charts],
     )

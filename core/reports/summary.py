@@ -1,4 +1,4 @@
-"""A run in figures: what `trainwatch summary` reports, as plain data."""
+"""Computes the figures of `trainwatch summary`. docs/json.md lists the keys of `summarize`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.story import story_of
 from trainwatch.core.analysis.timings import is_timing
+from trainwatch.core.reports.json_numbers import json_count, json_float
 from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SPEEDS
 from trainwatch.parsers import names
@@ -21,38 +22,26 @@ from trainwatch.parsers import names
 Json = dict[str, Any]
 
 
-def plain(value: float | None) -> float | int | str | None:
-    """Strict JSON has no NaN or infinity, so they become words."""
-    if value is None:
-        return None
-    return float(value) if math.isfinite(value) else str(float(value))
-
-
-def whole(value: float | None) -> float | int | str | None:
-    """For steps and counts, which are integers wherever they can be."""
-    if value is not None and math.isfinite(value) and value == int(value) and abs(value) < 2**63:
-        return int(value)
-    return plain(value)
-
-
 def improvement(first: float, best: float, *, lowest: bool = True) -> float | None:
-    """As a percentage of the first value."""
+    """Returns how much better `best` is than `first`, as a percentage of `first`."""
     percent = 100 * (first - best if lowest else best - first) / abs(first) if first else math.nan
     return percent if math.isfinite(percent) else None
 
 
 def mean_speed(run: Snapshot) -> tuple[str, float] | None:
+    """Returns the name of the run's main speed series, and its mean."""
     speed = run.series.first_of(*SPEEDS)
     if speed is None or not (finite := np.isfinite(speed.values)).any():
         return None
     with np.errstate(all="ignore"):
         values = speed.values[finite]
-        # Each token's rate holds for a different length of time.
+        # Per-token rates need the harmonic mean, because a slow token lasts longer than a fast one.
         mean = 1 / np.mean(1 / values) if is_timing(run) else values.mean()
     return speed.name, float(mean)
 
 
 def peak_memory(run: Snapshot) -> float | None:
+    """Returns the highest memory use in bytes that the log reports for any rank."""
     figures = [rank.peak or rank.allocated or 0 for rank in run.memory]
     if (peaks := run.series.get(names.MEMORY_PEAK)) and (
         top := peaks.extreme(lowest=False)
@@ -81,16 +70,16 @@ def summarize(run: Snapshot, now: float) -> Json:
         "diverged": run.diverged,
         "incident": _incident(run, now),
         "axis": run.record.axis,
-        "step": whole(run.step),
+        "step": json_count(run.step),
         "total_steps": run.total_steps,
         "launches": run.record.launches,
-        "tokens": whole(tokens_trained(run)),
+        "tokens": json_count(tokens_trained(run)),
         "peak_memory_bytes": _bytes(peak_memory(run)),
-        "throughput": speed and {"series": speed[0], "mean": plain(speed[1])},
-        "wall_time_s": elapsed and plain(elapsed.wall),
-        "active_time_s": elapsed and plain(elapsed.active),
-        "productive_share": plain(run.productive_share),
-        "eta_s": plain(run.eta(now)),
+        "throughput": speed and {"series": speed[0], "mean": json_float(speed[1])},
+        "wall_time_s": elapsed and json_float(elapsed.wall),
+        "active_time_s": elapsed and json_float(elapsed.active),
+        "productive_share": json_float(run.productive_share),
+        "eta_s": json_float(run.eta(now)),
         "global_batch_size": run.size("global_batch_size"),
         "seq_length": run.size("seq_length"),
         "world_size": run.size("world_size"),
@@ -109,11 +98,11 @@ def summarize(run: Snapshot, now: float) -> Json:
         "best": _best(run.best) if run.best else None,
         "checkpoints": [
             {
-                "step": whole(checkpoint.step),
+                "step": json_count(checkpoint.step),
                 "path": checkpoint.path,
                 "status": checkpoint.presence,
                 "size_bytes": checkpoint.size,
-                "score": plain(scored.score),
+                "score": json_float(scored.score),
                 "exact": scored.exact,
                 "caveat": checkpoint.caveat or checkpoint.guessed,
             }
@@ -123,7 +112,7 @@ def summarize(run: Snapshot, now: float) -> Json:
         "events": [
             {
                 "kind": event.kind,
-                "step": whole(event.step),
+                "step": json_count(event.step),
                 "line": event.place.line if event.place else None,
                 "text": event.text,
                 "file": event.place.file if event.place else None,
@@ -153,7 +142,7 @@ def incident_json(incident: Incident) -> Json:
         "kind": incident.kind,
         "rank": incident.rank,
         "node": incident.node,
-        "step": whole(incident.step),
+        "step": json_count(incident.step),
         "time": incident.time,
         "file": place.file if place else None,
         "line": (place.line or None) if place else None,
@@ -170,7 +159,11 @@ def _bytes(size: float | None) -> int | None:
 
 def _series(series: Series) -> Json:
     def pair(index: int | None) -> list[Any] | None:
-        return None if index is None else [whole(series.steps[index]), plain(series.values[index])]
+        return (
+            None
+            if index is None
+            else [json_count(series.steps[index]), json_float(series.values[index])]
+        )
 
     return {
         "count": len(series),
@@ -198,8 +191,8 @@ def _resume(run: Snapshot) -> Json | None:
     checkpoint = run.verdict.resume
     if checkpoint is None:
         return None
-    step = None if checkpoint.guessed else whole(checkpoint.step)
-    return {"step": step, "path": checkpoint.path, "steps_lost": whole(steps_lost(run))}
+    step = None if checkpoint.guessed else json_count(checkpoint.step)
+    return {"step": step, "path": checkpoint.path, "steps_lost": json_count(steps_lost(run))}
 
 
 def _best(best: Best) -> Json:
@@ -207,14 +200,14 @@ def _best(best: Best) -> Json:
     return {
         "metric": best.metric,
         "direction": best.direction,
-        "step": whole(best.step),
-        "value": plain(best.value),
+        "step": json_count(best.step),
+        "value": json_float(best.value),
         "validations_since": best.validations_since,
         "status": best.status,
         "path": best.checkpoint.path if best.checkpoint else None,
         "available": available
         and {
-            "step": whole(available.checkpoint.step),
+            "step": json_count(available.checkpoint.step),
             "exact": available.exact,
             "path": available.checkpoint.path,
         },

@@ -8,41 +8,54 @@ from collections.abc import Callable, Sequence
 
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.sweeps.scores import Metric, best_so_far, series_called
-from trainwatch.core.analysis.sweeps.settings import Setting, Value, is_number, spelled, value_of
+from trainwatch.core.analysis.sweeps.settings import (
+    Setting,
+    Value,
+    format_value,
+    is_number,
+    value_of,
+)
 from trainwatch.core.errors import TrainwatchError
 
 _CONDITION = re.compile(r"\s*([^<>=!~]*?)\s*(<=|>=|==|!=|<|>|=|~)\s*(.*?)\s*")
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ORDER_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
-Reader = Callable[[Snapshot], Value | None]
-
-
-def matching(runs: Sequence[Snapshot], conditions: Sequence[str], now: float) -> list[Snapshot]:
-    """The runs that meet every condition. Raises `TrainwatchError` for one that makes no sense."""
-    tests = [_test(condition, runs, now) for condition in conditions]
-    return [run for run in runs if all(test(run) for test in tests)]
+_Getter = Callable[[Snapshot], Value | None]
 
 
-def _test(condition: str, runs: Sequence[Snapshot], now: float) -> Callable[[Snapshot], bool]:
+def filter_runs(runs: Sequence[Snapshot], conditions: Sequence[str], now: float) -> list[Snapshot]:
+    """Returns the runs that meet every condition. Raises `TrainwatchError` for an invalid one."""
+    predicates = [_parse_condition(condition, runs, now) for condition in conditions]
+    return [run for run in runs if all(predicate(run) for predicate in predicates)]
+
+
+def _parse_condition(
+    condition: str, runs: Sequence[Snapshot], now: float
+) -> Callable[[Snapshot], bool]:
     parts = _CONDITION.fullmatch(condition)
-    label, sign, text = parts.groups() if parts else ("name", "~", condition.strip())
+    label, symbol, text = parts.groups() if parts else ("name", "~", condition.strip())
     wanted = value_of(text)
-    if not (label and text) or (sign in _ORDERS and not is_number(wanted)):
+    if not (label and text) or (symbol in _ORDER_OPERATORS and not is_number(wanted)):
         raise TrainwatchError(f"{condition!r} is no condition. Write, say, lr<0.01 or optim=adam.")
-    read = _reader(label, runs, now)
+    get_value = _getter_for(label, runs, now)
 
-    def test(run: Snapshot) -> bool:
-        value = read(run)
-        if sign in _ORDERS:
-            return is_number(value) and bool(_ORDERS[sign](value, wanted))  # type: ignore[arg-type]
-        if sign == "~":
-            return value is not None and text.lower() in spelled(value).lower()
-        return (value == wanted or str(value).lower() == text.lower()) != (sign == "!=")
+    def predicate(run: Snapshot) -> bool:
+        value = get_value(run)
+        if symbol in _ORDER_OPERATORS:
+            return is_number(value) and bool(_ORDER_OPERATORS[symbol](value, wanted))  # type: ignore[arg-type]
+        if symbol == "~":
+            return value is not None and text.lower() in format_value(value).lower()
+        return (value == wanted or str(value).lower() == text.lower()) != (symbol == "!=")
 
-    return test
+    return predicate
 
 
-def _reader(label: str, runs: Sequence[Snapshot], now: float) -> Reader:
+def _getter_for(label: str, runs: Sequence[Snapshot], now: float) -> _Getter:
+    """Returns a function that gives a run's value for the left side of a condition.
+
+    The label is `name`, `state`, `step` or a setting. Failing those, it is a metric, whose best
+    value is used.
+    """
     if label == "name":
         return lambda run: run.name
     if label == "state":
@@ -56,7 +69,7 @@ def _reader(label: str, runs: Sequence[Snapshot], now: float) -> Reader:
             name = series_called(runs, label)
         except TrainwatchError:
             raise no_setting from None
-        # `lr` as a series is a schedule, which has no best value.
+        # A series such as the learning rate has no best value, so the setting's error stands.
         if not any(run.direction_of(name) for run in runs):
             raise
     return lambda run: _best_value(run, name)

@@ -1,7 +1,9 @@
 """Finds the runs that repeat one experiment with another seed or fold.
 
-A mean over runs that are no repeats would be a wrong answer. So it takes a sign of another seed or
-fold, in the settings or the name: runs with equal settings may differ in their code.
+A mean over different experiments would be a wrong answer, and runs with equal settings may still
+differ in their code. So runs are grouped only if their settings or names show another seed or fold.
+
+A *choice* is a setting that is part of the experiment, as opposed to a seed or an output path.
 """
 
 from __future__ import annotations
@@ -19,27 +21,29 @@ from trainwatch.core.analysis.sweeps.settings import Setting, Value
 T = TypeVar("T")
 
 _MAX_SETTINGS_IN_A_NAME = 3
-_LONGEST_NAME = 60
+_MAX_NAME_LENGTH = 60
 
 
 class RunGroup(NamedTuple):
     name: str
-    #: What differs between the groups.
+    #: These are the group's values of the settings that the leaderboard shows.
     settings: Mapping[str, Value]
     runs: Sequence[Snapshot]
-    #: Two of its runs have the same seed, so they show less spread than there is.
+    #: Two of its runs have the same seed, so their spread is smaller than the true one.
     repeats_a_seed: bool = False
-    #: All that it has chosen differently from some run, with paths and repeated names.
+    #: These are all its choices that differ between any runs, including paths and aliases.
     choices: Mapping[str, Value] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
+    """A run, with what its settings and its name say about its experiment and its seed."""
+
     run: Snapshot
     choices: Mapping[str, Value]
     stated_seeds: tuple[Value, ...]
     named_seeds: tuple[Value, ...]
-    #: Its name without its seed.
+    #: This is the run's name without its seed: `lr3e-3` for `lr3e-3_seed1`.
     stem: str
 
     @property
@@ -47,39 +51,43 @@ class _Trial:
         return self.named_seeds + self.stated_seeds
 
 
-def by_seeds(runs: Sequence[Snapshot]) -> list[RunGroup]:
-    """Runs that differ only in a seed or fold are one group, and any other run is its own."""
+def group_by_seeds(runs: Sequence[Snapshot]) -> list[RunGroup]:
+    """Groups the runs that differ only in a seed or fold. Any other run is a group by itself."""
     names = settings.differing_names(runs)
     seed_names = [name for name in names if settings.kind_of(name) == "seed"]
     long_names = run_names.long_names(runs)
-    loose = [_trial(run, long_names[run.key], names, seed_names) for run in runs]
+    ungrouped = [_trial(run, long_names[run.key], names, seed_names) for run in runs]
     found: list[list[_Trial]] = []
-    # From the strongest sign to the weakest, which needs every seed to be another.
-    signs: list[tuple[Callable[[_Trial], Hashable], Callable[[list[_Trial]], bool]]] = [
+    # Each pass takes the runs that are still ungrouped, and asks less of their names: the same
+    # stem, the same stem without job ids, and then any name. The last two are weaker evidence, so
+    # they also need all the seeds to differ.
+    passes: list[tuple[Callable[[_Trial], Hashable], Callable[[list[_Trial]], bool]]] = [
         (lambda trial: trial.stem, _has_several_seeds),
-        (lambda trial: run_names.stem_without_ids(trial.stem), _are_repeats),
-        (_whatever_its_name, _are_repeats),
+        (lambda trial: run_names.stem_without_ids(trial.stem), _has_distinct_seeds),
+        (_key_ignoring_name, _has_distinct_seeds),
     ]
-    for key, is_a_group in signs:
-        candidates = [part for alike in _split(loose, key) for part in _by_choices(alike)]
+    for key, is_a_group in passes:
+        candidates = [
+            part for alike in _partition(ungrouped, key) for part in _partition_by_choices(alike)
+        ]
         found += filter(is_a_group, candidates)
-        loose = [trial for part in candidates if not is_a_group(part) for trial in part]
-    found += ([trial] for trial in loose)
+        ungrouped = [trial for part in candidates if not is_a_group(part) for trial in part]
+    found += ([trial] for trial in ungrouped)
     order = {run.key: index for index, run in enumerate(runs)}
     for part in found:
         part.sort(key=lambda trial: order[trial.run.key])
     found.sort(key=lambda part: order[part[0].run.key])
-    return _described(found, names)
+    return _to_groups(found, names)
 
 
-def by_settings(runs: Sequence[Snapshot], chosen: Sequence[Setting]) -> list[RunGroup]:
-    """Runs with equal values of these settings are one group, whatever else differs."""
+def group_by_settings(runs: Sequence[Snapshot], chosen: Sequence[Setting]) -> list[RunGroup]:
+    """Groups the runs that have equal values of these settings, whatever else differs."""
     short = settings.short_names([setting.name for setting in chosen])
     groups = []
-    for alike in _split(runs, lambda run: tuple(setting.of(run) for setting in chosen)):
+    for alike in _partition(runs, lambda run: tuple(setting.of(run) for setting in chosen)):
         values = {setting.name: setting.of(alike[0]) for setting in chosen}
         name = " ".join(
-            f"(no {short[n]})" if value is None else f"{short[n]}={settings.spelled(value)}"
+            f"(no {short[n]})" if value is None else f"{short[n]}={settings.format_value(value)}"
             for n, value in values.items()
         )
         groups.append(RunGroup(name, {n: v for n, v in values.items() if v is not None}, alike))
@@ -87,12 +95,12 @@ def by_settings(runs: Sequence[Snapshot], chosen: Sequence[Setting]) -> list[Run
 
 
 def varied_within(groups: Sequence[RunGroup]) -> list[str]:
-    """The settings, other than seeds, that differ among the runs of some group."""
+    """Returns the settings, other than seeds, that differ among the runs of some group."""
     varied: dict[str, None] = {}
     for group in groups:
         names = settings.differing_names(group.runs)
         table = [settings.choices_of(run, names) for run in group.runs]
-        varied |= dict.fromkeys(settings.once_each(table, _with_several_values(table, names)))
+        varied |= dict.fromkeys(settings.without_aliases(table, settings.varying_in(table, names)))
     return list(varied)
 
 
@@ -107,24 +115,33 @@ def _trial(
     return _Trial(run, settings.choices_of(run, names), seeds, named_seeds, stem)
 
 
-def _whatever_its_name(trial: _Trial) -> Hashable:
-    """For runs that state more than their seed. A fraction in the name is still a setting."""
+def _key_ignoring_name(trial: _Trial) -> Hashable:
+    """Returns a key that is equal for runs whose settings alone can show that they are repeats.
+
+    That takes a stated seed and at least one other setting. Any other run gets a key of its own. A
+    fraction in the name, as in `lr0.1`, is a setting that the run may not state, so it is in the
+    key.
+    """
     if not 0 < len(trial.stated_seeds) < len(trial.run.record.settings):
         return trial
     in_name = {n: settings.value_of(v) for n, v in run_names.settings_in(trial.stem).items()}
     return frozenset(pair for pair in in_name.items() if isinstance(pair[1], float))
 
 
-def _split(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def _partition(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     parts = defaultdict(list)
     for item in items:
         parts[key(item)].append(item)
     return list(parts.values())
 
 
-def _by_choices(trials: list[_Trial]) -> list[list[_Trial]]:
-    """A run that died early has stated less. It joins the others if only one set of them fits."""
-    parts = _split(trials, lambda trial: tuple(trial.choices.items()))
+def _partition_by_choices(trials: list[_Trial]) -> list[list[_Trial]]:
+    """Splits the runs by their choices.
+
+    A run that died early may have stated only some of its settings. It joins a set of other runs if
+    exactly one set agrees with those.
+    """
+    parts = _partition(trials, lambda trial: tuple(trial.choices.items()))
     parts.sort(key=lambda part: -len(part[0].choices))
     kept: list[list[_Trial]] = []
     for part in parts:
@@ -143,63 +160,61 @@ def _has_several_seeds(trials: list[_Trial]) -> bool:
 
 
 def _repeats_a_seed(trials: list[_Trial]) -> bool:
-    """Launching a seed again after it has died is no repeat."""
+    """Says whether two runs share a seed. A failed or stopped run's seed may be used again."""
     seeds = [t.seeds for t in trials if t.run.record.outcome not in ("failed", "stopped")]
     return len(set(seeds)) < len(seeds)
 
 
-def _are_repeats(trials: list[_Trial]) -> bool:
+def _has_distinct_seeds(trials: list[_Trial]) -> bool:
     return _has_several_seeds(trials) and not _repeats_a_seed(trials)
 
 
-def _with_several_values(table: Sequence[Mapping[str, Value]], names: Sequence[str]) -> list[str]:
-    return [name for name in names if len({row[name] for row in table if name in row}) > 1]
-
-
-def _described(parts: list[list[_Trial]], names: Sequence[str]) -> list[RunGroup]:
+def _to_groups(parts: list[list[_Trial]], names: Sequence[str]) -> list[RunGroup]:
     choices = [max((trial.choices for trial in part), key=len) for part in parts]
-    shown = _worth_showing(choices, names)
+    shown = _settings_to_show(choices, names)
     table = [{name: row[name] for name in shown if name in row} for row in choices]
-    rows = zip(_names(parts, table, shown), table, parts, choices, strict=True)
+    rows = zip(_group_names(parts, table, shown), table, parts, choices, strict=True)
     return [
         RunGroup(name, row, [trial.run for trial in part], _repeats_a_seed(part), own)
         for name, row, part, own in rows
     ]
 
 
-def _worth_showing(table: Sequence[Mapping[str, Value]], names: Sequence[str]) -> list[str]:
-    """Those that tell the most groups apart come first. Paths are left out."""
-    plain = [
+def _settings_to_show(table: Sequence[Mapping[str, Value]], names: Sequence[str]) -> list[str]:
+    """Returns the settings that differ, without paths. Those with the most values come first."""
+    non_paths = [
         name
-        for name in _with_several_values(table, names)
+        for name in settings.varying_in(table, names)
         if not any(settings.is_path(name, row.get(name)) for row in table)
     ]
-    shown = settings.once_each(table, plain)
+    shown = settings.without_aliases(table, non_paths)
     return sorted(shown, key=lambda name: -len({row[name] for row in table if name in row}))
 
 
-def _names(
+def _group_names(
     parts: list[list[_Trial]], table: Sequence[Mapping[str, Value]], shown: Sequence[str]
 ) -> list[str]:
-    """By the settings if a few of them tell all groups apart, else by the runs' names."""
+    """Names the groups by their settings if a few tell them all apart, else by their runs."""
     names = [_name_from_runs(part) for part in parts]
     short = settings.short_names(shown[:_MAX_SETTINGS_IN_A_NAME])
     from_settings = [
-        " ".join(f"{short[n]}={settings.spelled(row[n])}" for n in short if n in row)
+        " ".join(f"{short[n]}={settings.format_value(row[n])}" for n in short if n in row)
         for row in table
     ]
     stated = list(filter(None, from_settings))
-    # Some of the settings say less than a run's name, unless that is too long to read.
-    is_better = len(shown) == len(short) or max(map(len, names)) > _LONGEST_NAME
+    # A name made of only some of the settings says less than the run's own name. It is used only if
+    # that is too long to read.
+    prefers_settings = len(shown) == len(short) or max(map(len, names)) > _MAX_NAME_LENGTH
     if (
-        is_better
+        prefers_settings
         and len(set(stated)) == len(stated)
-        and all(len(n) <= _LONGEST_NAME for n in stated)
+        and all(len(n) <= _MAX_NAME_LENGTH for n in stated)
     ):
         names = [own or name for own, name in zip(from_settings, names, strict=True)]
-    taken = _split(range(len(names)), names.__getitem__)
-    for index in (index for alike in taken if len(alike) > 1 for index in alike):
-        names[index] = _first_to_last(parts[index])
+    by_name = _partition(range(len(names)), names.__getitem__)
+    # Groups that ended up with the same name are named after their runs instead.
+    for index in (index for alike in by_name if len(alike) > 1 for index in alike):
+        names[index] = _name_range(parts[index])
     return names
 
 
@@ -210,8 +225,10 @@ def _name_from_runs(part: list[_Trial]) -> str:
         return name if run_names.stem(name) or not stem else f"{stem}/{name}"
     stems = {trial.stem for trial in part}
     stems = stems if len(stems) == 1 else set(map(run_names.stem_without_ids, stems))
-    return (len(stems) == 1 and run_names.without_echo(stems.pop())) or _first_to_last(part)
+    return (len(stems) == 1 and run_names.without_repeated_folders(stems.pop())) or _name_range(
+        part
+    )
 
 
-def _first_to_last(part: list[_Trial]) -> str:
+def _name_range(part: list[_Trial]) -> str:
     return part[0].run.name + (f" … {part[-1].run.name}" if len(part) > 1 else "")

@@ -1,4 +1,4 @@
-"""Ranks groups of runs. It is a pure function of snapshots, and cheap enough for every refresh."""
+"""Builds the leaderboard. It is a pure function of the snapshots and the time."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from trainwatch.core.analysis.advice import advise
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.sweeps import grouping, settings
 from trainwatch.core.analysis.sweeps.entries import Contender, Entry, entries_of, equal_step
-from trainwatch.core.analysis.sweeps.filters import matching
+from trainwatch.core.analysis.sweeps.filters import filter_runs
 from trainwatch.core.analysis.sweeps.grouping import RunGroup
-from trainwatch.core.analysis.sweeps.remarks import listed, with_remarks
-from trainwatch.core.analysis.sweeps.scores import Metric, common_metric, final_test_name
+from trainwatch.core.analysis.sweeps.remarks import add_remarks, listed
+from trainwatch.core.analysis.sweeps.scores import Metric, choose_test_metric, common_metric
 from trainwatch.core.analysis.sweeps.settings import Setting
-from trainwatch.core.analysis.sweeps.standings import BestRun, Group, Leaderboard, Spread
+from trainwatch.core.analysis.sweeps.standings import BestRun, Group, Leaderboard, ScoreStats
 from trainwatch.core.analysis.sweeps.trainings import holds_several_trainings
 from trainwatch.core.runs.reduction import LARGEST
 from trainwatch.parsers import metrics
@@ -33,34 +33,40 @@ def leaderboard(
     group_by: Sequence[str] = (),
     where: Sequence[str] = (),
 ) -> Leaderboard:
-    """Raises `TrainwatchError` for a metric, setting or condition that fits no run."""
+    """Groups and ranks the runs. The options are `--metric`, `--group` and `--where`.
+
+    Raises `TrainwatchError` for a metric, setting or condition that fits no run.
+    """
     if not runs:
         return Leaderboard(None, ())
     chosen = [Setting(label, runs) for label in group_by]
-    kept = matching(runs, where, now)
+    kept = filter_runs(runs, where, now)
     if not kept:
         return Leaderboard(None, (), headline=f"No run meets {listed(where)}.")
-    parts = grouping.by_settings(kept, chosen) if chosen else grouping.by_seeds(kept)
+    parts = grouping.group_by_settings(kept, chosen) if chosen else grouping.group_by_seeds(kept)
     ranked_by = common_metric(kept, metric)
-    field = [
+    contenders = [
         Contender(run, index, ranked_by, now) for index, p in enumerate(parts) for run in p.runs
     ]
-    step, test = equal_step(field), final_test_name(kept, ranked_by) if ranked_by else None
-    entries = {entry.key: entry for entry in entries_of(field, ranked_by, step, test)}
+    step, test = equal_step(contenders), choose_test_metric(kept, ranked_by) if ranked_by else None
+    entries = {entry.key: entry for entry in entries_of(contenders, ranked_by, step, test)}
     sign = ranked_by.sign if ranked_by else 1
     groups = [_group(part, entries, ranked_by, step) for part in parts]
-    groups.sort(key=lambda g: (_order(g.entries[0], sign)[0], *_merit(g, sign)))
+    groups.sort(key=lambda group: _group_key(group, sign))
     groups = [replace(g, rank=n) if g.score else g for n, g in enumerate(groups, start=1)]
-    axis = next((one.run.record.axis for one in field if one.has_score), "step")
-    first, notes = _about_fairness(parts, is_chosen=bool(chosen)), list(_about_the_groups(parts))
+    axis = next((one.run.record.axis for one in contenders if one.has_score), "step")
+    fairness_notes, notes = (
+        _fairness_notes(parts, is_chosen=bool(chosen)),
+        list(_grouping_notes(parts)),
+    )
     if len(kept) < len(runs):
         notes.append(f"The filter leaves {len(kept):,} of {len(runs):,} runs.")
-    board = with_remarks(Leaderboard(ranked_by, groups, test, step, axis), field, notes)
-    return replace(board, notes=(*first, *board.notes))
+    board = add_remarks(Leaderboard(ranked_by, groups, test, step, axis), contenders, notes)
+    return replace(board, notes=(*fairness_notes, *board.notes))
 
 
 def sorted_groups(board: Leaderboard, runs: Sequence[Snapshot], by: str) -> list[Group]:
-    """By `rank`, `test`, `name`, `progress`, `state` or a setting. Each keeps its rank."""
+    """Sorts by `rank`, `test`, `name`, `progress`, `state` or a setting. Ranks do not change."""
     test_sign = 1 if metrics.direction_of(board.test_metric or "") == "min" else -1
     keys: dict[str, Callable[[Group], Any]] = {
         "rank": lambda group: 0,
@@ -73,41 +79,47 @@ def sorted_groups(board: Leaderboard, runs: Sequence[Snapshot], by: str) -> list
         return sorted(board.groups, key=keys[by])
     setting, by_key = Setting(by, runs), {run.key: run for run in runs}
     return sorted(
-        board.groups, key=lambda group: settings.order_of(setting.of(by_key[group.entries[0].key]))
+        board.groups, key=lambda group: settings.sort_key(setting.of(by_key[group.entries[0].key]))
     )
 
 
-def spread_of(values: Sequence[float | None]) -> Spread | None:
+def stats_of(values: Sequence[float | None]) -> ScoreStats | None:
+    """Returns the mean and sample standard deviation of the values that are not None."""
     known = [value for value in values if value is not None]
     if len(known) < 2:
-        return Spread(known[0], None, 1) if known else None
+        return ScoreStats(known[0], None, 1) if known else None
+    # Clipping, and `hypot` in place of squares, keep huge values from overflowing.
     with np.errstate(over="ignore"):
         mean = np.clip(known, -LARGEST, LARGEST).mean()
         std = np.hypot.reduce(np.clip(known, -LARGEST, LARGEST) - mean) / np.sqrt(len(known) - 1)
-    return Spread(float(mean), float(std), len(known))
+    return ScoreStats(float(mean), float(std), len(known))
 
 
-def _order(entry: Entry, sign: int) -> tuple[bool, bool, float]:
+def _entry_key(entry: Entry, sign: int) -> tuple[bool, bool, float]:
+    """Sorts the runs that count first, and among them the best first."""
     return entry.left_out is not None, entry.value is None, sign * (entry.value or 0)
 
 
-def _merit(group: Group, sign: int) -> tuple[bool, float]:
-    return (False, sign * group.score.mean) if group.score else _order(group.entries[0], sign)[1:]
+def _group_key(group: Group, sign: int) -> tuple[bool, bool, float]:
+    """Sorts groups by their mean, and after them those without one by their best run."""
+    if group.score:
+        return False, False, sign * group.score.mean
+    return _entry_key(group.entries[0], sign)
 
 
 def _group(
     part: RunGroup, entries: Mapping[str, Entry], metric: Metric | None, step: float | None
 ) -> Group:
     sign = metric.sign if metric else 1
-    runs = sorted(part.runs, key=lambda run: _order(entries[run.key], sign))
+    runs = sorted(part.runs, key=lambda run: _entry_key(entries[run.key], sign))
     own = [entries[run.key] for run in runs]
     counted = [entry for entry in own if entry.left_out is None]
     return Group(
         part.name,
         part.settings,
         own,
-        spread_of([entry.value for entry in counted]),
-        spread_of([entry.test for entry in counted]),
+        stats_of([entry.value for entry in counted]),
+        stats_of([entry.test for entry in counted]),
         _best_run(runs[0], own[0].value, metric, step)
         if metric and own[0].value is not None
         else None,
@@ -125,8 +137,10 @@ def _best_run(run: Snapshot, value: float, metric: Metric, step: float | None) -
     return BestRun(run.name, value, checkpoint.path, caveats)
 
 
-def _about_fairness(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[str]:
-    """These change what the numbers mean, so they come first, where a small screen shows them."""
+def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[str]:
+    """Yields notes that change what the numbers mean. They come first, so small screens
+    show them.
+    """
     data = {
         name: {part.choices[name] for part in parts if name in part.choices}
         for name in {name for part in parts for name in part.choices}
@@ -136,18 +150,20 @@ def _about_fairness(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[s
         yield f"The runs differ in {listed(differing)}, so their scores may not be comparable."
     if is_chosen and (varied := grouping.varied_within(parts)):
         yield f"Runs within a group also differ in {listed(varied)}, so ± is more than seed noise."
-    elif is_chosen and any(len(grouping.by_seeds(part.runs)) > 1 for part in parts):
+    elif is_chosen and any(len(grouping.group_by_seeds(part.runs)) > 1 for part in parts):
         yield "Runs within a group may differ in more than their seeds."
 
 
-def _about_the_groups(parts: Sequence[RunGroup]) -> Iterator[str]:
+def _grouping_notes(parts: Sequence[RunGroup]) -> Iterator[str]:
     if repeating := [part.name for part in parts if part.repeats_a_seed]:
         yield f"A seed counts twice in {listed(repeating)}, so the spread there looks too small."
     alike = Counter(tuple(part.choices.items()) for part in parts if part.settings and part.choices)
-    if alike and (twins := sum(count for count in alike.values() if count > 1)):
+    if alike and (duplicates := sum(count for count in alike.values() if count > 1)):
         yield (
-            f"{twins:,} groups have the settings of another, and stay apart as nothing shows "
+            f"{duplicates:,} groups have the settings of another, and stay apart as nothing shows "
             "that only the seed differs. --group SETTING averages them."
         )
-    if loops := [run.name for part in parts for run in part.runs if holds_several_trainings(run)]:
-        yield f"Only the last training in {listed(loops)} counts. --separate shows each."
+    if shared_logs := [
+        run.name for part in parts for run in part.runs if holds_several_trainings(run)
+    ]:
+        yield f"Only the last training in {listed(shared_logs)} counts. --separate shows each."

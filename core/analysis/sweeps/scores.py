@@ -1,4 +1,4 @@
-"""The metric that runs are ranked by, and each run's best value of it up to any step."""
+"""Chooses the metric that runs are ranked by, and finds a run's best value of it up to a step."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Metric(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """Times a value, it gives a number that is lower for the better one."""
+        """A value multiplied by this is lower for the better run."""
         return 1 if self.direction == "min" else -1
 
     @property
@@ -41,27 +41,34 @@ class BestSoFar(NamedTuple):
     values: Floats
 
     def at(self, step: float = math.inf) -> tuple[float, float] | None:
-        """The step and value of the best point up to a step."""
+        """Returns the step and value of the best point up to `step`, if there is one."""
         count = int(self.steps.searchsorted(step, side="right"))
         return (float(self.steps[count - 1]), float(self.values[count - 1])) if count else None
 
 
-#: A live screen ranks on every refresh, and most series have not changed since the last one.
-_known: WeakKeyDictionary[Series, tuple[int, BestSoFar]] = WeakKeyDictionary()
+#: A live screen ranks again and again, and most series have not changed in between. Each entry
+#: holds the metric's sign and the result for it.
+_best_so_far_cache: WeakKeyDictionary[Series, tuple[int, BestSoFar]] = WeakKeyDictionary()
 
 
 def best_so_far(series: Series, metric: Metric) -> BestSoFar:
-    known = _known.get(series)
-    if known is None or known[0] != metric.sign:
+    cached = _best_so_far_cache.get(series)
+    if cached is None or cached[0] != metric.sign:
         values = series.honest_values
         lowest = np.minimum.accumulate(np.where(np.isfinite(values), metric.sign * values, np.inf))
         better = np.flatnonzero(lowest < np.append(np.inf, lowest[:-1]))
-        known = _known[series] = metric.sign, BestSoFar(series.steps[better], values[better])
-    return known[1]
+        cached = _best_so_far_cache[series] = (
+            metric.sign,
+            BestSoFar(series.steps[better], values[better]),
+        )
+    return cached[1]
 
 
 def series_called(runs: Sequence[Snapshot], label: str) -> str:
-    """The name that most runs know a label by. Raises `TrainwatchError` if none does."""
+    """Returns the series that a label such as `acc` means in most runs.
+
+    Raises `TrainwatchError` if no run has such a series.
+    """
     found = Counter(series.name for run in runs if (series := find_metric(run.series, label)))
     if found:
         return found.most_common(1)[0][0]
@@ -71,43 +78,50 @@ def series_called(runs: Sequence[Snapshot], label: str) -> str:
 
 
 def common_metric(runs: Sequence[Snapshot], label: str | None = None) -> Metric | None:
-    """The user's, else a held-out one that the runs share, else what they all train on."""
+    """Returns the metric to rank by, or None if no two runs have one in common.
+
+    It is the user's `label` if there is one. Otherwise these are tried in order: objectives that
+    can rank checkpoints, other held-out scores, any objectives, and the metrics that the runs train
+    on. Within each, the metric that most runs have wins.
+    """
     runs = [run for run in runs if run.record.has_metrics]
     if label and runs:
-        return _directed(runs, series_called(runs, label))
+        return _metric_with_direction(runs, series_called(runs, label))
     objectives = [run.objective for run in runs if run.objective]
     supervised = [run for run in runs if not run.series.rewards]
-    trainers = {one.series.name for one in objectives if one.is_the_trainers}
-    kinds: Sequence[Callable[[], Iterable[str]]] = (
+    trainer_choices = {one.series.name for one in objectives if one.is_the_trainers}
+    preferences: Sequence[Callable[[], Iterable[str]]] = (
         lambda: (one.series.name for one in objectives if one.ranks),
-        lambda: (n for run in supervised for n in score_names(run.series) if _is_judged(n)),
+        lambda: (n for run in supervised for n in score_names(run.series) if _has_direction(n)),
         lambda: (one.series.name for one in objectives),
-        lambda: (s.name for run in runs if (s := run.series.headline()) and _is_judged(s.name)),
+        lambda: (s.name for run in runs if (s := run.series.headline()) and _has_direction(s.name)),
     )
-    for candidates in kinds:
+    for candidates in preferences:
         votes = Counter(candidates())
-        holders = {name: sum(name in run.series for run in runs) for name in votes}
+        run_counts = {name: sum(name in run.series for run in runs) for name in votes}
         name = max(
-            votes, key=lambda name: (holders[name], name in trainers, votes[name]), default=None
+            votes,
+            key=lambda name: (run_counts[name], name in trainer_choices, votes[name]),
+            default=None,
         )
-        if name and holders[name] >= min(2, len(runs)):
-            return _directed(runs, name)
+        if name and run_counts[name] >= min(2, len(runs)):
+            return _metric_with_direction(runs, name)
     return None
 
 
-def _is_judged(name: str) -> bool:
+def _has_direction(name: str) -> bool:
     return metrics.direction_of(name) is not None
 
 
-def _directed(runs: Sequence[Snapshot], name: str) -> Metric:
+def _metric_with_direction(runs: Sequence[Snapshot], name: str) -> Metric:
     """Each run may have guessed the direction from its own trend, so the majority decides."""
     own = [r.objective.direction for r in runs if r.objective and r.objective.series.name == name]
     direction = Counter(own).most_common(1)[0][0] if own else metrics.direction_of(name)
     return Metric(name, direction or "max")
 
 
-def final_test_name(runs: Sequence[Snapshot], metric: Metric) -> str | None:
-    """The ranked metric on the test set, else the main score there."""
+def choose_test_metric(runs: Sequence[Snapshot], metric: Metric) -> str | None:
+    """Returns the test series that matches the ranked metric, or else the main test score."""
     found = Counter(name for run in runs for name in run.series.starting_with(("test/",)))
     own = metrics.main_word_of(metric.name)
     return min(
@@ -122,8 +136,11 @@ def final_test_name(runs: Sequence[Snapshot], metric: Metric) -> str | None:
     )
 
 
-def final_test(series: Series | None, best_step: float) -> float | None:
-    """A test that ran with every validation counts at the best validation, not at its own best."""
+def final_test_score(series: Series | None, best_step: float) -> float | None:
+    """Returns the test score at the best validation's step, or else the last one.
+
+    Taking the best of several test scores would select on the test set.
+    """
     if series is None:
         return None
     index = series.index_at(best_step)

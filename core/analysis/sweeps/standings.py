@@ -1,4 +1,4 @@
-"""A leaderboard as plain data, and its numbers in words."""
+"""A leaderboard as plain data, and the formatting of its numbers."""
 
 from __future__ import annotations
 
@@ -14,17 +14,19 @@ from trainwatch.core.analysis.sweeps.entries import Entry
 from trainwatch.core.analysis.sweeps.scores import Metric
 from trainwatch.core.analysis.sweeps.settings import Value
 
-#: `too-close` is a lead within the seeds' spread, and `ahead` one among unfinished runs.
+#: The outcome is `ahead` if unfinished runs may still change the order. It is `too-close` if the
+#: lead is within the seeds' spread, or depends on whether some scores are in percent.
 Outcome = Literal["winner", "ahead", "too-close"]
 
+#: Up to this many decimals are added if the first two groups would otherwise look equal.
 _EXTRA_DECIMALS = 2
 #: Outside this range, numbers get an exponent or a suffix.
-_PLAIN_SIZES = (0.001, 10_000)
+_FIXED_POINT_RANGE = (0.001, 10_000)
 
 
-class Spread(NamedTuple):
+class ScoreStats(NamedTuple):
     mean: float
-    #: The sample deviation. None for one run.
+    #: This is the sample standard deviation, or None for one run.
     std: float | None
     n: int
 
@@ -32,7 +34,7 @@ class Spread(NamedTuple):
 class BestRun(NamedTuple):
     run: str
     value: float
-    #: Its checkpoint to ship, and what should be said about that.
+    #: This is the run's checkpoint to ship, and `caveats` are warnings about it.
     path: str | None
     caveats: Sequence[str]
 
@@ -41,11 +43,11 @@ class BestRun(NamedTuple):
 class Group:
     name: str
     settings: Mapping[str, Value]
-    #: Those that count come first, and among them the best.
+    #: The runs that count come first, and among them the best comes first.
     entries: Sequence[Entry]
-    #: Over the runs that count. None if there are none, and then it has no rank.
-    score: Spread | None
-    test: Spread | None
+    #: This covers the runs that count. If there are none, it is None and the group has no rank.
+    score: ScoreStats | None
+    test: ScoreStats | None
     best: BestRun | None
     rank: int | None = None
 
@@ -55,13 +57,13 @@ class Group:
 
     @property
     def progress(self) -> float | None:
-        """Of the run that has come least far."""
+        """The share of its steps that the slowest run has done."""
         shares = [e.progress for e in self.counted or self.entries if e.progress is not None]
         return min(shares, default=None)
 
     @property
     def state(self) -> str:
-        """As in `finished`, `running 40%` or `2 finished, 1 failed`."""
+        """The text of the state column: `finished`, `running 40%` or `2 finished, 1 failed`."""
         counts = Counter(map(state_of, self.entries))
         if len(counts) > 1:
             return ", ".join(f"{count} {state}" for state, count in counts.items())
@@ -75,6 +77,7 @@ class Group:
 
 
 def state_of(entry: Entry) -> str:
+    """Returns the state to show for a run, which may be `far behind` or `not learning`."""
     if entry.is_behind:
         return "far behind"
     is_broken = entry.state in ("failed", "diverged")
@@ -83,23 +86,24 @@ def state_of(entry: Entry) -> str:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    #: None if the runs have no metric in common.
+    #: This is None if the runs have no metric in common.
     metric: Metric | None
-    #: Best first. Groups without a run that counts come last.
+    #: The best group comes first, unless the user has sorted them. Groups without a rank come last.
     groups: Sequence[Group]
     test_metric: str | None = None
-    #: The step that all values are taken at, while runs are unfinished, and what it counts.
+    #: While runs are unfinished, each has its best value up to this step.
     equal_step: float | None = None
+    #: This is what the steps count, such as `step` or `epoch`.
     axis: str = "step"
     outcome: Outcome | None = None
-    #: Who leads and by how much, in a sentence.
+    #: This sentence says who leads and by how much.
     headline: str = ""
-    #: Sentences that qualify the headline, the gravest first.
+    #: These sentences qualify the headline. The most serious comes first.
     notes: Sequence[str] = ()
 
     @property
     def ranked(self) -> list[Group]:
-        """Best first, however the groups were sorted."""
+        """The groups that have a rank, best first, however `groups` is sorted."""
         return sorted((group for group in self.groups if group.score), key=lambda g: g.rank or 0)
 
     @property
@@ -109,7 +113,7 @@ class Leaderboard:
 
     @cached_property
     def _decimals(self) -> int | None:
-        """Enough to tell the first two groups apart."""
+        """The number of decimals that tells the first two groups apart."""
         means = [group.score.mean for group in self.ranked[:2] if group.score]
         usual = _usual_decimals(means[0]) if means else None
         if usual is None:
@@ -118,24 +122,25 @@ class Leaderboard:
         return next((n for n in more if len({f"{m:.{n}f}" for m in means}) == len(means)), usual)
 
     def number(self, value: float) -> str:
-        """A value of the metric, with as many digits as all the others."""
+        """Formats a value of the metric, with the same decimals as all the others."""
         return _with_decimals(value, self._decimals)
 
-    def score_words(self, score: Spread) -> str:
-        """As in `0.783 ± 0.006 (n=2)`."""
+    def format_score(self, score: ScoreStats) -> str:
+        """Returns text such as `0.783 ± 0.006 (n=2)`."""
         spread = "" if score.std is None else f" ± {self.number(score.std)}"
         return f"{self.number(score.mean)}{spread} (n={score.n})"
 
 
 def _usual_decimals(value: float) -> int | None:
+    """Returns the decimals for four significant digits, or for three if the value is below 1."""
     size = abs(value)
-    if size and not _PLAIN_SIZES[0] <= size < _PLAIN_SIZES[1]:
+    if size and not _FIXED_POINT_RANGE[0] <= size < _FIXED_POINT_RANGE[1]:
         return None
     return max(0, 3 - math.floor(math.log10(size)) - (size < 1)) if size else 3
 
 
 def _with_decimals(value: float, decimals: int | None) -> str:
-    if decimals is None or abs(value) >= _PLAIN_SIZES[1]:
+    if decimals is None or abs(value) >= _FIXED_POINT_RANGE[1]:
         return wording.number(value)
     text = f"{value:.{decimals}f}"
     return wording.scientific(value, 1).replace(".e", "e") if value and not float(text) else text

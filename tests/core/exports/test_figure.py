@@ -15,7 +15,7 @@ from trainwatch.core.analysis.sweeps.chart import PALETTE, Chart, Curve
 from trainwatch.core.analysis.sweeps.curves import comparison_chart, setting_chart
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.exports.figure import save_figure
-from trainwatch.core.reports.svg import picture_of
+from trainwatch.core.reports.svg import lay_out_chart
 
 
 def chart_of(metric="val/acc", **options):
@@ -87,7 +87,7 @@ def test_without_matplotlib_the_message_gives_the_command(monkeypatch):
     "y", [[1.0], [0.0, 0.0], [math.nan] * 2, [1, math.nan, 2], [-1e300, 1e300], [5e-324, 0]]
 )
 def test_any_values_can_be_laid_out_for_the_page(y):
-    picture = picture_of(line(y=y))
+    picture = lay_out_chart(line(y=y))
     assert "nan" not in picture.shapes[0].line and "inf" not in picture.shapes[0].line
     assert picture.shapes[0].line.count("M") == (2 if len(y) == 3 else not math.isnan(y[0]))
     assert all(picture.frame.top <= at <= picture.frame.bottom for at, _ in picture.y_ticks)
