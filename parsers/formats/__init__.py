@@ -1,4 +1,17 @@
-"""The known formats."""
+"""The known formats, in the order in which they are tried.
+
+A module here describes what a trainer prints: a signature that identifies its log, a way to find
+the numbers in a line, and rules for rare lines such as saves. Most pass a `Dialect` to the general
+reader. Megatron, DeepSpeed, Marian, MLX, Hugging Face, Stable-Baselines3 and token counting read
+their lines themselves.
+
+Invariants:
+
+- A signature and a `records` function see a line's shape, not its digits. They say where each
+  number stands, and never read its value. Rules see the real line.
+- An assembler gives the same result wherever the log is cut into batches.
+- No format claims the `samples` of another.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +45,7 @@ from trainwatch.parsers.structured.wandb import WANDB
 
 __all__ = ["FORMATS", "GENERIC"]
 
-#: Add a new format here. A log is of the first one that claims any of its lines.
+#: Add a new format here. A log has the first format whose signature is found in it.
 TRAINERS = (
     with_user_lines(MEGATRON),
     with_user_lines(MARIAN),
@@ -56,8 +69,8 @@ TRAINERS = (
     *(CATBOOST, FASTAI, SPACY),
 )
 _DOCUMENTS = (TENSORBOARD, WANDB, MLFLOW, TRACKIO, TIMELOG, TRAINER_STATE, JSON_HISTORY)
-#: What a log is if no trainer claims it. DeepSpeed's and MLPerf's lines also appear in
-#: trainers' logs.
+#: These are tried only if no trainer matches. DeepSpeed and MLPerf are among them because their
+#: lines also appear in the logs of other trainers.
 _FALLBACKS = (with_user_lines(DEEPSPEED), MLPERF, CSV, JSONL, TOKENCOUNT, GENERIC)
 
 FORMATS = (*_DOCUMENTS, *TRAINERS, *_FALLBACKS)

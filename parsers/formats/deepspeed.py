@@ -19,7 +19,8 @@ from trainwatch.parsers.rule import Rule
 PIPELINE = Kind("pipeline steps", counts=True, precedence=1)
 ENGINE = Kind("engine", counts=True, precedence=2)
 TIMER = Kind("timer", counts=True, precedence=3)
-#: The old timer counts micro-steps, so its values go to the engine's latest step.
+#: Old versions print `0/40, SamplesPerSec=...`, where 40 counts micro-steps. Such a row gets no
+#: step of its own, and so takes the engine's latest step.
 OLD_TIMER = Kind("old timer", precedence=4)
 MEMORY_USAGE = Kind("memory usage", precedence=5)
 
@@ -61,6 +62,7 @@ def _timer_fields(text: str, position: int) -> Iterator[Field]:
 
 
 def records(text: str) -> Iterator[Record]:
+    """The records of DeepSpeed's lines. Megatron's format uses it too, as they share logs."""
     if match := _PIPELINE.search(text):
         yield Record(PIPELINE, (*groups(match, STEP), *_pipeline_fields(text, match.end())))
     elif match := _ENGINE.search(text):
@@ -82,14 +84,17 @@ def records(text: str) -> Iterator[Record]:
 
 
 class DeepSpeedAssembler(Assembler):
-    """`counts` is false under a trainer that has a step counter of its own."""
+    """Drops the line for step 0, and decides whether DeepSpeed's steps are the run's steps.
+
+    Pass `counts=False` under a trainer that has a step counter of its own, such as Megatron.
+    """
 
     def __init__(self, *, counts: bool = True) -> None:
         self._counts = counts
 
     def assemble(self, batch: Batch) -> Batch:
         if engine := batch.rows.get(ENGINE):
-            # Start-up prints step=0, also before a resume.
+            # Every start-up prints `step=0`, even one that resumes. It would look like a restart.
             batch.put(engine.take(engine.get(STEP) > 0))
         if not self._counts:
             for kind in (PIPELINE, ENGINE, TIMER):

@@ -1,4 +1,4 @@
-"""fairseq, in its simple and JSON styles."""
+"""fairseq, with `--log-format simple` or `json`."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ FAIRSEQ = general(
             '"num_updates": "1000"}',
         ),
     ),
-    # `update` is a fractional epoch.
+    # The JSON key `update` holds a fractional epoch. The step is `num_updates`.
     Dialect(aliases={"update": IGNORED, "ups": names.STEPS_PER_S}),
     saves=False,
 )

@@ -1,4 +1,9 @@
-"""Hugging Face Trainer 4 and 5, and what builds on it: TRL, Axolotl, Unsloth, ms-swift."""
+"""Hugging Face Trainer 4 and 5, and what builds on it: TRL, Axolotl, Unsloth, ms-swift.
+
+A *record* is a printed dict such as `{'loss': 1.23, 'epoch': 0.4}`. It seldom states its step, so
+the step is taken from the progress bar (see `huggingface_steps`). A log without a bar is read
+again, and counted by epochs or by records.
+"""
 
 from __future__ import annotations
 
@@ -17,8 +22,8 @@ from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Assembler, Format, Reread
 from trainwatch.parsers.formats.huggingface_steps import (
     IS_TRAINING,
+    LineSequence,
     NoBarError,
-    Sightings,
     StepFinder,
 )
 from trainwatch.parsers.notes import (
@@ -38,13 +43,18 @@ from trainwatch.parsers.record import Field, Record
 from trainwatch.parsers.rule import Rule
 
 BAR = Kind("progress bar", counts=True, precedence=1, redrawn=True)
+#: The spaces with which tqdm erases a bar before something else is printed.
 BLANK = Kind("blanked bar")
 RECORD = Kind("record", zero_hides_nan=True)
-#: Without a bar, the records are all there is to count by.
+#: In a log without a bar, the training records give the run's step.
 COUNTING_RECORD = replace(RECORD, name="counting record", counts=True)
 
-#: Bars with any other description load data or write files.
-_BEFORE_THE_BAR = re.compile(r"(?:^|[\])]:?|\d:|Train(?:ing)?:)\s*$")
+#: The training bar has no description, or `Training:`, perhaps after a launcher's prefix. Bars with
+#: any other description load data or write files.
+_TRAINING_BAR_PREFIX = re.compile(r"(?:^|[\])]:?|\d:|Train(?:ing)?:)\s*$")
+_LONGEST_BAR_PREFIX = 200
+#: A line that begins with this many spaces has erased a bar.
+_BLANK_START = " " * 12
 _DICT = re.compile(r"\{'(?=[\w/]*loss': |eval_|test_|predict_|train_runtime': )")
 _ITEM = re.compile(rf"'([^']{{1,100}})': '?({NUMBER})(?:/(\d+))?'?(?=[,}}])", re.ASCII)
 _ALIASES = {
@@ -58,6 +68,7 @@ _ALIASES = {
 
 
 def _dict_fields(text: str, start: int) -> Iterator[Field]:
+    """The fields of a record. The closing record gives no metrics, as its loss is an average."""
     items = list(_ITEM.finditer(text, start))
     keys = {item[1] for item in items}
     closing = "train_runtime" in keys and "loss" not in keys
@@ -83,16 +94,16 @@ def _dict_fields(text: str, start: int) -> Iterator[Field]:
 
 def _records(text: str) -> Iterator[Record]:
     if "%" in text and (bar := TQDM_BAR.search(text)):
-        if bar.start() < 200 and _BEFORE_THE_BAR.search(text[: bar.start()]):
+        if bar.start() < _LONGEST_BAR_PREFIX and _TRAINING_BAR_PREFIX.search(text[: bar.start()]):
             yield Record(BAR, tuple(bar_fields(bar)))
-    elif text.startswith(" " * 12) and text.lstrip()[:1] in ("", "{"):
+    elif text.startswith(_BLANK_START) and text.lstrip()[:1] in ("", "{"):
         yield Record(BLANK, (Field("blank", None),))
     if opening := _DICT.search(text):
         yield Record(RECORD, tuple(_dict_fields(text, opening.start())))
 
 
 class _BarAssembler(Assembler):
-    """Steps from the progress bar. A record is held until the bar that tells its step is seen."""
+    """Gives each record its step from the progress bar, and holds it back until that is known."""
 
     def __init__(self) -> None:
         self._finder = StepFinder()
@@ -103,7 +114,7 @@ class _BarAssembler(Assembler):
     def assemble(self, batch: Batch) -> Batch:
         bars, blanks, records = (batch.rows.pop(kind, None) for kind in (BAR, BLANK, RECORD))
         self._has_finished |= any(end.state == "finished" for _, end in batch.notes_of(Ending))
-        if training_bars := self._follow(batch, bars, blanks, records):
+        if training_bars := self._training_bars(batch, bars, blanks, records):
             batch.put(with_rate(training_bars, names.STEPS_PER_S))
             self._has_training_bars = True
         if records:
@@ -117,7 +128,8 @@ class _BarAssembler(Assembler):
             batch.put(with_rate(self._last_bar, names.STEPS_PER_S))
         finder = self._finder
         if self._held and finder.is_frozen:
-            # Only a run that has finished shows how far apart its records are.
+            # The bar gives no steps, so the records are numbered. If the run has finished, its
+            # last record is at the total, and the records can be spread evenly up to that.
             note: Note = Axis("record")
             if self._has_finished and finder.total:
                 finder.place_waiting(finder.total)
@@ -128,27 +140,28 @@ class _BarAssembler(Assembler):
         self._emit_placed(batch)
         return batch
 
-    def _follow(
+    def _training_bars(
         self, batch: Batch, bars: Rows | None, blanks: Rows | None, records: Rows | None
     ) -> Rows | None:
-        """Walk the finder through the batch, and give the rows of the training bar."""
+        """Pass the batch to the step finder, note any restarts, and return the training bars."""
         if not (bars or blanks or records):
             return None
         try:
-            walk = self._finder.walk(Sightings.of(bars, blanks, records))
+            bar_rows = self._finder.feed(LineSequence.of(bars, blanks, records))
         except NoBarError:
             raise Reread(_WITHOUT_BAR) from None
         if bars is None:
             return None
         batch.notes += [
-            Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()) for at in walk.restarts
+            Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()) for at in bar_rows.restarts
         ]
         batch.notes.sort(key=lambda noted: noted.offset)
-        if walk.candidate is not None:
-            self._last_bar = bars.take(np.array([walk.candidate]))
-        return bars if walk.accepted.all() else bars.take(walk.accepted)
+        if bar_rows.candidate is not None:
+            self._last_bar = bars.take(np.array([bar_rows.candidate]))
+        return bars if bar_rows.is_training.all() else bars.take(bar_rows.is_training)
 
     def _emit_placed(self, batch: Batch) -> None:
+        """Move the held records whose step is now known into the batch."""
         placed = self._finder.placed
         if self._held and placed:
             rows = self._held.take(slice(len(placed)))
@@ -158,7 +171,11 @@ class _BarAssembler(Assembler):
 
 
 class _BarlessAssembler(Assembler):
-    """Counts by the stated step, else by epoch, or by record where epochs are too coarse."""
+    """Gives steps to the records of a log that has no progress bar.
+
+    A step that the record states is kept. Otherwise the step is the epoch. If two records print the
+    same rounded epoch, the log is read again and the records are numbered instead.
+    """
 
     def __init__(self, *, by_epoch: bool) -> None:
         self._by_epoch = by_epoch
@@ -194,7 +211,8 @@ class _BarlessAssembler(Assembler):
         return epochs
 
 
-def _training_fact(match: re.Match[str]) -> Iterator[Setting | Size | Total]:
+def _start_up_notes(match: re.Match[str]) -> Iterator[Setting | Size | Total]:
+    """The notes of a line such as `Total optimization steps = 1,000`."""
     label, count = match[1], parse_count(match[2])
     if count and label in ("Total optimization steps", "Total steps"):
         yield Total(count)
@@ -206,7 +224,7 @@ def _training_fact(match: re.Match[str]) -> Iterator[Setting | Size | Total]:
 HUGGINGFACE = Format(
     name="huggingface",
     signature=re.compile(
-        # A script that prints `best loss: {...}` may have borrowed the keys.
+        # A dict after `loss: ` or `best: ` is a script's own, even if it has the same keys.
         r"\{(?<!loss: \{)(?<!best: \{)'(?:eval_\w*)?loss': .{0,4000}'(?:epoch|learning_rate)': "
         r"|\{'train_runtime': "
     ),
@@ -217,7 +235,7 @@ HUGGINGFACE = Format(
             r"(Total optimization steps|Total steps|Total train batch size[^=]{0,60}?"
             r"|Num examples|Num Epochs|Gradient Accumulation steps|Number of trainable parameters)"
             rf" = ({INTEGER})",
-            _training_fact,
+            _start_up_notes,
             cue=("Total ", "Num ", "Gradient Acc", "Number of trainable"),
         ),
         Rule(

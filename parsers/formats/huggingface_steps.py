@@ -1,8 +1,12 @@
 """Finds the step of each Hugging Face record, which the record itself does not state.
 
-Records go to stdout and the progress bar to stderr. Redirected, stdout is buffered, so records
-arrive in bursts, far from their step. But printing a record blanks the bar and draws it again
-at once, and that leaves a *mark* at the true step. Records and marks pair up in order.
+Records go to stdout and the progress bar to stderr. When stdout is redirected it is buffered, so
+records reach the log in bursts, long after their step. But to print a record, tqdm erases the bar
+with spaces (a *blank*) and draws it again at once. A bar that follows a blank is called a *mark*,
+and shows the true step of one record. Marks and records are paired in order.
+
+    bar 10, blank, record, bar 10             not buffered: the step is on the next bar
+    blank, bar 10, blank, bar 20, record...   buffered: the records are of steps 10 and 20
 """
 
 from __future__ import annotations
@@ -16,26 +20,31 @@ import numpy as np
 from trainwatch.parsers.batch import STEP, TOTAL, Rows
 from trainwatch.parsers.columns import Flags, Floats, Ints
 
+#: The column that is 1 for a training record, and 0 for an evaluation or the closing record.
 IS_TRAINING = "is training"
 _BAR, _BLANK, _RECORD = range(3)
-_WORTH_SKIPPING = 6
-_FEW_RECORDS = 2
+#: A regular stretch of more lines than this is handled with numpy and not line by line. That halves
+#: the time to read a log of 100,000 steps.
+_SHORTEST_BULK_STRETCH = 6
+#: Up to this many waiting records are no sign of a frozen bar.
+_MOST_RECORDS_AHEAD = 2
 
 
 class NoBarError(Exception):
-    """Training has printed a record, and no bar before it."""
+    """A training record came before any bar, so the log has no bar to take steps from."""
 
 
-class Sightings(NamedTuple):
+class LineSequence(NamedTuple):
     """Bars, blanks and records in file order."""
 
+    #: `_BAR`, `_BLANK` or `_RECORD`.
     roles: Ints
-    #: A bar's step and total; for a record, whether it is a training record.
+    #: For a bar, its step. For a record, its `IS_TRAINING`.
     steps: Floats
     totals: Floats
 
     @classmethod
-    def of(cls, *by_role: Rows | None) -> Sightings:
+    def of(cls, *by_role: Rows | None) -> LineSequence:
         parts = [(role, rows) for role, rows in enumerate(by_role) if rows]
         order = np.argsort(
             np.concatenate([rows.offsets * 3 + role for role, rows in parts]), kind="stable"
@@ -46,10 +55,11 @@ class Sightings(NamedTuple):
         )
         return cls(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
 
-    def routine_ends(self) -> tuple[Ints, Flags]:
-        """Where the routine that starts at each sighting ends, and which bars follow a record.
+    def regular_stretches(self) -> tuple[Ints, Flags]:
+        """For each line: where the regular stretch from it ends, and if it is a bar after a record.
 
-        Routine is one bar being redrawn, with nothing between but a blank and its own record.
+        In a regular stretch one bar is drawn again and again. Between two of its drawings there is
+        nothing, or one blank and one record.
         """
         roles = self.roles
         is_bar = roles == _BAR
@@ -60,57 +70,69 @@ class Sightings(NamedTuple):
         )
         after_record = np.zeros(len(roles), bool)
         after_record[2:] = goes_on[2:] & (roles[1:-1] == _RECORD) & (roles[:-2] == _BLANK)
-        routine = goes_on | np.roll(after_record, -1) | np.roll(after_record, -2)
-        breaks = np.where(routine, len(roles), np.arange(len(roles)))
+        regular = goes_on | np.roll(after_record, -1) | np.roll(after_record, -2)
+        breaks = np.where(regular, len(roles), np.arange(len(roles)))
         return np.minimum.accumulate(breaks[::-1])[::-1], after_record
 
 
-class Walk(NamedTuple):
-    """Indices count bars only."""
+class BarRows(NamedTuple):
+    """What the finder made of the bars of one batch. The indices count bars only."""
 
-    accepted: Flags
+    #: Which rows are of the training bar, and past step 0.
+    is_training: Flags
+    #: The rows at which the training bar started again from 0.
     restarts: list[int]
+    #: The last row that may be of the training bar.
     candidate: int | None
 
 
 @dataclass
 class StepFinder:
-    """Takes bars, blanks and records in file order; `placed` gets a step for each record."""
+    """Takes bars, blanks and records in file order, and appends each record's step to `placed`."""
 
     placed: list[float] = field(default_factory=list)
     #: The total of the training bar. Evaluation bars look alike, but have other totals.
     total: float | None = None
     #: Step and total of the latest bar that could be the training bar.
     candidate: tuple[float, float] | None = None
+    #: The latest step of the training bar.
     position: float = 0
+    #: The steps of the marks whose records have not arrived yet.
     _marks: deque[float] = field(default_factory=deque)
+    #: For each record that has no step yet, whether it is a training record.
     _waiting: list[bool] = field(default_factory=list)
+    #: The number of blanks since the last bar.
     _blanks: int = 0
+    #: Another bar was drawn first after a record, so the next bar is the mark.
     _is_mark_due: bool = False
     _last_total: float | None = None
     _last_placed: float = 0
 
-    def walk(self, seen: Sightings) -> Walk:
-        ends, after_record = seen.routine_ends()
-        is_bar = seen.roles == _BAR
+    def feed(self, lines: LineSequence) -> BarRows:
+        ends, after_record = lines.regular_stretches()
+        is_bar = lines.roles == _BAR
         bar_numbers = np.cumsum(is_bar) - 1
-        accepted = np.zeros(len(is_bar), bool)
+        is_training = np.zeros(len(is_bar), bool)
         restarts, candidate, at = [], None, 0
         while at < len(is_bar):
             end = ends.item(at)
-            if end - at > _WORTH_SKIPPING and is_bar[at] and self._is_steady(seen.totals[at]):
-                self._skip(seen.steps[at:end], after_record[at:end])
-                accepted[at:end], at = True, end
+            if (
+                end - at > _SHORTEST_BULK_STRETCH
+                and is_bar[at]
+                and self._is_steady(lines.totals[at])
+            ):
+                self._take_regular_stretch(lines.steps[at:end], after_record[at:end])
+                is_training[at:end], at = True, end
                 continue
-            step, total = seen.steps.item(at), seen.totals.item(at)
+            step, total = lines.steps.item(at), lines.totals.item(at)
             if not is_bar[at]:
-                self._blank_or_record(seen.roles.item(at), training=step == 1)
+                self._take_blank_or_record(lines.roles.item(at), training=step == 1)
             else:
-                restarts += [int(bar_numbers[at])] if self._bar(step, total) else []
+                restarts += [int(bar_numbers[at])] if self._take_bar(step, total) else []
                 candidate = int(bar_numbers[at]) if self.candidate == (step, total) else candidate
-                accepted[at] = total == self.total and step > 0
+                is_training[at] = total == self.total and step > 0
             at += 1
-        return Walk(accepted[is_bar], restarts, candidate)
+        return BarRows(is_training[is_bar], restarts, candidate)
 
     @property
     def _candidate_total(self) -> float | None:
@@ -118,10 +140,11 @@ class StepFinder:
 
     @property
     def is_frozen(self) -> bool:
-        """More records are waiting than the bar has made steps: the log lacks its redraws."""
-        return sum(self._waiting) > max(_FEW_RECORDS, self.position - self._last_placed)
+        """Whether the log lacks the bar's updates: more records wait than it has made steps."""
+        return sum(self._waiting) > max(_MOST_RECORDS_AHEAD, self.position - self._last_placed)
 
     def place_by_number(self) -> None:
+        """Give the waiting training records consecutive steps."""
         self.place_waiting(self._last_placed + sum(self._waiting))
 
     def _is_steady(self, total: float) -> bool:
@@ -129,8 +152,8 @@ class StepFinder:
             self._blanks or self._waiting or self._is_mark_due
         )
 
-    def _skip(self, steps: Floats, after_record: Flags) -> None:
-        """What taking a stretch of routine one sighting at a time would do."""
+    def _take_regular_stretch(self, steps: Floats, after_record: Flags) -> None:
+        """Has the same effect as taking the lines of a regular stretch one at a time."""
         if placed := steps[after_record].tolist():
             self.placed += placed
             self._last_placed = placed[-1]
@@ -139,21 +162,21 @@ class StepFinder:
         if self.total and self.candidate and self.candidate[1] == self.total:
             self.candidate = (self.position, self.total)
 
-    def _blank_or_record(self, role: int, *, training: bool) -> None:
+    def _take_blank_or_record(self, role: int, *, training: bool) -> None:
         if role == _BLANK:
             self._blanks += 1
         elif training and self.candidate is None:
             raise NoBarError
         else:
-            self._record(training=training)
+            self._take_record(training=training)
 
-    def _bar(self, step: float, total: float) -> bool:
-        """True when the bar shows that the trainer has started again."""
-        # A nested bar blanks itself when it closes, which is no mark.
+    def _take_bar(self, step: float, total: float) -> bool:
+        """Returns whether this bar shows that the trainer has started again."""
+        # An evaluation bar erases itself when it closes. That blank is not from a record.
         nested_closed = self._last_total not in (total, None)
         was_due = self._is_mark_due
         marked = self._blanks > nested_closed or was_due
-        # A record blanks every open bar, and they are drawn again in any order.
+        # Printing a record erases every open bar, and they are drawn again in any order.
         self._is_mark_due = self._blanks > 1 and total != (self.total or self._candidate_total)
         if total != self.total and marked and step > 0 and not (nested_closed or self._is_mark_due):
             self.total = total
@@ -176,10 +199,10 @@ class StepFinder:
             self._marks.append(step)
         return restarted
 
-    def _record(self, *, training: bool) -> None:
+    def _take_record(self, *, training: bool) -> None:
         if self.total is None and self.candidate and training:
             self.position, self.total = self.candidate
-        # Straight after a blank, the record was not buffered: its step is on the next bar.
+        # A record that comes straight after a blank was not buffered. Its step is on the next bar.
         unbuffered = self._blanks > (self._last_total != self.total)
         if self._marks and not unbuffered and not self._waiting:
             self._place(self._marks.popleft())
@@ -189,7 +212,7 @@ class StepFinder:
             self._waiting.append(training)
 
     def place_waiting(self, step: float) -> None:
-        """Records without a mark lie evenly between the last placed one and this step."""
+        """Spread the waiting records evenly between the last placed record and this step."""
         start = self._last_placed if self._last_placed < step else 0
         count, done = sum(self._waiting), 0
         for training in self._waiting:

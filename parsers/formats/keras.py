@@ -12,8 +12,12 @@ from trainwatch.parsers.notes import Note, Save
 from trainwatch.parsers.rule import Rule
 
 
-def _saved(match: re.Match[str]) -> Note:
-    """The message comes before the epoch's own line, which is the one that tells its step."""
+def _save_note(match: re.Match[str]) -> Note:
+    """The save in `Epoch 3: val_loss improved from 0.5 to 0.4, saving model to best.keras`.
+
+    Keras prints this before the epoch's metrics, so the step is not known yet. The save is
+    therefore tied to the next point of the metric.
+    """
     scored_by = (
         names.series_name(match[1], "val" if match[1].startswith("val_") else "train")
         if match[1]
@@ -31,7 +35,7 @@ KERAS = general(
         rules=(
             Rule(
                 r"Epoch \d+: (?:(\w+) improved from \S+ to \S+, )?saving model to (.+?)\s*$",
-                _saved,
+                _save_note,
                 cue="saving model",
             ),
             Rule(r"Invalid loss, terminating training", ends("failed", "exception")),

@@ -1,4 +1,4 @@
-"""Trainers of language models that the general reader needs a little help with."""
+"""torchtune, Levanter, Composer, XTuner and LitGPT, as dialects of the general reader."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _LEVANTER = re.compile(
 
 
 def _torchtune_tokens(text: str) -> list[Token] | None:
-    """Its bar is described as `epoch|step|Loss: x`. The bar's own count is of the epoch's steps."""
+    """Reads the bar's description, `EPOCH|STEP|Loss: 1.87`.
+
+    The bar's own count starts again with each epoch, so only its total is used.
+    """
     match = _TORCHTUNE.match(text)
     if match is None:
         return None
@@ -29,7 +32,7 @@ def _torchtune_tokens(text: str) -> list[Token] | None:
 
 
 def _levanter_tokens(text: str) -> list[Token] | None:
-    """Without a terminal, its bar is a line such as `1.02kit/1.20kit`."""
+    """Reads the line that replaces the bar in a file: `Progress on:train 1.02kit/1.20kit ...`."""
     match = _LEVANTER.search(text)
     if match is None:
         return None
@@ -60,7 +63,7 @@ COMPOSER = general(
         cue="Train ",
         samples=("\t Train loss/train/total: 4.4599",),
     ),
-    # Its own counters are one behind the heading of their record.
+    # The `Train time/batch` lines are one behind the `[batch=N/M]` heading, which gives the step.
     Dialect(aliases={"batch": "global step"}, ignored=re.compile(r"Train time/|\[Eval batch=")),
 )
 XTUNER = general(
@@ -80,6 +83,7 @@ LITGPT = general(
         rules=(Rule(r"Final evaluation \| ", ends("finished")),),
         samples=("Epoch 1 | iter 2 step 1 | loss train: 1.874, val: n/a | iter time: 192.96 ms",),
     ),
-    # Training lines repeat the last validation, which states its iteration and not its step.
+    # `val:` on a training line only repeats the last validation. `iter` is not the step, but it is
+    # the only counter on a validation's line.
     Dialect(aliases={"val": IGNORED, "iter": IGNORED}, ignored=re.compile(r"^\| ")),
 )

@@ -15,20 +15,26 @@ from trainwatch.parsers.notes import Ending, Launch, Save, Total
 from trainwatch.parsers.numerals import COUNT, NUMBER
 from trainwatch.parsers.rule import Rule
 
-_REACHED = re.compile(rf"Epoch \d+, global step (\d+): '?([\w/]+)'? reached ({NUMBER})", re.ASCII)
-_IMPROVED = re.compile(rf"Metric ([\w/]+) improved.* New best score: ({NUMBER})", re.ASCII)
-_WITHOUT_EPOCH = re.compile(r"Training: .{0,60}\d/\? \[")
+_CHECKPOINT_MESSAGE = re.compile(
+    rf"Epoch \d+, global step (\d+): '?([\w/]+)'? reached ({NUMBER})", re.ASCII
+)
+_EARLY_STOPPING_MESSAGE = re.compile(
+    rf"Metric ([\w/]+) improved.* New best score: ({NUMBER})", re.ASCII
+)
+_BAR_WITHOUT_EPOCH = re.compile(r"Training: .{0,60}\d/\? \[")
 
 
-def _tokens(text: str) -> Iterable[Token] | None:
-    if _WITHOUT_EPOCH.match(text):
-        return ()  # after a resume in mid-epoch, the bar does not say where it is
-    # With the rich bar redirected to a file, these messages are all there is.
-    if match := _REACHED.match(text):
-        return Token("global step", None, match.span(1)), Token(
-            match[2], match.span(2), match.span(3)
-        )
-    if match := _IMPROVED.match(text):
+def _message_tokens(text: str) -> Iterable[Token] | None:
+    """Reads the scores in callbacks' messages, such as `global step 600: 'val_loss' reached 0.31`.
+
+    The Rich progress bar prints nothing into a file until the end, so these may be the only scores.
+    """
+    if _BAR_WITHOUT_EPOCH.match(text):
+        return ()  # After a resume in mid-epoch, the bar shows `21/?`, which gives no step.
+    if match := _CHECKPOINT_MESSAGE.match(text):
+        step = Token("global step", None, match.span(1))
+        return step, Token(match[2], match.span(2), match.span(3))
+    if match := _EARLY_STOPPING_MESSAGE.match(text):
         return (Token(match[1], match.span(1), match.span(2)),)
     return None
 
@@ -40,7 +46,7 @@ _DIALECT = Dialect(
         "val_loss_step": IGNORED,
         "train_step_timing_s": names.STEP_TIME,
     },
-    tokens=_tokens,
+    tokens=_message_tokens,
 )
 _RULES = (
     Rule(r"GPU available: ", Launch()),

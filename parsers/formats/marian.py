@@ -1,4 +1,4 @@
-"""Marian NMT: `train.log`, or a `valid.log` alone."""
+"""Marian NMT's `train.log`, or a `valid.log` alone."""
 
 from __future__ import annotations
 
@@ -21,8 +21,9 @@ from trainwatch.parsers.rule import Rule
 
 DEVICES = "train/devices"
 SENTENCES = "train/sentences"
-#: `Time` covers all updates since the previous line.
+#: The `Time` field, which covers all the updates since the previous line.
 WINDOW_TIME = "train/time"
+#: `val/bleu_stalled` counts the validations since the best `val/bleu`.
 STALLED_SUFFIX = "_stalled"
 
 UPDATE = Kind("update", counts=True)
@@ -53,6 +54,8 @@ _VALIDATION = re.compile(
     rf"{_COUNTERS}([a-z][\w-]{{0,60}}) : ({NUMBER})(?: : (?:stalled (\d+)|(new best)))?", re.ASCII
 )
 _COUNT_SUFFIXES = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}
+#: A list setting takes no more items once its text has this many characters.
+_LONGEST_LIST = 4096
 
 
 def _records(text: str) -> Iterator[Record]:
@@ -72,12 +75,13 @@ def _records(text: str) -> Iterator[Record]:
 
 @dataclass(frozen=True)
 class _ListItem(Note):
-    """A `- item` row, which belongs to the setting above it."""
+    """A `- item` line of the configuration, which belongs to the setting above it."""
 
     value: str
 
 
-def _config(match: re.Match[str]) -> Iterator[Note]:
+def _config_notes(match: re.Match[str]) -> Iterator[Note]:
+    """A setting, and the total if it limits the updates: `after: 10e,100Ku` gives 100,000."""
     name, value = match[1], match[2].strip()
     yield Setting(name, value)
     if name in ("after", "after-batches"):
@@ -89,7 +93,7 @@ def _config(match: re.Match[str]) -> Iterator[Note]:
             yield Total(updates)
 
 
-def _saved(match: re.Match[str]) -> Save | None:
+def _save_note(match: re.Match[str]) -> Save | None:
     path = match[1].strip()
     if path.endswith((".orig.npz", ".optimizer.npz")):
         return None
@@ -100,6 +104,8 @@ def _saved(match: re.Match[str]) -> Save | None:
 
 
 class _MarianAssembler(Assembler):
+    """Joins list settings, and adds the step time and the number of devices to each update."""
+
     def __init__(self) -> None:
         self._setting = Setting("", "")
         self._previous_step = Carried()
@@ -108,7 +114,8 @@ class _MarianAssembler(Assembler):
     def assemble(self, batch: Batch) -> Batch:
         batch.notes = [joined for noted in batch.notes for joined in self._join_lists(noted)]
         rows = batch.rows.get(UPDATE)
-        # A launch's first window has start-up in it, and an unknown number of updates.
+        # A launch's first `Time` includes start-up and covers an unknown number of updates. The
+        # previous step is set to NaN there, so that line gives no step time.
         changes: list[tuple[int, float]] = [(at, np.nan) for at, _ in batch.notes_of(Launch)]
         if rows:
             changes += zip(rows.offsets.tolist(), rows.get(STEP).tolist(), strict=True)
@@ -119,9 +126,9 @@ class _MarianAssembler(Assembler):
                 step_time = rows.get(WINDOW_TIME) / (
                     rows.get(STEP) - previous_step_at(rows.offsets)
                 )
-            sound = np.isfinite(step_time) & (step_time > 0)
+            is_valid = np.isfinite(step_time) & (step_time > 0)
             derived = {
-                names.STEP_TIME + DERIVED: only_where(sound, step_time),
+                names.STEP_TIME + DERIVED: only_where(is_valid, step_time),
                 DEVICES + DERIVED: finite_only(devices_at(rows.offsets)),
             }
             batch.put(rows.adding(derived))
@@ -132,7 +139,7 @@ class _MarianAssembler(Assembler):
             self._setting = noted.note
         if not isinstance(noted.note, _ListItem):
             yield noted
-        elif self._setting.name and len(self._setting.value) < 4096:
+        elif self._setting.name and len(self._setting.value) < _LONGEST_LIST:
             items = f"{self._setting.value} {noted.note.value}".strip()
             self._setting = Setting(self._setting.name, items)
             yield noted._replace(note=self._setting)
@@ -153,6 +160,7 @@ _DASHBOARD_TAGS = {
 
 
 def _dashboard_tags(points: Mapping[str, Points], stamps: Points | None) -> dict[str, Points]:
+    """The series under the TensorBoard tags that existing dashboards for Marian expect."""
     tagged = {tag: points[name] for name, tag in _DASHBOARD_TAGS.items() if name in points}
     if SENTENCES in points:
         steps, sentences = points[SENTENCES]
@@ -174,7 +182,7 @@ MARIAN = Format(
     rules=(
         Rule(r"\[marian\] Marian v", Launch()),
         Rule(r"Training started\s*$", Launch()),
-        Rule(r"\[config\] ([\w-]{1,80}):(.*)", _config),
+        Rule(r"\[config\] ([\w-]{1,80}):(.*)", _config_notes),
         Rule(r"\[config\] +- (.*)", lambda m: _ListItem(m[1].strip())),
         Rule(
             r" (?:--devices|-d)[ =](\d+(?: \d+)*)",
@@ -185,7 +193,7 @@ MARIAN = Format(
             rf"processed as ({COUNT}) process\(es\) x ({COUNT}) devices",
             lambda m: Size("world_size", int(m[1]) * int(m[2])),
         ),
-        Rule(r"Saving model (?:weights and runtime parameters )?to (.+)", _saved),
+        Rule(r"Saving model (?:weights and runtime parameters )?to (.+)", _save_note),
         Rule(r"Training finished", ends("finished")),
         Rule(r"Training interrupted", ends("stopped", "interrupted", vague=True)),
         Rule(r"(?<=\d\] )Error: ", fails, cue="] Error: "),

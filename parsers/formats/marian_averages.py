@@ -12,11 +12,11 @@ from trainwatch.parsers.lines.text import clean, printable
 from trainwatch.parsers.numerals import NUMBER, parse_number
 
 AVERAGED = "valid-avg/"
-#: The step is the label's third part: `model-avg-12000 27.4`.
+#: A model's name and its BLEU, as in `model-avg-12000 27.4`. The name's third part is the step.
 _ROW = re.compile(rf"\s*[^\s-]+-[^\s-]+-(\d{{1,15}})\S*\s+({NUMBER})(?:\s|$)", re.ASCII)
 
 
-def _scores(name: str, data: bytes) -> Rows | None:
+def _read_scores(name: str, data: bytes) -> Rows | None:
     rows = [row for line in data.splitlines() if (row := _ROW.match(clean(line)))]
     if not rows:
         return None
@@ -25,8 +25,8 @@ def _scores(name: str, data: bytes) -> Rows | None:
         STEP: np.array([float(row[1]) for row in rows]),
         series: np.array([parse_number(row[2].encode()) for row in rows]),
     }
-    nowhere = np.zeros(len(rows), np.int64)
-    return Rows(Kind(series), nowhere, nowhere, columns)
+    no_places = np.zeros(len(rows), np.int64)
+    return Rows(Kind(series), no_places, no_places, columns)
 
 
-AVERAGED_SCORES = SideScores(re.compile(r"avg-.*\.log", re.DOTALL | re.IGNORECASE), _scores)
+AVERAGED_SCORES = SideScores(re.compile(r"avg-.*\.log", re.DOTALL | re.IGNORECASE), _read_scores)

@@ -31,7 +31,8 @@ ITERATION = Kind("iteration", counts=True)
 HELD_OUT = Kind("validation")
 STEP_TIME = Kind("step time", precedence=1)
 
-#: Set on the lines whose time is in milliseconds; BigScience's fork prints seconds.
+#: The column that marks the lines whose step time is in milliseconds. BigScience's fork prints
+#: seconds, and the ModelLink export keeps the printed unit.
 PRINTED_IN_MS = "printed in ms"
 
 _BATCH_SIZE = "train/global_batch_size"
@@ -49,10 +50,11 @@ _SERIES: dict[str, tuple[str, Unit]] = {
     "max_memory_allocated(gb)": (names.MEMORY_PEAK, _GIB),
     "max_memory_reserved(gb)": (names.MEMORY_PEAK_RESERVED, _GIB),
 }
+#: The power of ten that turns each of GPT-NeoX's units into TFLOPS.
 _FLOPS_SHIFTS = {"PFLOPS": 3, "TFLOPS": 0, "GFLOPS": -3, "MFLOPS": -6}
-#: A memory report can be glued to the end of an iteration line.
+#: A memory report can follow an iteration line with no newline between. Its fields are not metrics.
 _REPORT_LABELS = frozenset({"allocated", "max allocated", "reserved", "max reserved"})
-_SIDE_LOSS = re.compile(r"balanc|aux|z_loss|moe|mtp|sop|router")
+_AUXILIARY_LOSS = re.compile(r"balanc|aux|z_loss|moe|mtp|sop|router")
 
 _ITERATION = re.compile(r"iteration +(\d+)/ *(\d+) \|", re.ASCII)
 _LEADING_RATE = re.compile(rf"samples/sec: ({NUMBER}) \| $", re.ASCII)
@@ -82,22 +84,23 @@ def _iteration_fields(text: str, opening: re.Match[str]) -> Iterator[Field]:
 
 
 def _with_lm_loss(fields: list[Field], split: str) -> tuple[Field, ...]:
-    """The language-model loss is the loss, unless the line has a total."""
+    """The fields, with `lm loss` renamed to be the loss unless the line has a total loss."""
     labels = {field.name for field in fields}
     if f"{split}/lm_loss" not in labels or labels & {f"{split}/loss", f"{split}/total_loss"}:
-        # A NaN makes the loss vanish from the line; a side loss must not take its place.
-        side = [field for field in fields if _SIDE_LOSS.search(field.name)]
-        return (*with_main_loss((f for f in fields if f not in side), split), *side)
+        # Megatron leaves a NaN loss out of the line. An auxiliary loss must not take its place.
+        auxiliary = [field for field in fields if _AUXILIARY_LOSS.search(field.name)]
+        return (*with_main_loss((f for f in fields if f not in auxiliary), split), *auxiliary)
     return tuple(
         field._replace(name=f"{split}/loss") if field.name == f"{split}/lm_loss" else field
         for field in fields
     )
 
 
-def _held_out(text: str, opening: re.Match[str]) -> Record:
+def _held_out_record(text: str, opening: re.Match[str]) -> Record:
+    """Reads a line such as `validation loss at iteration 100 | lm loss value: 8.01E+00 |`."""
     dataset = opening[1].lower()
     split = "test" if dataset == "test" or "test" in opening[3] else "val"
-    named = dataset not in ("validation", "valid", "test")
+    is_named = dataset not in ("validation", "valid", "test")
     fields = [
         Field(
             names.series_name(field[1].removesuffix(" value"), split),
@@ -107,11 +110,12 @@ def _held_out(text: str, opening: re.Match[str]) -> Record:
         for field in _FIELD.finditer(text, opening.end() - 1)
     ]
     values = _with_lm_loss(fields, split)
-    if named:  # BigScience prints a line for each data set
+    if is_named:  # BigScience's fork prints a line for each data set.
         prefix = names.series_name(dataset.replace("/", "_"), split)
         values = tuple(
             field._replace(name=f"{prefix}_{field.name.partition('/')[2]}") for field in values
         )
+        # Declaring the name as a label keeps `wiki2` and `wiki3` apart, though they have one shape.
         values += (Field("data set", None, label=opening.span(1)),)
     step = (Field(STEP, opening.span(2)),) if opening[2] and values else ()
     return Record(HELD_OUT, (*step, *values))
@@ -122,13 +126,15 @@ def _records(text: str) -> Iterator[Record]:
         fields = _with_lm_loss(list(_iteration_fields(text, opening)), "train")
         yield Record(ITERATION, (*groups(opening, STEP, TOTAL), *fields))
     elif " at " in text and "|" in text and (opening := _HELD_OUT.search(text)):
-        yield _held_out(text, opening)
+        yield _held_out_record(text, opening)
     elif match := _STEP_TIME.search(text):
         yield Record(STEP_TIME, tuple(groups(match, names.STEP_TIME, _TFLOPS)))
     yield from deepspeed.records(text)
 
 
 class _MegatronAssembler(deepspeed.DeepSpeedAssembler):
+    """Derives token counts and rates, from the batch size and sequence length stated earlier."""
+
     def __init__(self) -> None:
         super().__init__(counts=False)
         self._sizes = {"global_batch_size": Carried(), "seq_length": Carried()}
@@ -148,6 +154,8 @@ class _MegatronAssembler(deepspeed.DeepSpeedAssembler):
 
 
 def _with_token_figures(rows: Rows, batch_size: Floats, seq_length: Floats) -> Rows:
+    """Adds derived tokens and tokens per second. A size on the line wins over the given one."""
+
     def printed_or(name: str, otherwise: Floats) -> Floats:
         column = rows.columns.get(name)
         return otherwise if column is None else np.where(present(column), column, otherwise)
@@ -161,7 +169,7 @@ def _with_token_figures(rows: Rows, batch_size: Floats, seq_length: Floats) -> R
     return rows.adding({name + DERIVED: finite_only(column) for name, column in figures.items()})
 
 
-def _save(match: re.Match[str]) -> Save:
+def _save_note(match: re.Match[str]) -> Save:
     step = int(match[2])
     return Save(f"{match[3].rstrip('/')}/iter_{step:07d}", step, complete=match[1] == "saved")
 
@@ -180,7 +188,7 @@ MEGATRON = Format(
         *deepspeed.CHECKPOINTS,
         Rule(
             rf"(saving|saved) checkpoint (?:at|from) iteration +({COUNT}) to (\S+)",
-            _save,
+            _save_note,
             cue="checkpoint",
         ),
         Rule(

@@ -42,7 +42,7 @@ _SIZES: dict[str, SizeName] = {
 
 
 def memory_reports(text: str) -> Iterator[Record]:
-    """Ranks write without a lock, so one line can hold several reports."""
+    """The memory reports in a line. There can be several, as ranks print at the same time."""
     if "memory (" not in text:
         return
     for report in _REPORT.finditer(text):
@@ -57,7 +57,7 @@ def memory_reports(text: str) -> Iterator[Record]:
             yield Record(MEMORY, (*groups(report, RANK, STEP, STEP), *fields))
 
 
-def _setting(name: str, value: str, *, from_deepspeed: bool) -> Iterator[Note]:
+def _setting_notes(name: str, value: str, *, from_deepspeed: bool) -> Iterator[Note]:
     count = parse_count(value)
     if count and name in _SIZES:
         # DeepSpeed's world size counts only the data-parallel ranks.
@@ -67,21 +67,24 @@ def _setting(name: str, value: str, *, from_deepspeed: bool) -> Iterator[Note]:
     yield Setting(name, value)
 
 
-def _dotted_row(match: re.Match[str]) -> Iterator[Note]:
+def _argument_notes(match: re.Match[str]) -> Iterator[Note]:
+    """The notes of a line of the argument dump, such as ` seq_length ...... 1024`."""
     value = match[2].strip()
-    for origin in (".updated", ".default"):  # GPT-NeoX
+    for origin in (".updated", ".default"):  # GPT-NeoX adds where the value came from.
         if value.endswith(origin):
             value = value.removesuffix(origin).rstrip(".")
-    return _setting(match[1], value, from_deepspeed="config.py" in match.string[: match.start()])
+    return _setting_notes(
+        match[1], value, from_deepspeed="config.py" in match.string[: match.start()]
+    )
 
 
 SETTINGS = (
     Rule(rf"using world size: ({COUNT})", lambda m: (Launch(), Size("world_size", int(m[1])))),
     Rule(rf"dist_world_size=({COUNT})", lambda m: Size("world_size", int(m[1]))),
-    Rule(r"  (\w{1,80}) \.{3,80} (.*)", _dotted_row, cue=" ..."),
+    Rule(r"  (\w{1,80}) \.{3,80} (.*)", _argument_notes, cue=" ..."),
     Rule(
         rf"""["'](train_batch_size|seq[-_]length)["']: ?({COUNT})""",
-        lambda m: _setting(m[1], m[2], from_deepspeed=True),
+        lambda m: _setting_notes(m[1], m[2], from_deepspeed=True),
         cue=("train_batch_size", "length"),
     ),
     Rule(rf"setting training iterations to ({COUNT})", lambda m: Total(int(m[1]))),

@@ -19,7 +19,8 @@ _COUNTERS = {
 }
 
 
-def _tokens(text: str) -> list[Token] | None:
+def _event_tokens(text: str) -> list[Token] | None:
+    """Reads an event about a loss, an accuracy or an error. Other events give no numbers."""
     if ":::" not in text:
         return None
     event = _EVENT.search(text)
@@ -41,5 +42,5 @@ MLPERF = general(
         ),
         samples=(':::MLLOG {"key": "eval_accuracy", "value": 0.76, "metadata": {"epoch_num": 3}}',),
     ),
-    Dialect(tokens=_tokens),
+    Dialect(tokens=_event_tokens),
 )

@@ -17,7 +17,7 @@ from trainwatch.parsers.rule import Rule
 TRAIN = Kind("train", counts=True)
 VALIDATION = Kind("validation")
 TEST = Kind("test")
-#: GRPO prints `Iter N:` alone, then a line for each value.
+#: mlx-lm-lora's GRPO prints `Iter N:` alone, and then a line for each value.
 BLOCK = Kind("block", counts=True)
 BLOCK_VALUE = Kind("block value")
 
@@ -59,11 +59,11 @@ def _labelled_fields(text: str, start: int, split: str) -> Iterator[Field]:
 
 def _records(text: str) -> Iterator[Record]:
     if opening := _ITER.search(text):
-        validates = text.startswith("Val ", opening.end())
-        fields = tuple(_labelled_fields(text, opening.end(), "val" if validates else "train"))
+        is_validation = text.startswith("Val ", opening.end())
+        fields = tuple(_labelled_fields(text, opening.end(), "val" if is_validation else "train"))
         step = Field(STEP, opening.span(1))
         if fields:
-            yield Record(VALIDATION if validates else TRAIN, (step, *fields))
+            yield Record(VALIDATION if is_validation else TRAIN, (step, *fields))
         elif text.endswith(":"):
             yield Record(BLOCK, (step,))
     elif "k" in text and (row := _TRAIN_ROW.search(text)):
@@ -86,29 +86,32 @@ def _block_values(text: str) -> Iterator[Record]:
             yield Record(BLOCK_VALUE, tuple(fields))
 
 
-def _start(total: str) -> Iterator[Note]:
-    # Numbering starts at 1 even on a resume.
+def _launch_notes(total: str) -> Iterator[Note]:
+    # MLX counts from 1 again when it resumes, so every launch starts at the beginning.
     yield from (Launch(), Resume(0))
     if count := parse_count(total):
         yield from (Total(count), Setting("iters", total))
 
 
-def _header_row(match: re.Match[str]) -> Iterator[Note]:
+def _header_notes(match: re.Match[str]) -> Iterator[Note]:
+    """The notes of one row of the box of settings that mlx-lm 0.32 prints at start-up."""
     if match[1] != "batch · iters":
         yield Setting(match[1], match[2])
         return
     batch, _, total = match[2].partition(" · ")
-    yield from _start(total)
+    yield from _launch_notes(total)
     if count := parse_count(batch):
         yield from (Size("global_batch_size", count), Setting("batch", batch))
 
 
-def _adapters_saved(match: re.Match[str]) -> Iterator[Note]:
+def _save_notes(match: re.Match[str]) -> Iterator[Note]:
     paths = re.split(r"(?<=\.safetensors) and |(?<=\.npz) and ", match[2])
     return (Save(path, parse_count(match[1])) for path in paths)
 
 
 class _MlxAssembler(Assembler):
+    """Gives each value of a block the step of the `Iter N:` line above it."""
+
     def __init__(self) -> None:
         self._block_step = Carried()
 
@@ -134,15 +137,15 @@ MLX = Format(
     records=_records,
     rules=(
         Rule(r"^Training$", Launch()),
-        Rule(rf"Starting training\.*, iter(?:ation)?s: ({COUNT})", lambda m: _start(m[1])),
+        Rule(rf"Starting training\.*, iter(?:ation)?s: ({COUNT})", lambda m: _launch_notes(m[1])),
         Rule(r"╭─ mlx_lm\.lora", Launch()),
-        Rule(r"│ {4}(\w+(?: ·)?(?: \w+)?) {3,}(\S+(?: \S+)*) *│", _header_row, cue="│    "),
+        Rule(r"│ {4}(\w+(?: ·)?(?: \w+)?) {3,}(\S+(?: \S+)*) *│", _header_notes, cue="│    "),
         Rule(r"Trainable parameters:? (.+)", lambda m: Setting("trainable parameters", m[1])),
         Rule(r"Loading fine-tuned weights from (.+)", lambda m: Setting("resumed from", m[1])),
         Rule(rf"Node \d+ of ({COUNT})", lambda m: Size("world_size", int(m[1]))),
         Rule(
             r"Iter (\d+): Saved adapter weights to (.+?)\.?\s*$",
-            _adapters_saved,
+            _save_notes,
             cue="Saved adapter",
         ),
         Rule(r"  save  ((\d+)_\S+)", lambda m: Save(m[1], parse_count(m[2]))),

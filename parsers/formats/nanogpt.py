@@ -19,7 +19,7 @@ _MFU = "train/mfu"
 
 
 def _without_unknown_mfu(rows: Rows) -> Rows:
-    """nanoGPT prints -100 until it has measured it."""
+    """Drops the MFU of -100 that nanoGPT prints until it has measured the real one."""
     if _MFU not in rows.columns:
         return rows
     return rows.adding({_MFU: only_where(rows.columns[_MFU] >= 0, rows.columns[_MFU])})

@@ -1,4 +1,4 @@
-"""Trainers of policies that the general reader needs a little help with."""
+"""LeRobot and rl_games, as dialects of the general reader."""
 
 from __future__ import annotations
 
@@ -23,12 +23,14 @@ _RL_GAMES_RATES = re.compile(
     re.ASCII,
 )
 _RL_GAMES_BEST = re.compile(rf"saving next best rewards: +\[?({NUMBER})", re.ASCII)
-#: Its default, for a resumed log that never shows an exact step.
+#: LeRobot's default `log_freq`. It is assumed for a resumed log that never shows an exact step.
 _LEROBOT_INTERVAL = 200.0
+#: From this step on, LeRobot rounds the step to a multiple of it.
+_LEROBOT_ROUNDING = 1000
 
 
 def _rl_games_tokens(text: str) -> list[Token] | None:
-    """It prints its reward only when that is the best so far."""
+    """Reads the line of frame rates, or the reward, which is printed only when it is a new best."""
     if best := _RL_GAMES_BEST.search(text):
         return [Token("reward", None, best.span(1))]
     rates = _RL_GAMES_RATES.search(text)
@@ -40,8 +42,12 @@ def _rl_games_tokens(text: str) -> list[Token] | None:
     return [Token("epoch", None, rates.span(4), total=total), *tokens] if rates[4] else tokens
 
 
-class _Unrounder:
-    """LeRobot prints a step from 1,000 on as `1K`, and reports at even intervals."""
+class _StepRestorer:
+    """Restores the steps that LeRobot rounds: `800, 1K, 1K, 1K` becomes 800, 1000, 1200, 1400.
+
+    LeRobot reports at even intervals, so a step is the previous one plus the interval, provided
+    that this rounds to what was printed.
+    """
 
     def __init__(self) -> None:
         self._step, self._interval = 0.0, _LEROBOT_INTERVAL
@@ -49,13 +55,16 @@ class _Unrounder:
     def __call__(self, rows: Rows) -> Rows:
         if names.LOSS not in rows.columns or COUNT not in rows.columns:
             return rows
-        return rows.adding({COUNT: np.array([*map(self._exact, rows.columns[COUNT].tolist())])})
+        return rows.adding(
+            {COUNT: np.array([*map(self._exact_step, rows.columns[COUNT].tolist())])}
+        )
 
-    def _exact(self, printed: float) -> float:
-        if self._step < printed < 1000:
+    def _exact_step(self, printed: float) -> float:
+        if self._step < printed < _LEROBOT_ROUNDING:
             self._interval = printed - self._step
         expected = self._step + self._interval
-        self._step = expected if printed >= 1000 and abs(printed - expected) <= 500 else printed
+        fits = printed >= _LEROBOT_ROUNDING and abs(printed - expected) <= _LEROBOT_ROUNDING / 2
+        self._step = expected if fits else printed
         return self._step
 
 
@@ -82,9 +91,9 @@ LEROBOT = general(
         samples=("step:200 smpl:13K ep:103 epch:0.52 loss:0.426 grdn:3.174 lr:1.0e-04",),
     ),
     Dialect(
-        # `ep` counts episodes.
+        # `ep` counts episodes, and would be taken for the epoch.
         aliases={"ep": IGNORED, "step_s": names.STEP_TIME},
         validation=re.compile(r"aggregated: \{"),
-        tidy=_Unrounder(),
+        tidy=_StepRestorer(),
     ),
 )

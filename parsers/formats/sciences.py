@@ -1,4 +1,4 @@
-"""Speech, imaging and chemistry toolkits that the general reader needs a little help with."""
+"""VITS, ESPnet, MACE, nnU-Net, StyleGAN and PaddleOCR, as dialects of the general reader."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _VITS_LOSSES = ("loss_disc", "loss_gen", "loss_fm", "loss_mel")
 
 
 def _vits_tokens(text: str) -> list[Token] | None:
-    """A bare list of the losses, the step and the rate. Forks add losses after the fourth."""
+    """Reads a list without labels: the losses, then the step, then the learning rate.
+
+    The first four losses are always the same. Forks differ in those after them.
+    """
     match = _VITS_LIST.search(text)
     if match is None:
         return None
@@ -38,7 +41,7 @@ def _vits_tokens(text: str) -> list[Token] | None:
 
 
 def _nnunet_tokens(text: str) -> list[Token] | None:
-    """A list with a score for each class."""
+    """Reads `Pseudo dice [0.31, 0.18]`, which has a score for each class."""
     if not (opening := _NNUNET_DICE.search(text)):
         return None
     scores = enumerate(re.compile(rf"(?<![\w.])({NUMBER})").finditer(text, opening.end()), start=1)
@@ -46,7 +49,7 @@ def _nnunet_tokens(text: str) -> list[Token] | None:
 
 
 def _with_mean_dice(rows: Rows) -> Rows:
-    """A class that the validation lacks is NaN, and is left out of the mean."""
+    """Adds the mean over the classes. A class with no validation case is NaN, and is left out."""
     scores = np.array([v for name, v in rows.columns.items() if name.startswith("val/dice_class_")])
     if not len(scores):
         return rows
@@ -77,7 +80,7 @@ ESPNET = general(
         ),
         samples=("1epoch:train:1-100batch: iter_time=3.5e-04, loss=157.812",),
     ),
-    # Its `iter_time` is only the wait for data.
+    # ESPnet's `iter_time` is only the wait for data. The step time is `train_time`.
     Dialect(aliases={"train_time": names.STEP_TIME, "iter_time": "data_time"}),
 )
 MACE = general(

@@ -35,13 +35,18 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class _Row(Note):
-    """A value, a section's name (without a value), or the box's edge (without either)."""
+    """One line of a table: a labelled value, a section's label, or the table's border.
+
+    The border has neither a label nor a value.
+    """
 
     label: str = ""
     value: float | None = None
 
 
 class _TableAssembler(Assembler):
+    """Collects a table's lines, and gives one row at its lower border if it states a step."""
+
     def __init__(self) -> None:
         self._section = ""
         self._values: dict[str, float] = {}

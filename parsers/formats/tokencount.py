@@ -1,4 +1,4 @@
-"""Jobs that count a data set's tokens: a path, a bar over its documents, and a total."""
+"""Jobs that count a data set's tokens. They print its path, a progress bar and the total."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from trainwatch.parsers.record import Record, groups
 from trainwatch.parsers.rule import Rule
 
 DATASET = "dataset"
-#: The count as a setting too, where it stays an exact integer of any size.
+#: The total is also kept as this setting, because a float cannot hold every large integer exactly.
 TOKENS = "tokens"
 
 _BAR = Kind("progress bar", counts=True, redrawn=True)
 _TOTAL = Kind("total")
-#: A script that counts its tokens and then trains is a training.
-_TRAINS = re.compile(r"(?i)(?:loss|acc(?:uracy)?|reward|ppl)\W{1,4}\d+\.\d")
+#: A script may count its tokens and then train. A line with a metric shows that it is a training.
+_TRAINING_METRIC = re.compile(r"(?i)(?:loss|acc(?:uracy)?|reward|ppl)\W{1,4}\d+\.\d")
 _TOTAL_LINE = re.compile(rf"Total number of tokens: +({INTEGER})(?![\d.])", re.ASCII)
 
 
@@ -32,7 +32,7 @@ def _records(text: str) -> Iterator[Record]:
         yield Record(_TOTAL, tuple(groups(total, names.TOKENS)))
 
 
-def _counted(match: re.Match[str]) -> tuple[Note, ...]:
+def _total_notes(match: re.Match[str]) -> tuple[Note, ...]:
     return Setting(TOKENS, match[1].replace(",", "")), Ending("finished", text=match[0])
 
 
@@ -47,14 +47,14 @@ TOKENCOUNT = Format(
     name="tokencount",
     signature=re.compile(r"Counting tokens in  ?\S"),
     cue="Counting tokens in",
-    is_disproved_by=lambda text: _TRAINS.search(text) is not None,
+    is_disproved_by=lambda text: _TRAINING_METRIC.search(text) is not None,
     records=_records,
     rules=(
         Rule(
             r"Counting tokens in +(\S.*)",
             lambda m: (Setting(DATASET, m[1].strip()), Axis("document")),
         ),
-        Rule(_TOTAL_LINE.pattern, _counted),
+        Rule(_TOTAL_LINE.pattern, _total_notes),
     ),
     assembler=_CountAssembler,
     announces_finish=True,

@@ -13,8 +13,8 @@ from trainwatch.parsers.notes import Setting
 from trainwatch.parsers.numerals import COUNT
 from trainwatch.parsers.rule import Rule
 
-#: All of fastai's metrics are of the validation set.
-FASTAI_METRICS = {name: f"val {name}" for name in ("accuracy", "error_rate", "perplexity")}
+#: fastai computes its metrics on the validation set, though their names do not say so.
+_FASTAI_METRICS = {name: f"val {name}" for name in ("accuracy", "error_rate", "perplexity")}
 
 FASTAI = general(
     Format(
@@ -24,8 +24,10 @@ FASTAI = general(
         rules=(Rule(rf"^Epoch \d+/({COUNT}) : ", lambda m: Epochs(int(m[1]))),),
         samples=("epoch     train_loss  valid_loss  accuracy  time",),
     ),
-    # Its bars count epochs from 1, and its table from 0.
-    Dialect(headers=FASTAI_METRICS, ignored=re.compile(r"^(?:Epoch \d+/\d+ :|Better model found)")),
+    # fastai's bars count epochs from 1 and its table from 0, so the bars are ignored.
+    Dialect(
+        headers=_FASTAI_METRICS, ignored=re.compile(r"^(?:Epoch \d+/\d+ :|Better model found)")
+    ),
 )
 SPACY = general(
     Format(
@@ -54,7 +56,7 @@ CATBOOST = general(
             "25:\tlearn: 0.5738\ttest: 0.5972\tbest: 0.5972 (25)\ttotal: 532ms\tremaining: 19.9s",
         ),
     ),
-    # It does not name its metric, which is its loss unless another was asked for.
+    # CatBoost does not name its metric. It is the loss, unless the user asked for another.
     Dialect(
         aliases={
             "learn": "train metric",

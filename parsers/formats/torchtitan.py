@@ -1,4 +1,4 @@
-"""torchtitan."""
+"""torchtitan, as a dialect of the general reader."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from trainwatch.parsers.rule import Rule
 
 
 def _without_placeholders(rows: Rows) -> Rows:
-    """Pipeline stages other than the last print -1, or a multiple of it, as their loss."""
+    """Drops the rows of pipeline stages before the last, whose loss is -1 or a multiple of it."""
     return rows.take(~(rows.get(names.LOSS) < 0) & ~(rows.get(names.VAL_LOSS) < 0))
 
 

@@ -1,4 +1,4 @@
-"""The computer-vision toolkits, whose lines the general reader needs little help with."""
+"""MMEngine, Detectron2, Darknet and timm, as dialects of the general reader."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _DARKNET = re.compile(
 
 
 def _copypaste_tokens(text: str) -> list[Token] | None:
-    """Detectron2 repeats each table of results for spreadsheets. Six values are COCO's."""
+    """Reads the `copypaste:` line with which Detectron2 repeats a table of results.
+
+    A line of six values is COCO's, and its first three are AP, AP50 and AP75. Others are ignored.
+    """
     if "copypaste: " not in text:
         return None
     match = _COPYPASTE.search(text)
@@ -34,6 +37,7 @@ def _copypaste_tokens(text: str) -> list[Token] | None:
 
 
 def _darknet_tokens(text: str) -> list[Token] | None:
+    """Reads `12: 640.5, 701.2 avg, 0.00001 rate, 0.19 seconds`, whose labels follow the values."""
     match = _DARKNET.search(text)
     if match is None:
         return None
@@ -94,7 +98,7 @@ DARKNET = general(
         rules=(Rule(r"Saving weights to (\S+_final\.weights)", ends("finished")),),
         samples=("12: 640.5, 701.2 avg, 0.000010 rate, 0.190143 seconds, 768 images",),
     ),
-    # Each layer's line has NaN where a batch holds no object of its size.
+    # A `Region` line has NaN whenever a batch has no object of that layer's size. It is no fault.
     Dialect(tokens=_darknet_tokens, ignored=re.compile(r"Region \d+ Avg|^Loaded: ")),
 )
 TIMM = general(
