@@ -12,17 +12,18 @@ _LINE = re.compile(
     rf"(?:--)?({_NAME}(?: \w{{1,40}}){{0,3}}?)(?:[ \t]*[:=]| \.{{3,}} |\t)(.*)"
     rf"|--({_NAME})(?: (.*))?"
 )
-#: The options of pix2pix and its descendants say what they were changed from.
+#: pix2pix and its descendants print `lr: 0.001<tab>[default: 0.0002]` for a changed option.
 _DEFAULT = "\t[default: "
 
 
 def arguments_in(text: str) -> dict[str, str]:
-    """Lines that hold no setting, such as banners, are passed over."""
-    if (start := _NAMESPACE.search(text)) and (found := _keywords(text, start.end())):
+    """The settings in the text. Lines that hold none, such as banners, are ignored."""
+    if (start := _NAMESPACE.search(text)) and (found := _namespace_arguments(text, start.end())):
         return found
     found, flag = {}, None
     for line in filter(None, map(str.strip, text.splitlines())):
-        if flag and not line.startswith("--"):  # argparse's own files have a word on each line
+        # In argparse's argument files, a flag's value is on the next line.
+        if flag and not line.startswith("--"):
             found[flag], flag = _unquoted(line), None
         elif match := _LINE.fullmatch(line):
             value = match[2] if match[1] else match[4]
@@ -31,8 +32,11 @@ def arguments_in(text: str) -> dict[str, str]:
     return found
 
 
-def _keywords(text: str, start: int) -> dict[str, str]:
-    """Values are reprs of any object, so only brackets and quotes can tell where one ends."""
+def _namespace_arguments(text: str, start: int) -> dict[str, str]:
+    """The arguments of the `Namespace(` that opens before `start`, or none if it never closes.
+
+    A value can be the repr of any object, so only brackets and quotes show where it ends.
+    """
     found, depth = {}, 0
     for token in _TOKEN.finditer(text, start):
         mark = token[0]

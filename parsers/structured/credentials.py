@@ -1,4 +1,4 @@
-"""Tells the settings that must not be shown or exported."""
+"""Recognises the settings that are credentials, and so must not be shown or exported."""
 
 from __future__ import annotations
 
@@ -10,16 +10,19 @@ _SECRET_WORD = re.compile(
     r"\w*(?:passw(?:or)?d|passphrase|secret|credential|apikey|accesskey|privatekey)s?"
     r"|(?:access|auth|api|hf|bot)token|pwd|authorization|bearer|cookie|dsn|webhook"
 )
-#: Words that may follow the telling one without changing what the value is.
-_FILLERS = frozenset({"id", "value", "string", "str", "url", "uri", "header", "prod", "dev"})
-#: A key or a token is a credential behind one of these. Most others are a dictionary's or a text's.
+#: These words can end a name without changing what it is: `aws_access_key_id`, `slack_webhook_url`.
+_NEUTRAL_SUFFIXES = frozenset(
+    {"id", "value", "string", "str", "url", "uri", "header", "prod", "dev"}
+)
+#: A `key` or `token` after one of these words is a credential, as in `hub_token`. Most other keys
+#: are a dictionary's, and most other tokens a tokenizer's.
 _ISSUERS = frozenset(
     """access account admin anthropic api app auth aws azure bearer bot client comet deploy discord
     encryption gcp gh github gitlab hf hub huggingface jwt kaggle license login master mlflow
     neptune oauth openai private refresh sas secret security service session signing slack ssh
     subscription telegram tracking wandb write""".split()  # noqa: SIM905
 )
-#: A key or a token behind one of these is none, however random its value looks.
+#: A `key` or `token` after one of these words is no credential, even if its value looks random.
 _HARMLESS = frozenset({"cache", "hash", "public", "run", "metric", "sort", "config", "data"})
 _EMPTY = frozenset({"", "none", "null", "true", "false", "[]", "{}", "???"})
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\$\{[^{},]*\}")
@@ -37,29 +40,29 @@ _SECRET_VALUE = re.compile(
     re.ASCII,
 )
 #: A setting inside a value, as in a command line or the repr of a dictionary.
-_INNER = re.compile(
+_INNER_SETTING = re.compile(
     r"""(?<![\w.-])(?:--([\w.-]{1,80})(?:['"]?,)? |([\w.-]{1,80})['"]? ?[=:] ?)"""
     r"""(?=['"]?([^\s'",;&)\]}]{1,200}))"""
 )
 
 
-@lru_cache(maxsize=1024)  # the runs of a sweep share most of their settings
+@lru_cache(maxsize=1024)  # The runs of a sweep share most of their settings.
 def is_credential(name: str, value: str) -> bool:
-    """By the name, or by the look of the value. A value that holds nothing is none."""
-    if _named_as_one(name, value) or _SECRET_VALUE.search(value):
+    """Whether the name or the value shows a credential. An empty value or a placeholder is none."""
+    if _has_credential_name(name, value) or _SECRET_VALUE.search(value):
         return True
-    inner = _INNER.finditer(value)
-    return any(_named_as_one(m[1] or m[2], m[3]) for m in inner if not m[3].startswith("--"))
+    inner = _INNER_SETTING.finditer(value)
+    return any(_has_credential_name(m[1] or m[2], m[3]) for m in inner if not m[3].startswith("--"))
 
 
-def _named_as_one(name: str, value: str) -> bool:
+def _has_credential_name(name: str, value: str) -> bool:
     value = value.strip()
     if value.lower() in _EMPTY or _PLACEHOLDER.fullmatch(value):
         return False
     words = [word.lower() for word in _WORD.findall(name)]
     if any(group in ("secrets", "credentials") for group in name.lower().split(".")[:-1]):
         return True
-    while len(words) > 1 and words[-1] in _FILLERS:
+    while len(words) > 1 and words[-1] in _NEUTRAL_SUFFIXES:
         words.pop()
     before, last = ["", "", *words][-2:]
     if _SECRET_WORD.fullmatch(last):
@@ -74,5 +77,5 @@ def _named_as_one(name: str, value: str) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Unlike `val/top5_accuracy_epoch`, it has a long stretch that mixes digits and letters."""
+    """Whether it has a long stretch of mixed digits and letters, unlike `val/top5_accuracy`."""
     return any(_RANDOM.fullmatch(part) for part in re.split(r"[_/.]", value.replace("-", "")))

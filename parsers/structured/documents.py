@@ -14,19 +14,24 @@ MAX_DEPTH = 64
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep."
 LONGEST_NAME = 500
 LONGEST_VALUE = 2000
-#: Aliases let a small YAML file stand for billions of values.
+#: With aliases, a small YAML file can expand to billions of values.
 _MAX_VALUES = 200_000
-#: Writers give as text what their JSON cannot hold: NaN, infinities and numpy's numbers.
-_NUMBER = re.compile(
+#: Programs write as a string what JSON cannot hold: NaN, infinities and numpy's numbers.
+_NUMBER_AS_TEXT = re.compile(
     r"-?(?:[0-9]{1,30}(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|nan|inf|infinity)", re.I | re.A
 )
 
 
+def syntax_error(error: json.JSONDecodeError) -> FormatError:
+    return FormatError(f"not valid JSON at line {error.lineno}: {error.msg}.")
+
+
 def load_json(text: str | bytes, **options: Any) -> Any:
+    """Like `json.loads`, but every failure is a `FormatError`."""
     try:
         return json.loads(text, **options)
     except json.JSONDecodeError as error:
-        raise FormatError(f"not valid JSON at line {error.lineno}: {error.msg}.") from None
+        raise syntax_error(error) from None
     except ValueError as error:
         raise FormatError(f"not valid JSON: {error}.") from None
     except RecursionError:
@@ -34,7 +39,10 @@ def load_json(text: str | bytes, **options: Any) -> Any:
 
 
 def flat_settings(document: Mapping[Any, Any]) -> dict[str, str]:
-    """Dotted names with text values. A list is one value, unless it holds mappings."""
+    """The document as dotted names and text values: `{"optim": {"lr": 0.1}}` gives `optim.lr`.
+
+    A list is one value. If it holds mappings, its items are numbered instead: `loggers.0.name`.
+    """
     flattener = _Flattener()
     for key, value in document.items():
         flattener.add(str(key), value, 1)
@@ -75,13 +83,16 @@ class _Flattener:
 
 
 def without_fraction(value: Any) -> Any:
-    """For formats that hold every number as a float: a batch size is 32, not 32.0."""
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if whole else value
+    """Turns 32.0 into 32, for formats that hold every number as a float."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
 
 
 def leaves(record: Mapping[str, Any], group: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Nested keys are joined with slashes. Trackers mark images and histograms with `_type`."""
+    """Each innermost value, with its keys joined by slashes.
+
+    An object with a `_type` key is not entered, as that is how trackers mark images and histograms.
+    """
     if depth > MAX_DEPTH:
         raise FormatError(TOO_DEEP)
     for key, value in record.items():
@@ -92,10 +103,10 @@ def leaves(record: Mapping[str, Any], group: str = "", depth: int = 0) -> Iterat
 
 
 def number_in(value: Any) -> float | None:
-    """For a value of a document that was loaded with `parse_int=float`."""
+    """The number that a value is or spells. The JSON must be loaded with `parse_int=float`."""
     if isinstance(value, float):
         return value
-    return float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else None
+    return float(value) if isinstance(value, str) and _NUMBER_AS_TEXT.fullmatch(value) else None
 
 
 def numbers_in(record: Mapping[str, Any]) -> dict[str, float]:

@@ -1,10 +1,14 @@
-"""A history that a script saves as one JSON document, again after each epoch."""
+"""A `history.json`: one JSON document, which a script saves again after each epoch.
+
+It is a list of records, `[{"loss": 2.5}, {"loss": 2.1}]`, or an object of lists, `{"loss": [2.5,
+2.1]}`. Many other JSON files look similar, so detection asks for a known metric and refuses lists
+of examples or of models.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,14 +20,19 @@ from trainwatch.parsers.columns import Floats, missing, present
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.metrics import SPLITS
 from trainwatch.parsers.notes import Axis, AxisName, Noted
-from trainwatch.parsers.structured.documents import leaves, load_json, number_in, numbers_in
+from trainwatch.parsers.structured.document_reader import (
+    MAX_VALUES,
+    TOO_MANY_VALUES,
+    DocumentReader,
+)
+from trainwatch.parsers.structured.documents import leaves, number_in, numbers_in
 from trainwatch.parsers.structured.series_names import SeriesNames
-from trainwatch.parsers.structured.tracked_run import CLOSING_SIGNS
+from trainwatch.parsers.structured.tracked_run import CLOSING_LABELS
 
-_RECORD = Kind("record", counts=True)
-_LARGEST_BYTES = 256 << 20
-_MAX_VALUES = 20_000_000
-#: Detection sees a little more than this of a file. A longer document is told by its start.
+_RECORD = Kind(
+    "record", counts=True
+)  #: Detection sees a little more than this of a file. A longer document is told by its start.
+#: Detection is given a little more than this of a file. A head this long may be a cut document.
 _LONG_HEAD = 60_000
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 _LIST_OF_NUMBERS = re.compile(r'"([^"]{1,200})"\s*:\s*\[\s*(-?[\d.eE+-]+|NaN|-?Infinity)')
@@ -34,54 +43,69 @@ _SCORE = re.compile(
     r"(?<![a-z])(?:losses|acc|accs|accuracy|accuracies|f1|auc|auroc|bleu|rouge\w?|m?iou|dice|psnr"
     r"|ssim|map|ppl|perplexity|r?mse|mae|wer|cer|top\d|reward|recall)(?![a-z])"
 )
-#: Keys of a list whose records are examples or models, and not moments of one training.
-_NOT_MOMENTS = re.compile(
+#: These keys show that the records are examples or models, and not the steps of one training.
+_EXAMPLE_KEY = re.compile(
     r"(?:.*[_/])?(?:id|idx|index|label|target|pred|prediction|class|fold|seed|trial)s?"
 )
-_MOMENT_TEXT = re.compile(rf".*(?:time|date|elapsed|eta|duration).*|{'|'.join(_PHASES)}")
+#: A record without a counter may hold text only under these keys.
+_TEXT_KEY_OF_A_STEP = re.compile(rf".*(?:time|date|elapsed|eta|duration).*|{'|'.join(_PHASES)}")
 
 
-def _opens(head: bytes) -> bool:
+def _opens_a_history(head: bytes) -> bool:
     try:
         return _is_a_history(head)
     except FormatError:
-        return False  # it is nested too deeply, which the reader of JSON Lines reports
+        return False  # It is nested too deeply, which the reader of JSON Lines will report.
 
 
 def _is_a_history(head: bytes) -> bool:
     if not (opening := _OPENING.match(head)):
         return False
-    text = head.decode("utf-8-sig", "replace")
+    is_list, text = bool(opening[1]), head.decode("utf-8-sig", "replace")
     try:
         first, end = json.JSONDecoder(parse_int=float).raw_decode(text, text.index("{"))
     except (ValueError, RecursionError):
-        # One that is whole and yet no valid JSON is taken too, for its fault to be named.
-        is_telling = len(head) >= _LONG_HEAD or text.rstrip().endswith("}")
-        if opening[1] or not is_telling or not _LIST_OF_NUMBERS.match(text[1:].lstrip()):
-            return False
-        lists = _LIST_OF_NUMBERS.findall(text)
-        return len(lists) == text.count(":") and any(
-            _is_metric(label, [0.5] if "." in number else []) for label, number in lists
-        )
-    if opening[1]:
-        return not re.search(r"\}\]\r?\n\[\{", text) and _is_moment(first)
-    lists_by_label = dict(leaves(first))
+        # The object is longer than the head, or is not valid JSON. An invalid history is claimed
+        # too, so that the reader can name the faulty line.
+        can_be_judged = len(head) >= _LONG_HEAD or text.rstrip().endswith("}")
+        return not is_list and can_be_judged and _looks_like_lists_of_metrics(text)
+    if is_list:
+        has_a_list_on_each_line = re.search(r"\}\]\r?\n\[\{", text)
+        return not has_a_list_on_each_line and _is_training_record(first)
+    return not text[end:].strip() and _are_lists_of_metrics(dict(leaves(first)))
+
+
+def _looks_like_lists_of_metrics(text: str) -> bool:
+    """For an object that cannot be parsed: whether all its values begin as lists of numbers."""
+    if not _LIST_OF_NUMBERS.match(text[1:].lstrip()):
+        return False
+    lists = _LIST_OF_NUMBERS.findall(text)
+    return len(lists) == text.count(":") and any(
+        _is_metric(label, has_fraction="." in number) for label, number in lists
+    )
+
+
+def _are_lists_of_metrics(lists: Mapping[str, Any]) -> bool:
     return (
-        not text[end:].strip()
-        and all(isinstance(values, list) for values in lists_by_label.values())
-        and (not _names_examples(lists_by_label) or _has_counter(lists_by_label))
+        all(isinstance(values, list) for values in lists.values())
+        and (not _names_examples(lists) or _has_counter(lists))
         and any(
-            _is_metric(label, values) and number_in(values[0]) is not None
-            for label, values in lists_by_label.items()
+            number_in(values[0]) is not None
+            and _is_metric(label, has_fraction=any(map(_is_fraction, values)))
+            for label, values in lists.items()
             if values
         )
     )
 
 
-def _is_metric(label: str, values: Iterable[Any]) -> bool:
-    """Whole numbers under `train` and `valid` are the sizes or the members of a data split."""
+def _is_fraction(value: Any) -> bool:
+    return isinstance(value, float) and not value.is_integer()
+
+
+def _is_metric(label: str, *, has_fraction: bool) -> bool:
+    """A bare `train` or `valid` needs a fraction. Whole numbers are a split's size or members."""
     if label.lower() in SPLITS:
-        return any(isinstance(value, float) and not value.is_integer() for value in values)
+        return has_fraction
     return names.is_loss_like(label) or bool(_SCORE.search(label.lower()))
 
 
@@ -90,74 +114,45 @@ def _has_counter(labels: Iterable[str]) -> bool:
 
 
 def _names_examples(labels: Iterable[str]) -> bool:
-    return any(_NOT_MOMENTS.fullmatch(label.lower()) for label in labels)
+    return any(_EXAMPLE_KEY.fullmatch(label.lower()) for label in labels)
 
 
-def _is_moment(record: Mapping[str, Any]) -> bool:
+def _is_training_record(record: Mapping[str, Any]) -> bool:
     numbers = numbers_in(record)
-    if not any(_is_metric(label, [value]) for label, value in numbers.items()):
+    if not any(_is_metric(key, has_fraction=_is_fraction(n)) for key, n in numbers.items()):
         return False
     texts = (key for key, value in record.items() if isinstance(value, str) and key not in numbers)
     return _has_counter(numbers) or (
-        not _names_examples(record) and all(_MOMENT_TEXT.fullmatch(key.lower()) for key in texts)
+        not _names_examples(record)
+        and all(_TEXT_KEY_OF_A_STEP.fullmatch(key.lower()) for key in texts)
     )
 
 
-class _HistoryReader:
-    def __init__(self) -> None:
-        self._data = bytearray()
-        self._done = False
-        self._skipped: Counter[str] = Counter()
+class _HistoryReader(DocumentReader):
+    too_large = "over 256 MiB, too large for one JSON document. Use JSON Lines."
+    trailing_text = "more follows its JSON document. Try --format jsonl."
 
-    @property
-    def skipped(self) -> Mapping[str, int]:
-        return self._skipped
-
-    def feed(self, data: bytes) -> Batch:
-        if self._done:
-            if data.strip():
-                raise FormatError("more follows its JSON document. Try --format jsonl.")
-            return Batch()
-        self._data += data
-        if len(self._data) > _LARGEST_BYTES:
-            raise FormatError("over 256 MiB, too large for one JSON document. Use JSON Lines.")
-        if not self._data[-64:].rstrip().endswith((b"}", b"]")):
-            return Batch()
-        try:
-            document = self._load()
-        except FormatError:
-            return Batch()  # the rest is still to come
-        return self._read(document)
-
-    def preview(self) -> Batch:
-        return Batch()
-
-    def finish(self) -> Batch:
-        return Batch() if self._done else self._read(self._load())
-
-    def _load(self) -> Any:
-        return load_json(self._data.decode("utf-8-sig", "replace"), parse_int=float)
-
-    def _read(self, document: Any) -> Batch:
+    def _read(self, document: Any, data: bytes) -> Batch:
         if type(document) not in (list, dict):
             raise FormatError("its JSON is neither a list of records nor an object of lists.")
-        data, self._data, self._done = bytes(self._data), bytearray(), True
-        listed = isinstance(document, list)
-        columns = self._of_records(document) if listed else self._of_lists(document)
+        is_list = isinstance(document, list)
+        columns = (
+            self._columns_of_records(document) if is_list else self._columns_of_lists(document)
+        )
         if not columns:
             return Batch()
         count = len(next(iter(columns.values())))
         axis, steps = _take_steps(columns, count)
-        offsets = _record_offsets(data, count) if listed else np.arange(count)
+        offsets = _record_offsets(data, count) if is_list else np.arange(count)
         lines = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")).searchsorted(offsets) + 1
-        rows = Rows(_RECORD, offsets, lines, {STEP: steps, **self._named(columns)})
+        rows = Rows(_RECORD, offsets, lines, {STEP: steps, **self._as_series(columns)})
         if unplaced := count - int(np.isfinite(steps).sum()):
             self._skipped["records without a step"] += unplaced
         batch = Batch(notes=[Noted(0, 1, Axis(axis))])
         batch.put(rows.take(np.isfinite(steps)))
         return batch
 
-    def _of_records(self, records: list[Any]) -> dict[str, Floats]:
+    def _columns_of_records(self, records: list[Any]) -> dict[str, Floats]:
         columns: dict[str, Floats] = {}
         for index, record in enumerate(records):
             if not isinstance(record, dict):
@@ -165,21 +160,22 @@ class _HistoryReader:
                 continue
             phases = (SPLITS.get(str(record.get(key)).lower()) for key in _PHASES)
             split = next(filter(None, phases), "train")
-            closing = not CLOSING_SIGNS.isdisjoint(record) and "loss" not in record
+            # Hugging Face's closing record holds averages of the whole training, not points.
+            closing = not CLOSING_LABELS.isdisjoint(record) and "loss" not in record
             for label, value in numbers_in(record).items():
                 if not _has_counter([label]):
                     if closing:
                         continue
                     label = label if split == "train" else f"{split}/{label}"
                 if label not in columns:
-                    if (len(columns) + 1) * len(records) > _MAX_VALUES:
-                        self._skipped[f"values beyond {_MAX_VALUES:,}"] += 1
+                    if (len(columns) + 1) * len(records) > MAX_VALUES:
+                        self._skipped[TOO_MANY_VALUES] += 1
                         continue
                     columns[label] = missing(len(records))
                 columns[label][index] = value
         return columns
 
-    def _of_lists(self, document: dict[str, Any]) -> dict[str, Floats]:
+    def _columns_of_lists(self, document: dict[str, Any]) -> dict[str, Floats]:
         lists = {key: items for key, items in leaves(document) if isinstance(items, list) and items}
         count = max(map(len, lists.values()), default=0)
         columns = {}
@@ -195,14 +191,16 @@ class _HistoryReader:
                 columns[label] = column
         return columns
 
-    def _named(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
+    def _as_series(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
         series, named = SeriesNames(), {}
-        # A bare `train` or `valid` is the loss, unless another label says that it is.
+        # A bare `train` or `valid` is that split's loss, unless another label is. So it comes last.
         for label in sorted(columns, key=lambda label: label.lower() in SPLITS):
-            spelled = re.sub(r"(?<![a-z])losses$", "loss", label)
+            singular = re.sub(r"(?<![a-z])losses$", "loss", label)
             loss = f"{SPLITS.get(label.lower())}/loss"
-            bare = label.lower() in SPLITS and loss not in named
-            if name := series.of(loss if bare else label if spelled in columns else spelled):
+            is_bare = label.lower() in SPLITS and loss not in named
+            if name := series.assign(
+                loss if is_bare else label if singular in columns else singular
+            ):
                 named[name] = columns[label]
             else:
                 self._skipped[TOO_MANY_SERIES] += int(present(columns[label]).sum())
@@ -210,7 +208,11 @@ class _HistoryReader:
 
 
 def _take_steps(columns: dict[str, Floats], count: int) -> tuple[AxisName, Floats]:
-    """The stated steps, else the stated epochs, else the records' ordinals."""
+    """The axis and the steps: the stated steps, else the epochs, else the records' ordinals.
+
+    A column that is used as the step is removed. It is not used if it is constant, and so the
+    length of an epoch, or if it starts again with each epoch.
+    """
     labels = {label.lower(): label for label in columns}
     step, epoch = (next(filter(None, map(labels.get, keys)), None) for keys in (_STEPS, _EPOCHS))
     if step:
@@ -228,7 +230,7 @@ def _take_steps(columns: dict[str, Floats], count: int) -> tuple[AxisName, Float
 
 
 def _record_offsets(data: bytes, count: int) -> Any:
-    """Where each record opens. If braces inside texts mislead, all are placed at the start."""
+    """The offset of each record, or 0, 1, 2 and so on if braces inside strings spoil the count."""
     raw = np.frombuffer(data, np.uint8)
     braces = np.flatnonzero((raw == ord("{")) | (raw == ord("}")))
     opening = raw[braces] == ord("{")
@@ -238,7 +240,7 @@ def _record_offsets(data: bytes, count: int) -> Any:
 
 JSON_HISTORY = Format(
     name="json-history",
-    opens=_opens,
+    opens=_opens_a_history,
     reader=_HistoryReader,
     rewritten=True,
     samples=('[\n  {\n    "train": 1.5,\n    "valid": 1.75\n  }\n]\n',),

@@ -11,14 +11,17 @@ from trainwatch.parsers.metrics import SPLITS
 
 
 def series_for(tag: str) -> str:
-    """`Loss/train`, `eval/loss` and `val_loss` all name a split, each in its own place."""
+    """The series of a label. `Loss/valid`, `eval/loss` and `val_loss` all give `val/loss`.
+
+    A label with a group of its own, such as `critic/kl`, stays as it is.
+    """
     words = re.split(r"[/_ ]+", tag.lower())
     split = next((SPLITS[word] for word in words if word in SPLITS), None)
     groups = [part for part in tag.split("/") if part.lower() not in SPLITS]
     if len(groups) > 1:
         return tag
     label = "".join(groups) or tag
-    if re.fullmatch(r"lr[-_].*", label):  # Lightning adds the optimizer's name
+    if re.fullmatch(r"lr[-_].*", label):  # Lightning adds the optimizer's name: `lr-Adam`.
         return names.LR
     # Keras writes `epoch_loss`, and Lightning `train_loss_step`.
     label = re.sub(r"^epoch_(?=\w)", "", label)
@@ -32,14 +35,17 @@ def is_training_loss(name: str) -> bool:
 
 
 class SeriesNames:
-    """Gives each label of a run a series of its own. The first to ask for a name gets it."""
+    """Gives each label of a run its own series. Of two labels for one name, the first gets it."""
 
     def __init__(self) -> None:
         self.known: dict[str, str] = {}
         self._taken: set[str] = set()
 
-    def of(self, label: str, *, avoiding: str = "") -> str | None:
-        """None for a new label when the run has all the series that it may have."""
+    def assign(self, label: str, *, avoiding: str = "") -> str | None:
+        """The label's series, or None if the label is new and the run has too many series.
+
+        A new label is not given the name `avoiding`.
+        """
         if label not in self.known:
             if len(self.known) >= MAX_SERIES:
                 return None

@@ -17,21 +17,24 @@ from trainwatch.parsers.structured.event_settings import EventSettings
 from trainwatch.parsers.structured.event_stream import EventStream
 from trainwatch.parsers.structured.series_names import SeriesNames, is_training_loss
 
-__all__ = ["TENSORBOARD", "EventStream", "scalar_of"]
+__all__ = ["TENSORBOARD", "EventStream"]
 
-#: TensorFlow's numbers for the types that a scalar tensor can have.
+#: From TensorFlow's number for a type to the field that holds such values, and their byte layout.
 _TENSOR_TYPES = {
     1: ("float_val", "<f"),
     2: ("double_val", "<d"),
     3: ("int_val", "<i"),
     9: ("int64_val", "<q"),
 }
-#: Lightning logs this so that TensorBoard shows the hyperparameters.
+#: Lightning logs this point only to make TensorBoard show the hyperparameters.
 _PLACEHOLDER = ("hp_metric", -1)
 
 
-def scalar_of(value: Any) -> float | None:
-    """PyTorch writes a `simple_value`; TensorFlow 2 a tensor without dimensions."""
+def _scalar_of(value: Any) -> float | None:
+    """The value's number, if it is a scalar.
+
+    PyTorch writes a scalar as a `simple_value`, and TensorFlow 2 as a tensor without dimensions.
+    """
     if value.HasField("simple_value"):
         return float(value.simple_value)
     tensor = value.tensor
@@ -47,7 +50,7 @@ class _EventReader:
     def __init__(self) -> None:
         self._stream = EventStream(recover=True)
         self._names = SeriesNames()
-        self._counter: str | None = None
+        self._counting_series: str | None = None
         self._skipped: Counter[str] = Counter()
         self._settings = EventSettings(self._skipped)
 
@@ -65,18 +68,22 @@ class _EventReader:
         points: dict[str, list[tuple[int, int, float, float]]] = defaultdict(list)
         for offset, event in self._stream.events(data):
             for value in event.summary.value:
-                number, tag = scalar_of(value), str(value.tag)
+                number, tag = _scalar_of(value), str(value.tag)
                 if number is None:
-                    settings = self._settings.of(value, event.step).items()
+                    settings = self._settings.settings_in(value, event.step).items()
                     batch.notes += [Noted(offset, 0, Setting(*pair)) for pair in settings]
                 elif (tag, number) != _PLACEHOLDER:
-                    self._settings.interrupt()
-                    if name := known.get(tag) or self._name(tag, offset, batch):
+                    self._settings.end_arguments()
+                    if name := known.get(tag) or self._assign_series(tag, offset, batch):
                         points[name].append((offset, event.step, event.wall_time, number))
         for name, rows in points.items():
             offsets, steps, times, values = map(np.array, zip(*rows, strict=True))
-            columns = {STEP: steps.astype(np.float64), TIME: times, name: _as_logged(values)}
-            kind = Kind(name, counts=name == self._counter)
+            columns = {
+                STEP: steps.astype(np.float64),
+                TIME: times,
+                name: _shortest_decimals(values),
+            }
+            kind = Kind(name, counts=name == self._counting_series)
             batch.put(Rows(kind, offsets, np.zeros_like(offsets), columns))
         return batch
 
@@ -85,24 +92,24 @@ class _EventReader:
 
     def finish(self) -> Batch:
         self._stream.check_end()
-        if self._stream.within_a_record:
+        if self._stream.is_inside_a_record:
             self._skipped["events cut short by the end of the file"] = 1
         return Batch()
 
-    def _name(self, tag: str, offset: int, batch: Batch) -> str | None:
-        name = self._names.of(tag)
+    def _assign_series(self, tag: str, offset: int, batch: Batch) -> str | None:
+        name = self._names.assign(tag)
         if name is None:
             self._skipped[TOO_MANY_SERIES] += 1
             return None
         batch.notes.append(Noted(offset, 0, Tag(printable(tag), name)))
-        # Each tag may count in steps of its own, so only one can tell of a restart.
-        if self._counter is None and is_training_loss(name):
-            self._counter = name
+        # Tags may count in different units, so only the first training loss gives the run's step.
+        if self._counting_series is None and is_training_loss(name):
+            self._counting_series = name
         return name
 
 
-def _as_logged(values: Any) -> Any:
-    """The shortest decimals that give each single-precision value: 0.1, not 0.10000000149."""
+def _shortest_decimals(values: Any) -> Any:
+    """Turns each single-precision value into its shortest decimal: 0.10000000149 into 0.1."""
     with np.errstate(over="ignore"):
         single = values.astype(np.float32)
     return np.where(single == values, single.astype(str).astype(np.float64), values)

@@ -23,27 +23,33 @@ from trainwatch.parsers.columns import finite_only
 from trainwatch.parsers.structured.series_names import SeriesNames, is_training_loss
 
 DAMAGED = "damaged records"
-#: Hugging Face logs this once, together with the mean loss of the whole training.
-CLOSING_SIGNS = frozenset({"train_runtime", "train/train_runtime"})
+#: Hugging Face logs one of these once, in a closing record with the mean loss of the whole
+#: training.
+CLOSING_LABELS = frozenset({"train_runtime", "train/train_runtime"})
 _CLOSING_AVERAGES = frozenset({"train_loss", "train/train_loss"})
 
 
 class TrackedRun:
-    """Each series is a kind of its own, and a further kind without series counts the steps.
+    """Collects one run's points, and works out the run's step from them.
 
-    Metrics may count in different units. So the run's step is the highest so far, until the
-    training loss leads; from then on it follows the loss's counter. Only the loss can go back.
+    Each series becomes a kind of row of its own. A further kind, `progress`, holds only the run's
+    step.
+
+    Metrics may count in different units, such as updates and tokens. So the run's step is the
+    highest step of any metric, until the training loss reaches it. From then on, only the loss's
+    counter moves it. It goes back, which means a restart, only when the loss does.
     """
 
     def __init__(self, key: str, skipped: Counter[str]) -> None:
         self._key = key
         self._skipped = skipped
         self._names = SeriesNames()
-        self._closing = False
-        #: Offset, step, time and value, one point after another.
+        self._has_closing_record = False
+        #: For each series, a flat list with the offset, step, time and value of each point.
         self._points: dict[str, list[float]] = defaultdict(list)
-        self._ticks: list[float] = []
-        self._reached = -math.inf
+        #: A flat list with the offset, step and time of each change of the run's step.
+        self._progress: list[float] = []
+        self._run_step = -math.inf
         self._loss: str | None = None
         self._leading_counter: str | None = None
         #: The counter, stated step and time of the latest point of the loss.
@@ -53,12 +59,12 @@ class TrackedRun:
     def loss_counter(self) -> str | None:
         return self._last_loss[0] if self._last_loss else None
 
-    def meet(self, labels: Collection[str]) -> None:
-        """Name the labels of one record, in a way that does not depend on their order."""
+    def name_labels(self, labels: Collection[str]) -> None:
+        """Give the labels of one record their series. The result does not depend on their order."""
         if new := [label for label in labels if label not in self._names.known]:
-            self._closing |= not CLOSING_SIGNS.isdisjoint(new)
+            self._has_closing_record |= not CLOSING_LABELS.isdisjoint(new)
             for label in sorted(new, key=lambda label: (len(label), label)):
-                self._name(label)
+                self._assign_series(label)
 
     def add(
         self,
@@ -71,8 +77,11 @@ class TrackedRun:
         *,
         stated: bool = True,
     ) -> None:
-        """`counter` names what the step was taken from. An unknown time is NaN."""
-        name = self._names.known.get(label) or self._name(label)
+        """Add a point. `counter` names what its step was taken from, and an unknown time is NaN.
+
+        `stated` is false if the tracker holds no step, and the caller has numbered the point.
+        """
+        name = self._names.known.get(label) or self._assign_series(label)
         if name is None:
             self._skipped[TOO_MANY_SERIES] += 1
             return
@@ -82,29 +91,29 @@ class TrackedRun:
         self._points[name] += (offset, step, time, value)
         if name == self._loss:
             self._follow_loss(step, time, counter, stated)
-        if step > self._reached and self._leading_counter in (None, counter):
-            self._reached = step
-            self._ticks += (offset, step, time)
+        if step > self._run_step and self._leading_counter in (None, counter):
+            self._run_step = step
+            self._progress += (offset, step, time)
 
     def add_closing(self, offset: int, label: str, value: float, step: float, time: float) -> None:
-        """A value that sums a series up, and so is none of its points."""
+        """Add a value that sums up a series. It goes to a series of its own, `NAME_final`."""
         name = self._names.known.get(label)
-        if name and name != names.EPOCH:  # a test after training counts its own epochs
+        if name and name != names.EPOCH:  # A test after training logs its own epoch, 0.
             self._points[f"{name}_final"] += (offset, step, time, value)
 
     def drain_into(self, batch: Batch) -> None:
-        if self._ticks:
-            batch.put(_rows(Kind("progress", counts=True, run=self._key), self._ticks))
+        if self._progress:
+            batch.put(_rows(Kind("progress", counts=True, run=self._key), self._progress))
         for name, points in self._points.items():
             batch.put(_rows(Kind(name, run=self._key), points, name))
-        self._ticks = []
+        self._progress = []
         self._points.clear()
 
-    def _name(self, label: str) -> str | None:
-        self._closing |= label in CLOSING_SIGNS
-        average = self._closing and label in _CLOSING_AVERAGES
-        name = self._names.of(label, avoiding=names.LOSS if average else "")
-        if name and not average and is_training_loss(name):
+    def _assign_series(self, label: str) -> str | None:
+        self._has_closing_record |= label in CLOSING_LABELS
+        is_average = self._has_closing_record and label in _CLOSING_AVERAGES
+        name = self._names.assign(label, avoiding=names.LOSS if is_average else "")
+        if name and not is_average and is_training_loss(name):
             self._loss = name if self._loss is None or name == names.LOSS else self._loss
             self._last_loss = None if self._loss == name else self._last_loss
         return name
@@ -112,9 +121,9 @@ class TrackedRun:
     def _follow_loss(self, step: float, time: float, counter: str, stated: bool) -> None:
         if self._last_loss and self._last_loss[0] == counter and step < self._last_loss[1]:
             if time <= self._last_loss[2]:
-                return  # a writer with several threads has stored its points out of order
-            self._reached, self._leading_counter = -math.inf, counter
-        if step > 0 and step >= self._reached:
+                return  # No restart: a writer with several threads stored its points out of order.
+            self._run_step, self._leading_counter = -math.inf, counter
+        if step > 0 and step >= self._run_step:
             self._leading_counter = counter
         self._last_loss = (counter, step if stated else 0, time)
 

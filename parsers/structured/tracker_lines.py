@@ -1,7 +1,8 @@
-"""MLflow's and trackio's runs, in the lines that their sources make of rows and folders.
+"""Reads MLflow's and trackio's runs, from the lines that `core.sources.trackers` makes of them.
 
-The first line names the tracker. Each further line is a JSON list of a verb, a run's key and
-what the verb needs. Times are in seconds.
+Parsers do no I/O, so they cannot query a database. Its rows are turned into these lines instead.
+The first line names the tracker. Each further line is a JSON list of a verb, a run's key and the
+verb's arguments. Times are in seconds.
 
     ["name", RUN, NAME]
     ["id", RUN, ID]
@@ -31,7 +32,8 @@ from trainwatch.parsers.structured.tracked_run import DAMAGED, TrackedRun
 
 _OPENING = "#trainwatch-tracker "
 _LONGEST_LINE = 256 << 20
-#: MLflow also marks a run as finished when Python exits on an exception outside a `with` block.
+#: These are vague, so that a failure in the job's log wins. MLflow marks a run as finished even
+#: when Python exits on an exception, unless the run is in a `with` block.
 _ENDINGS = {
     "FINISHED": Ending("finished", text="MLflow marks the run as finished", vague=True),
     "FAILED": Ending("failed", "exception", "MLflow marks the run as failed", vague=True),
@@ -49,15 +51,20 @@ def line(verb: str, run: str, *content: object) -> bytes:
 
 
 class _Run:
-    """MLflow stores step 0 where none was given, so repeats of that step are counted on."""
+    """One run's state while it is read.
+
+    MLflow stores step 0 for a point that was logged without a step. So a label that repeats step 0
+    is numbered 0, 1, 2 and so on.
+    """
 
     def __init__(self, key: str, skipped: Counter[str]) -> None:
         self.tracked = TrackedRun(key, skipped)
         self.history = HistorySteps(self.tracked)
         #: How many points each label has had at step 0; None once it has had another step.
         self._zeros: dict[str, int | None] = {}
-        #: The value, time and last step before it, of a point that went back to step 0. It is a
-        #: restart if more follow, and otherwise a closing value that was logged without a step.
+        #: For a label whose latest point went back to step 0: its value, its time and the step
+        #: before. It is a restart if more points follow, and otherwise a closing value that had no
+        #: step.
         self.held: dict[str, tuple[float, float, float]] = {}
         self._last_steps: dict[str, float] = {}
 
@@ -77,7 +84,18 @@ class _Run:
             self._zeros[label] = None if step or zeros is None else zeros + 1
             self._last_steps[label] = step
 
+    def add_point_row(self, offset: int, row: Any) -> None:
+        label, value, step, time = row
+        if not label.startswith("system/"):  # These are the machine's load, not the training's.
+            self.add(offset, label, float(value), float(step), float(time))
+
+    def add_record_row(self, offset: int, row: Any) -> None:
+        text, step, time = row
+        values = numbers_in(load_json(text, parse_int=float))
+        self.history.add(offset, values, float(step), float(time))
+
     def release(self, offset: int, batch: Batch) -> None:
+        """Take the held points for closing values, as if the run ended here."""
         for label, (value, time, step) in self.held.items():
             self.tracked.add_closing(offset, label, value, step, time)
         self.held.clear()
@@ -99,23 +117,18 @@ class _LinesReader:
         self._pending += data
         if len(self._pending) > _LONGEST_LINE:
             raise FormatError("it has a line too long to have come from a tracker.")
-        batch, touched = Batch(), dict[str, None]()
+        batch = Batch()
         if b"\n" not in data:
             return batch
         *lines, self._pending = self._pending.split(b"\n")
+        run_keys = []
         for text in lines:
             if not self._offset and not text.startswith(_OPENING.encode()):
                 raise FormatError("this is no tracker's database, and no meta.yaml of a run.")
-            try:
-                if self._offset and text:
-                    verb, key, *content = load_json(bytes(text))
-                    notes = self._take(verb, key := printable(key), *content)
-                    batch.notes += [Noted(self._offset, 0, note, key) for note in notes]
-                    touched[key] = None
-            except _MALFORMED:
-                self._skipped[DAMAGED] += 1
+            if self._offset and text:
+                run_keys.append(self._read_line(bytes(text), batch))
             self._offset += len(text) + 1
-        for key in touched:
+        for key in dict.fromkeys(run_keys):
             if key in self._runs:
                 self._runs[key].tracked.drain_into(batch)
         return batch
@@ -136,7 +149,18 @@ class _LinesReader:
             self._pending.clear()
         return batch
 
-    def _take(self, verb: str, key: str, content: Any, count: int = 1) -> list[Note]:
+    def _read_line(self, text: bytes, batch: Batch) -> str | None:
+        """Returns the key of the line's run, or None if the line is damaged."""
+        try:
+            verb, key, *arguments = load_json(text)
+            notes = self._apply(verb, key := printable(key), *arguments)
+        except _MALFORMED:
+            self._skipped[DAMAGED] += 1
+            return None
+        batch.notes += [Noted(self._offset, 0, note, key) for note in notes]
+        return key
+
+    def _apply(self, verb: str, key: str, content: Any, count: int = 1) -> list[Note]:
         if verb == "name":
             return [RunName(printable(content))]
         if verb == "id":
@@ -147,32 +171,24 @@ class _LinesReader:
             return [_ENDINGS[content]] if content in _ENDINGS else []
         if verb == "skipped":
             self._skipped[printable(content)] += int(count)
-            return []
-        if key not in self._runs:
-            self._runs[key] = _Run(key, self._skipped)
-        take = self._point if verb == "points" else self._record
-        # A line has more bytes than rows, so each row can have an offset of its own.
-        for offset, row in enumerate(content, self._offset):
-            try:
-                take(self._runs[key], offset, *row)
-            except _MALFORMED:
-                self._skipped[DAMAGED] += 1
+        else:
+            self._add_rows(verb, key, content)
         return []
 
-    @staticmethod
-    def _point(run: _Run, offset: int, *row: Any) -> None:
-        label, value, step, time = row
-        if not label.startswith("system/"):  # the machine's load, sampled by the clock
-            run.add(offset, label, float(value), float(step), float(time))
+    def _add_rows(self, verb: str, key: str, rows: Any) -> None:
+        if key not in self._runs:
+            self._runs[key] = _Run(key, self._skipped)
+        run = self._runs[key]
+        add = run.add_point_row if verb == "points" else run.add_record_row
+        # A line has more bytes than rows, so each row can have an offset of its own.
+        for offset, row in enumerate(rows, self._offset):
+            try:
+                add(offset, row)
+            except _MALFORMED:
+                self._skipped[DAMAGED] += 1
 
-    @staticmethod
-    def _record(run: _Run, offset: int, *row: Any) -> None:
-        text, step, time = row
-        values = numbers_in(load_json(text, parse_int=float))
-        run.history.add(offset, values, float(step), float(time))
 
-
-def _format(tracker: str, *, announces_finish: bool) -> Format:
+def _tracker_format(tracker: str, *, announces_finish: bool) -> Format:
     return Format(
         name=tracker,
         opens=lambda head: head.startswith(first_line(tracker)),
@@ -186,5 +202,5 @@ def _format(tracker: str, *, announces_finish: bool) -> Format:
     )
 
 
-MLFLOW = _format("mlflow", announces_finish=True)
-TRACKIO = _format("trackio", announces_finish=False)
+MLFLOW = _tracker_format("mlflow", announces_finish=True)
+TRACKIO = _tracker_format("trackio", announces_finish=False)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,106 +20,62 @@ from trainwatch.parsers.batch import (
     Rows,
 )
 from trainwatch.parsers.columns import missing
-from trainwatch.parsers.format import Format, FormatError
+from trainwatch.parsers.format import Format
 from trainwatch.parsers.lines.text import printable
 from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
+from trainwatch.parsers.structured.document_reader import (
+    MAX_VALUES,
+    TOO_MANY_VALUES,
+    DocumentReader,
+)
 from trainwatch.parsers.structured.documents import number_in, without_fraction
 
 _RECORD = Kind("record", zero_hides_nan=True)
+#: The state's `global_step`, which can be later than its last record.
 _POSITION = Kind("position", counts=True)
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{[^{}\[]{0,2000}"log_history": ?\[')
-_LARGEST_BYTES = 256 << 20
-_MAX_VALUES = 20_000_000
 
 
-class _StateReader:
-    def __init__(self) -> None:
-        self._data = bytearray()
-        self._done = False
-        self._skipped: Counter[str] = Counter()
+class _StateReader(DocumentReader):
+    too_large = "over 256 MiB, too large for a trainer_state.json. Give the text log instead."
+    too_deep = "its JSON is nested too deeply to be a trainer's state."
 
-    @property
-    def skipped(self) -> Mapping[str, int]:
-        return self._skipped
-
-    def feed(self, data: bytes) -> Batch:
-        self._data += data if not self._done else b""
-        if len(self._data) > _LARGEST_BYTES:
-            raise FormatError(
-                "over 256 MiB, too large for a trainer_state.json. Give the text log instead."
-            )
-        if not self._data[-64:].rstrip().endswith(b"}"):
-            return Batch()
-        try:
-            return self._read()
-        except json.JSONDecodeError:
-            return Batch()  # the rest is still to come
-
-    def preview(self) -> Batch:
-        return Batch()
-
-    def finish(self) -> Batch:
-        try:
-            return Batch() if self._done else self._read()
-        except json.JSONDecodeError as error:
-            raise FormatError(f"not valid JSON at line {error.lineno}: {error.msg}.") from None
-
-    def _read(self) -> Batch:
-        text = self._data.decode("utf-8-sig", "replace")
-        try:
-            state = json.loads(text, parse_int=float)
-        except RecursionError:
-            raise FormatError("its JSON is nested too deeply to be a trainer's state.") from None
-        end = len(self._data) - 1
-        # Records hold no nested objects, so their braces tell where each one stands.
-        start = self._data.find(b'"log_history"')
-        raw = np.frombuffer(bytes(self._data), np.uint8)
-        offsets = start + np.flatnonzero(raw[start:] == ord("{"))
-        line_starts = np.flatnonzero(raw == ord("\n"))
-        self._data, self._done = bytearray(), True
-        history = [record for record in state["log_history"] if isinstance(record, dict)][
-            : len(offsets)
-        ]
-        offsets = offsets[: len(history)]
-        batch = Batch(notes=[Noted(end, len(line_starts), note) for note in _notes(state)])
-        batch.put(
-            Rows(
-                _RECORD,
-                offsets,
-                line_starts.searchsorted(offsets) + 1,
-                _columns(history, self._skipped),
-            )
-        )
-        if (step := number_in(state.get("global_step"))) is not None:
-            batch.put(
-                Rows(
-                    _POSITION,
-                    np.array([end]),
-                    np.array([len(line_starts)]),
-                    {STEP: np.array([step])},
-                )
-            )
+    def _read(self, document: Any, data: bytes) -> Batch:
+        raw = np.frombuffer(data, np.uint8)
+        newlines = np.flatnonzero(raw == ord("\n"))
+        # Records hold no nested objects, so each opening brace in the history begins one.
+        start = data.find(b'"log_history"')
+        braces = start + np.flatnonzero(raw[start:] == ord("{"))
+        records = [record for record in document["log_history"] if isinstance(record, dict)]
+        records, offsets = records[: len(braces)], braces[: len(records)]
+        columns = _columns(records, self._skipped)
+        end, last_line = len(data) - 1, len(newlines)
+        batch = Batch(notes=[Noted(end, last_line, note) for note in _notes(document)])
+        batch.put(Rows(_RECORD, offsets, newlines.searchsorted(offsets) + 1, columns))
+        if (step := number_in(document.get("global_step"))) is not None:
+            place = np.array([end]), np.array([last_line])
+            batch.put(Rows(_POSITION, *place, {STEP: np.array([step])}))
         return batch
 
 
 def _columns(history: list[dict[str, Any]], skipped: Counter[str]) -> dict[str, Any]:
     columns = {STEP: missing(len(history))}
-    room = min(MAX_SERIES, _MAX_VALUES // max(1, len(history)))
-    excess = TOO_MANY_SERIES if room == MAX_SERIES else f"values beyond {_MAX_VALUES:,}"
+    most_columns = min(MAX_SERIES, MAX_VALUES // max(1, len(history)))
+    skip_reason = TOO_MANY_SERIES if most_columns == MAX_SERIES else TOO_MANY_VALUES
     for index, record in enumerate(history):
         if "train_runtime" in record and "loss" not in record:
-            continue  # the closing record, which sums up the training
+            continue  # This is the closing record, whose loss is an average of the whole training.
         for key, value in record.items():
             if (number := number_in(value)) is None:
                 continue
             split = "val" if key.startswith("eval_") else "train"
             name = STEP if key == "step" else names.series_name(printable(key), split)
-            if name not in columns and len(columns) <= room:
+            if name not in columns and len(columns) <= most_columns:
                 columns[name] = missing(len(history))
             if name in columns:
                 columns[name][index] = number
             else:
-                skipped[excess] += 1
+                skipped[skip_reason] += 1
     return columns
 
 

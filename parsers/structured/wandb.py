@@ -1,4 +1,7 @@
-"""Weights & Biases' `run-ID.wandb`: every record that the SDK made of one run."""
+"""Weights & Biases' `run-ID.wandb`, which holds every record that the SDK made of one run.
+
+The records are protocol buffers. They are read by field number, so that the SDK is not needed.
+"""
 
 from __future__ import annotations
 
@@ -22,18 +25,24 @@ from trainwatch.parsers.structured.documents import (
 )
 from trainwatch.parsers.structured.history_steps import HistorySteps
 from trainwatch.parsers.structured.tracked_run import DAMAGED, TrackedRun
-from trainwatch.parsers.structured.wandb_ending import LastWords
+from trainwatch.parsers.structured.wandb_ending import ConsoleTail
 from trainwatch.parsers.structured.wandb_frames import MAGIC, Frames
-from trainwatch.parsers.structured.wire import as_text, fields
+from trainwatch.parsers.structured.wire import ONE_BYTE_LIMIT, as_text, fields
 
-# The fields of a record.
+# The fields of a `Record`. Each record has one of them, which tells its type.
 _HISTORY, _OUTPUT, _CONFIG, _METRIC, _RAW_OUTPUT = 2, 4, 5, 12, 13
 _RUN, _EXIT, _PREEMPTING = 17, 18, 23
-_NOTED = frozenset({_OUTPUT, _CONFIG, _METRIC, _RAW_OUTPUT, _RUN, _EXIT, _PREEMPTING})
+# The fields of the records of those types.
+_ITEM, _HISTORY_STEP, _STEP_NUMBER = 1, 2, 1
+_METRIC_NAME, _METRIC_GLOB, _STEP_METRIC = 1, 2, 4
+_RUN_ID, _RUN_CONFIG, _DISPLAY_NAME = 1, 4, 8
+_EXIT_CODE, _NOT_COMPLETE = 1, 3
+_OUTPUT_LINE = 3
 # The fields of an item of the history or the configuration.
 _KEY, _NESTED_KEY, _INTEGER, _DOUBLE, _OTHER_JSON, _JSON = 1, 2, 5, 6, 8, 16
+#: The bytes that open a key or a nested key, and those that open a JSON value.
 _KEY_TAGS, _JSON_TAG = b"\x0a\x12", b"\x82\x01"
-#: What a record with a sound checksum raises if its content is not what its type promises.
+#: What reading a record raises if its checksum is right but its content does not fit its type.
 _MALFORMED = (ValueError, TypeError, FormatError, struct.error)
 
 
@@ -43,9 +52,9 @@ class _WandbReader:
         self._skipped: Counter[str] = Counter()
         self._run = TrackedRun("", self._skipped)
         self._steps = HistorySteps(self._run)
-        self._last_words = LastWords()
-        #: The rows before the exit.
-        self._rows = 0
+        self._console = ConsoleTail()
+        #: The number of history records before the exit record.
+        self._row_count = 0
         self._id = self._name = ""
         self._exit_code: int | None = None
         self._ending: list[Note] = []
@@ -63,7 +72,11 @@ class _WandbReader:
         return self._read(self._frames.records(data))
 
     def preview(self) -> Batch:
-        """A damaged length looks like a record still being written, and hides those after it."""
+        """Any records that a damaged length hides.
+
+        A length that reaches past the end of the file looks like a record that is still being
+        written.
+        """
         hidden = copy.deepcopy(self._frames).records(b"", last=True)
         return copy.deepcopy(self)._read(hidden) if hidden else Batch()
 
@@ -76,22 +89,23 @@ class _WandbReader:
             try:
                 for number, body in fields(record):
                     if number == _HISTORY:
-                        self._history(offset, body)
-                        # Old SDKs write the last row after the exit. It must not cancel the ending.
+                        self._read_history(offset, body)
+                        # Old SDKs write the last row after the exit record. A row cancels any
+                        # ending before it, so the ending is given again.
                         batch.notes += [Noted(offset, 0, note) for note in self._ending]
-                    elif number in _NOTED and (notes := self._notes(number, body)):
+                    elif notes := self._notes(number, body):
                         batch.notes += [Noted(offset, 0, note) for note in notes]
             except _MALFORMED:
                 self._skipped[DAMAGED] += 1
         self._run.drain_into(batch)
         return batch
 
-    def _history(self, offset: int, body: bytes) -> None:
+    def _read_history(self, offset: int, body: bytes) -> None:
         values: dict[str, float] = {}
         media: tuple[str, ...] = ()
-        own_step = float(self._rows)
+        own_step = float(self._row_count)
         for number, item in fields(body):
-            if number == 1:
+            if number == _ITEM:
                 label, value = _history_item(item)
                 if isinstance(value, float):
                     values[label] = value
@@ -99,56 +113,66 @@ class _WandbReader:
                     media += (label.removesuffix("_type"),)
                 elif value is not None:
                     values |= numbers_in({label: value})
-            elif number == 2:
-                own_step = float(dict(fields(item)).get(1, 0))
-        if media:  # the width of an image is no metric
+            elif number == _HISTORY_STEP:
+                own_step = float(dict(fields(item)).get(_STEP_NUMBER, 0))
+        if media:  # The numbers that describe an image, such as its width, are not metrics.
             values = {label: v for label, v in values.items() if not label.startswith(media)}
-        self._rows += self._exit_code is None
+        self._row_count += self._exit_code is None
         time = values.get("_timestamp", math.nan)
         self._steps.add(offset, values, values.get("_step", own_step), time)
 
     def _notes(self, number: int, body: Any) -> list[Note]:
+        """Reads a record of any type but the history, and returns its notes."""
         if number == _CONFIG:
-            return list(self._settings(body))
+            return list(self._setting_notes(body))
         if number == _RUN:
-            return list(self._identity(dict(fields(body))))
+            return list(self._run_notes(dict(fields(body))))
+        if number == _EXIT:
+            return self._exit_notes(dict(fields(body)))
+        if number in (_OUTPUT, _RAW_OUTPUT):
+            self._console.add(dict(fields(body)).get(_OUTPUT_LINE, b""), self._row_count)
+            # The traceback of a failed run can be recorded after its exit record.
+            return self._new_ending_notes() if self._exit_code else []
         if number == _METRIC:
-            metric = dict(fields(body))
-            if 4 in metric:
-                self._steps.define(as_text(metric.get(1) or metric.get(2, b"")), as_text(metric[4]))
+            self._define_metric(dict(fields(body)))
         elif number == _PREEMPTING:
-            self._last_words.preempted = True
-        elif number in (_OUTPUT, _RAW_OUTPUT):
-            self._last_words.add(dict(fields(body)).get(3, b""), self._rows)
-            # Output can still come after the exit record.
-            return self._end() if self._exit_code else []
-        elif number == _EXIT:
-            record = dict(fields(body))
-            code, not_complete = int(record.get(1, 0)), record.get(3)
-            if code or not not_complete:
-                self._exit_code = code - (1 << 64) if code >> 63 else code
-                return self._end()
+            self._console.preempted = True
         return []
 
-    def _end(self) -> list[Note]:
-        """Output may be recorded after the exit. Each note is given once."""
+    def _define_metric(self, metric: Mapping[int, Any]) -> None:
+        if _STEP_METRIC in metric:
+            pattern = metric.get(_METRIC_NAME) or metric.get(_METRIC_GLOB, b"")
+            self._steps.define(as_text(pattern), as_text(metric[_STEP_METRIC]))
+
+    def _exit_notes(self, record: Mapping[int, Any]) -> list[Note]:
+        code = int(record.get(_EXIT_CODE, 0))
+        if not code and record.get(_NOT_COMPLETE):
+            return []
+        # A negative code is stored as its two's complement in 64 bits.
+        self._exit_code = code - (1 << 64) if code >> 63 else code
+        return self._new_ending_notes()
+
+    def _new_ending_notes(self) -> list[Note]:
+        """Works out the ending again, and returns those of its notes that were not given before."""
         if self._exit_code is None:
             return []
-        told, self._ending = self._ending, self._last_words.notes(self._exit_code, self._rows)
-        return [note for note in self._ending if note not in told]
+        given, self._ending = self._ending, self._console.notes(self._exit_code, self._row_count)
+        return [note for note in self._ending if note not in given]
 
-    def _identity(self, run: Mapping[int, Any]) -> Iterator[Note]:
-        run_id, name = (printable(as_text(run.get(number, b""))) for number in (1, 8))
+    def _run_notes(self, run: Mapping[int, Any]) -> Iterator[Note]:
+        run_id, name = (
+            printable(as_text(run.get(number, b""))) for number in (_RUN_ID, _DISPLAY_NAME)
+        )
         if run_id and run_id != self._id:
             self._id = run_id
             yield TrackerId(run_id)
         if (name := name or self._name or self._id) != self._name:
             self._name = name
             yield RunName(name[:LONGEST_NAME])
-        yield from self._settings(run.get(4, b""))
+        yield from self._setting_notes(run.get(_RUN_CONFIG, b""))
 
-    def _settings(self, config: bytes) -> Iterator[Note]:
-        for item in (fields(item) for number, item in fields(config) if number == 1):
+    def _setting_notes(self, config: bytes) -> Iterator[Note]:
+        for item in (fields(item) for number, item in fields(config) if number == _ITEM):
             path = [as_text(value) for number, value in item if number in (_KEY, _NESTED_KEY)]
             if path[:1] == ["_wandb"]:
                 continue
@@ -160,30 +184,46 @@ class _WandbReader:
 
 
 def _history_item(item: bytes) -> tuple[str, Any]:
-    """The label, and a number, a document that may hold some, or None."""
-    if len(item) > 1 and item[0] in _KEY_TAGS and item.startswith(_JSON_TAG, end := item[1] + 2):
-        # Nearly every item is one short key and a number, which needs no general decoding.
-        try:
-            if item[1] < 128 and item[end + 2] == len(item) - end - 3:
-                return item[2:end].decode(), float(item[end + 3 :])
-        except (ValueError, IndexError):
-            pass
+    """The item's label and value. The value is a number, JSON that may hold some, or None."""
+    if simple := _simple_item(item):
+        return simple
     path: tuple[bytes, ...] = ()
     value: Any = None
     for number, content in fields(item):
         if number <= _NESTED_KEY:
             path += (content,)
         elif number in (_JSON, _OTHER_JSON):
-            try:
-                value = float(content)
-            except ValueError:
-                nested = content.startswith((b"{", b'"NaN"', b'"Infinity"', b'"-Infinity"'))
-                value = load_json(content, parse_int=float) if nested else None
+            value = _json_value(content)
         elif number == _DOUBLE:
             (value,) = struct.unpack("<d", content)
         elif number == _INTEGER:
-            value = float((content >> 1) ^ -(content & 1))
+            value = float((content >> 1) ^ -(content & 1))  # This undoes the zigzag encoding.
     return "/".join(map(as_text, path)), value
+
+
+def _simple_item(item: bytes) -> tuple[str, float] | None:
+    """The label and number of an item that is one short key and a number in JSON, else None.
+
+    Nearly all items are such. Without this shortcut, a file takes about a quarter longer to read.
+    """
+    try:
+        key_end = 2 + item[1]
+        if item[0] in _KEY_TAGS and item.startswith(_JSON_TAG, key_end):
+            value = item[key_end + 3 :]
+            if item[1] < ONE_BYTE_LIMIT and item[key_end + 2] == len(value):
+                return item[2:key_end].decode(), float(value)
+    except (ValueError, IndexError):
+        pass
+    return None
+
+
+def _json_value(text: bytes) -> Any:
+    """None for a list or an ordinary string, which give no series and need not be parsed."""
+    try:
+        return float(text)
+    except ValueError:
+        may_hold_numbers = text.startswith((b"{", b'"NaN"', b'"Infinity"', b'"-Infinity"'))
+        return load_json(text, parse_int=float) if may_hold_numbers else None
 
 
 WANDB = Format(

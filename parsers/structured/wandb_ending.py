@@ -17,9 +17,12 @@ _LONGEST_LINE = 2000
 _INTERRUPTED = 255
 
 
-class LastWords:
+class ConsoleTail:
+    """Keeps the end of the run's console output, in which a failure's cause is looked for."""
+
     def __init__(self) -> None:
         self.preempted = False
+        #: Each piece of output, with the number of history rows that came before it.
         self._pieces: deque[tuple[int, bytes]] = deque()
         self._bytes = 0
 
@@ -38,7 +41,8 @@ class LastWords:
             return [Ending("finished", text=text, vague=True)]
         if self.preempted:
             return [Sign(Role.CAUSE, "preempted", text)]
-        # The last row is written at exit. An exception with more rows after it was survived.
+        # The SDK writes one last row at exit. If more rows than that follow an exception, the
+        # script has survived it.
         output = b"".join(piece for rows, piece in self._pieces if rows >= rows_so_far - 1)
         lines = (clean(line[:_LONGEST_LINE]) for line in re.split(rb"[\r\n]+", output))
         rules = RuleSet(ENDINGS)

@@ -1,4 +1,9 @@
-"""Cuts a `.wandb` file into records. It is a LevelDB log behind a short header."""
+"""Cuts a `.wandb` file into records.
+
+After a short header, the file is a LevelDB log. It is made of blocks of 32 KiB, which hold
+*frames*. A record is one frame, or a first, any middle and a last frame if it spans blocks. A
+block's end is filled with zeros if no frame fits there.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +16,16 @@ from trainwatch.parsers.format import FormatError
 MAGIC = b":W&B"
 _FILE_HEADER = MAGIC + b"\xe1\xbe\x00"
 _BLOCK_BYTES = 1 << 15
-#: The checksum of the type and the data, the data's length, and the type.
+#: A frame's header: the checksum of its type and data, the data's length, and the type.
 _FRAME = struct.Struct("<IHB")
 _WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
+#: The last two bytes of any valid header. After damage, they show where a frame may begin.
 _LENGTH_AND_TYPE = re.compile(rb"[\x00-\x7f][\x01-\x04]")
 _LARGEST_RECORD = 32 << 20
 
 
 class Frames:
-    """After damage, reading goes on at the next frame whose checksum holds."""
+    """Takes a file's bytes in pieces. After damage, it goes on at the next valid frame."""
 
     def __init__(self) -> None:
         self.damaged = self.too_large = self.cut = 0
@@ -28,55 +34,72 @@ class Frames:
         #: The frames so far of a record that spans blocks.
         self._parts: list[bytes] = []
         self._parts_bytes = 0
-        #: The current record is lost, and has been counted.
+        #: The current record is damaged, and has already been counted.
         self._lost = False
 
     def records(self, data: bytes, *, last: bool = False) -> list[tuple[int, bytes]]:
-        """Each record with the offset of its last frame. With `last`, nothing is waited for."""
-        data, at = self._pending + data, 0
+        """Each record that these bytes complete, with the offset of its last frame.
+
+        With `last`, no more bytes will come, so a frame that reaches past the end is not awaited.
+        """
+        data = self._pending + data
+        at, view = self._skip_file_header(data), memoryview(data)
         found: list[tuple[int, bytes]] = []
-        if not self._offset and len(data) >= len(_FILE_HEADER):
-            if not data.startswith(_FILE_HEADER):
-                header = data[: len(_FILE_HEADER)].hex(" ")
-                raise FormatError(f"not a W&B file of a known version: it begins with {header}.")
-            at = len(_FILE_HEADER)
-        view, unfinished = memoryview(data), False
+        # A frame reaches past the end. It is damaged if a valid one follows, and else cut short.
+        overruns = False
         while at + _FRAME.size <= len(data):
             room = -(self._offset + at) % _BLOCK_BYTES
             if 0 < room < _FRAME.size and not any(data[at : at + room]):
                 at += room
                 continue
             checksum, length, part = _FRAME.unpack_from(data, at)
-            end = at + _FRAME.size + length
+            start = at + _FRAME.size
+            end = start + length
             plausible = _WHOLE <= part <= _LAST and length < _BLOCK_BYTES
             if plausible and end > len(data) and not last:
                 break
-            if plausible and end <= len(data) and zlib.crc32(view[at + 6 : end]) == checksum:
-                if unfinished:
-                    self._lose()
-                if record := self._join(part, data[at + _FRAME.size : end]):
-                    found.append((self._offset + at, record))
-                at, unfinished = end, False
+            if not (
+                plausible and end <= len(data) and zlib.crc32(view[start - 1 : end]) == checksum
+            ):
+                overruns |= plausible and end > len(data)
+                at = self._skip_damage(data, at, may_be_cut=overruns)
                 continue
-            unfinished |= plausible and end > len(data)
-            if not unfinished:
-                self._lose()
-            candidate = _LENGTH_AND_TYPE.search(data, at + _FRAME.size - 1)
-            at = (candidate.end() if candidate else len(data) + 1) - _FRAME.size
+            if overruns:
+                self._drop_record()
+            if record := self._join(part, data[start:end]):
+                found.append((self._offset + at, record))
+            at, overruns = end, False
         self._pending, self._offset = data[at:], self._offset + at
-        if last and not self._lost and (unfinished or self._parts or any(self._pending)):
+        if last and not self._lost and (overruns or self._parts or any(self._pending)):
             self.cut = 1
         return found
 
+    def _skip_file_header(self, data: bytes) -> int:
+        """Returns where the frames begin in these bytes."""
+        if self._offset or len(data) < len(_FILE_HEADER):
+            return 0
+        if not data.startswith(_FILE_HEADER):
+            header = data[: len(_FILE_HEADER)].hex(" ")
+            raise FormatError(f"not a W&B file of a known version: it begins with {header}.")
+        return len(_FILE_HEADER)
+
+    def _skip_damage(self, data: bytes, at: int, *, may_be_cut: bool) -> int:
+        """Returns the next place after `at` where a frame may begin."""
+        if not may_be_cut:
+            self._drop_record()
+        candidate = _LENGTH_AND_TYPE.search(data, at + _FRAME.size - 1)
+        return (candidate.end() if candidate else len(data) + 1) - _FRAME.size
+
     def _join(self, part: int, data: bytes) -> bytes | None:
+        """Takes a valid frame, and returns the record that it completes, if any."""
         if part in (_WHOLE, _FIRST):
             if self._parts:
-                self._lose()
+                self._drop_record()
             self._lost = False
             if part == _WHOLE:
                 return data
         elif not self._parts:
-            self._lose()
+            self._drop_record()
             self._lost = part != _LAST
             return None
         self._parts.append(data)
@@ -89,6 +112,6 @@ class Frames:
             return record
         return None
 
-    def _lose(self) -> None:
+    def _drop_record(self) -> None:
         self.damaged += not self._lost
         self._parts, self._parts_bytes, self._lost = [], 0, True

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+#: A varint below this is one byte. In a longer one, every byte but the last has this bit set.
+ONE_BYTE_LIMIT = 128
+# A tag's lowest three bits are the wire type, and the others the field's number.
+_VARINT, _LENGTH_DELIMITED = 0, 2
+#: The size of each wire type that has a fixed one.
 _FIXED_BYTES = {1: 8, 5: 4}
 
 
@@ -14,17 +19,18 @@ def fields(message: bytes) -> list[tuple[int, Any]]:
     try:
         while at < end:
             tag, at = message[at], at + 1
-            if tag > 127:
+            if tag >= ONE_BYTE_LIMIT:
                 tag, at = _long_varint(message, at, tag)
-            if tag & 7 in (0, 2):
+            wire_type = tag & 7
+            if wire_type in (_VARINT, _LENGTH_DELIMITED):
                 size, at = message[at], at + 1
-                if size > 127:
+                if size >= ONE_BYTE_LIMIT:
                     size, at = _long_varint(message, at, size)
-                if not tag & 7:
+                if wire_type == _VARINT:
                     found.append((tag >> 3, size))
                     continue
             else:
-                size = _FIXED_BYTES[tag & 7]
+                size = _FIXED_BYTES[wire_type]
             found.append((tag >> 3, message[at : at + size]))
             at += size
     except LookupError:
@@ -41,10 +47,11 @@ def as_text(value: object) -> str:
 
 
 def _long_varint(message: bytes, at: int, first: int) -> tuple[int, int]:
+    """The varint whose `first` byte is just before `at`, and the position after it."""
     number = first & 127
     for shift in range(7, 70, 7):
         byte, at = message[at], at + 1
         number |= (byte & 127) << shift
-        if byte < 128:
+        if byte < ONE_BYTE_LIMIT:
             return number, at
     raise ValueError("a varint of more than ten bytes")

@@ -1,4 +1,4 @@
-"""The log and the journal that SQLite keeps beside a database."""
+"""The write-ahead log and the rollback journal, which SQLite keeps beside a database."""
 
 from __future__ import annotations
 
@@ -9,13 +9,17 @@ from trainwatch.core.errors import DisconnectedError, MissingError, TrainwatchEr
 from trainwatch.core.sources.files import Files, Handle
 
 
-def companion(files: Files, path: str, ending: str) -> str:
-    """They lie beside the file that a link leads to."""
+def companion_path(files: Files, path: str, ending: str) -> str:
+    """The path of the `-wal` or `-journal` file. For a link, SQLite puts it beside the target."""
     return (os.path.realpath(path) if files.local else path) + ending
 
 
 def open_if_present(files: Files, path: str) -> Handle | None:
-    """A log comes and goes, and over ssh one that goes while it is opened gives another error."""
+    """Opens a file that SQLite may delete at any moment, or returns None if it is missing.
+
+    Over ssh, a file that vanishes while it is being opened gives some other error. A second try
+    then tells whether it is missing.
+    """
     with suppress(MissingError):
         try:
             return files.open(path)

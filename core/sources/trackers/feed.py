@@ -15,17 +15,19 @@ _RETRY_SECONDS = 0.05
 
 
 class BusyError(Exception):
-    """The store cannot be read just now. The message completes "the database ..."."""
+    """The store cannot be read just now. The message follows the words "the database"."""
 
 
 class Feed(Protocol):
+    """Turns one kind of store into lines."""
+
     @property
     def modified(self) -> float | None: ...
 
-    def more(self) -> bytes | None:
-        """Whole lines for a bounded amount of what is new, and None when nothing is.
+    def read_lines(self) -> bytes | None:
+        """Whole lines for a bounded part of what is new, or None if nothing is new.
 
-        Raises `BusyError`, `Replaced` or `TrainwatchError`, and keeps its place when it does.
+        It may raise `BusyError`, `Replaced` or `TrainwatchError`. No row is lost when it does.
         """
 
     def rewind(self) -> None: ...
@@ -34,7 +36,11 @@ class Feed(Protocol):
 
 
 class FeedSource:
-    """A `patient` source leaves a busy store until the next poll."""
+    """Gives a feed's lines as bytes.
+
+    If the store is busy, a `patient` source returns nothing, and tries again at the next poll. Any
+    other waits for up to `WAIT_SECONDS`.
+    """
 
     def __init__(self, files: Files, path: str, feed: Feed, *, patient: bool) -> None:
         self.files = files
@@ -50,7 +56,7 @@ class FeedSource:
 
     def read(self, limit: int) -> bytes:
         while not self._pending:
-            lines = self._more()
+            lines = self._next_lines()
             if lines is None:
                 return b""
             self._pending = memoryview(lines)
@@ -63,17 +69,17 @@ class FeedSource:
         self._feed.rewind()
 
     def read_at(self, offset: int, size: int) -> bytes:
-        """The lines are not kept, as they hold no text to show."""
+        """Returns nothing. The lines are not kept, as they hold no text for the log view."""
         return b""
 
     def close(self) -> None:
         self._feed.close()
 
-    def _more(self) -> bytes | None:
+    def _next_lines(self) -> bytes | None:
         deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
-                return self._feed.more()
+                return self._feed.read_lines()
             except Replaced:
                 self.rewind()
                 raise
