@@ -1,4 +1,4 @@
-"""Reads a cell that is no plain number: one with a unit or a decimal comma, a date, a word."""
+"""Reads a cell that is not a plain number: a unit, a decimal comma, a date or a word."""
 
 from __future__ import annotations
 
@@ -13,25 +13,25 @@ from trainwatch.parsers.metrics import SPLITS
 from trainwatch.parsers.notes import Ending
 from trainwatch.parsers.numerals import parse_number
 
-#: In the long form, a record has one value, and a name for it under one of these.
+#: A file in the long form has one value in each record, as in `step,metric,value`. The value's
+#: label stands under one of `LABEL_KEYS`.
 VALUE_KEY, LABEL_KEYS = "value", ("metric", "key", "name", "tag", "metric_name")
 
-#: Keys whose truth value tells the split: if true, and if false.
+#: Keys whose truth value gives a record's split, each with the splits for true and for false.
 SPLIT_FLAGS = {
     **dict.fromkeys(("eval", "is_eval", "is_val", "validation"), ("val", "train")),
     **dict.fromkeys(("train", "is_train", "training", "is_training"), ("train", "val")),
 }
-#: Ray sets `done` in a trial's last record.
-RAY_KEYS, RAY_IS_DONE = (
-    {"done", "training_iteration"},
-    Ending("finished", text="Ray marks the trial as done"),
-)
+#: Ray's records have these keys, and `done` is true in a trial's last one.
+RAY_KEYS = {"done", "training_iteration"}
+RAY_IS_DONE = Ending("finished", text="Ray marks the trial as done")
 
 #: An East Asian keyboard may give these in place of digits and signs.
 _FROM_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
 _WITH_DECIMAL_COMMA = re.compile(
     r"'?([-+]?(?:\d{1,3}(?:[. \xa0\u202f]\d{3})+(?:,\d+)?|\d*,\d+(?:[eE][-+]?\d+)?))(?: ?%)?"
 )
+#: A separator is surely decimal after a lone 0, or before any number of digits other than three.
 _SURELY_A_COMMA = re.compile(r"'?[-+]?(?:0,\d+|[\d. \xa0\u202f]*\d,(?:\d\d?|\d{4,}|\d+[eE]\S+))")
 _SURELY_A_POINT = re.compile(r"'?[-+]?(?:0\.\d+|[\d,]*\.(?:\d\d?|\d{4,}|\d+[eE]\S+))")
 _DURATION = re.compile(
@@ -52,14 +52,17 @@ class Cell(NamedTuple):
 
 
 def decimal_sign(cells: Sequence[str]) -> str | None:
-    """None if these cells do not tell, as `1,234` and `1.234` do not."""
+    """The decimal sign that these cells show, or None if they could have either, like `1,234`."""
     if any(map(_SURELY_A_POINT.fullmatch, cells)):
         return "."
     return "," if any(map(_SURELY_A_COMMA.fullmatch, cells)) else None
 
 
 def seconds_in(duration: str) -> float | None:
-    """Of `1 day, 2:03:04` or `2h 3m 4s`."""
+    """The seconds in a duration such as `1 day, 2:03:04` or `2h 3m 4s`.
+
+    `2:03` gives None, as it could be hours or minutes.
+    """
     match = _DURATION.fullmatch(duration) if duration.count(":") != 1 else None
     if match is None or duration.isdigit():
         return None

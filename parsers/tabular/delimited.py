@@ -1,4 +1,4 @@
-"""CSV, TSV and files with semicolons. Lines that are no rows of the table are read as text."""
+"""CSV, TSV and files with semicolons. Lines that are not rows of the table are read as text."""
 
 from __future__ import annotations
 
@@ -29,24 +29,29 @@ from trainwatch.parsers.tabular.cells import (
     VALUE_KEY,
     read_cell,
 )
-from trainwatch.parsers.tabular.grid import Grid, Manner, split_cells
+from trainwatch.parsers.tabular.grid import Grid, RowLayout, split_cells
 
 _DELIMITERS = ",;\t"
 _HAS_A_DELIMITER = re.compile(rb"[,;\t]")
 #: A title or notes may stand above the header.
 _LINES_ABOVE_A_HEADER = 50
+#: A row has at least a counter and a value.
+_FEWEST_NUMBERS = 2
 _UNCLOSED = Skipped("lines from a quote that is never closed")
 _TOO_WIDE = Skipped("rows with more cells than the header has names")
 _GARBLED = Skipped("cells with other text beside their number")
 _SUMS = Skipped("rows that sum up the others")
+#: A row that begins with one of these words sums up the others, and is left out.
 _SUM_WORDS = frozenset(b"Total TOTAL total Sum Mean Average".split())
-#: In a first column of this name, `total` names a value.
+#: In a first column with one of these names, `total` is a label like any other and marks no sum.
 _NAMING_KEYS = (*LABEL_KEYS, "class", "type", "loss_type", "task")
 _PER_VALIDATION_BATCH = re.compile(r"(?:val|test).*_step(?:/|$)")
+#: The line ends inside a quoted cell.
 _OPENS_A_CELL = re.compile(rb'(?:^|[,;\t]) *"(?:[^"]|"")*$')
 _CELLS = Kind("cells")
+#: A quote that is still open after this many lines is taken for a stray one.
 _MOST_LINES_A_ROW = 1000
-#: Each cell is a Python object for a while.
+#: This bounds memory, as each cell is a Python object while its lines are parsed.
 _CELLS_AT_ONCE = 1 << 18
 
 
@@ -57,7 +62,7 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=256)
 def header_in(line: bytes, delimiters: str = _DELIMITERS) -> Header | None:
-    """The delimiter is the one that gives the most names."""
+    """The header that this line is, if any. Its delimiter is the one that gives the most names."""
     text = re.sub(r"^# ?(?=\w)", "", clean(line))
     delimiter = max(delimiters, key=lambda one: len(split_cells(text, one)))
     labels = tuple(printable(cell).strip() for cell in split_cells(text, delimiter))
@@ -73,6 +78,7 @@ def header_in(line: bytes, delimiters: str = _DELIMITERS) -> Header | None:
 
 
 def opens_a_table(head: bytes) -> bool:
+    """Whether one of the file's first lines is a header with a row of numbers below it."""
     if not any(delimiter in head for delimiter in _DELIMITERS.encode()):
         return False
     first = re.split(rb"[\r\n]+", head, maxsplit=2 * _LINES_ABOVE_A_HEADER)[:-1]
@@ -82,18 +88,18 @@ def opens_a_table(head: bytes) -> bool:
             below = map(clean, lines[at + 1 :])
             cells = next(csv.reader(below, delimiter=header.delimiter, skipinitialspace=True), [])
             numbers = sum(read_cell(cell, decimal_comma=True).value is not None for cell in cells)
-            if numbers >= 2 and len(cells) <= len(header.labels) + 1:
+            if numbers >= _FEWEST_NUMBERS and len(cells) <= len(header.labels) + 1:
                 return True
     return False
 
 
 class _Records(NamedTuple):
-    """Lines, of which each holds a whole record, however many lines its quoted cells take."""
+    """Whole records and their places. The lines of a quoted cell are joined into one text."""
 
     texts: list[bytes]
     offsets: Ints
     lines: Ints
-    #: Each one's line in the stretch; -1 if it began in an earlier one.
+    #: The index of each record's line in the stretch, or -1 if it was joined or has lost a quote.
     indices: Ints
 
     @classmethod
@@ -112,14 +118,19 @@ class _Records(NamedTuple):
 
 
 class DelimitedScanner:
-    """The delimiter is that of the first header, and the decimal sign the first that is sure."""
+    """Reads a table, in which a later header may change the columns.
+
+    The delimiter is that of the first header. The decimal sign is the first that a cell shows
+    beyond doubt.
+    """
 
     def __init__(self, dialect: Dialect, text: ShapeScanner) -> None:
         self._namer = ColumnNamer(dialect)
         self._text = text
         self._header: Header | None = None
         self._decimal_sign: str | None = None
-        #: The lines so far of a record whose quoted cell is still open, and its place.
+        #: The lines so far, the offset and the line number of a record whose quoted cell is still
+        #: open.
         self._open: tuple[tuple[bytes, ...], int, int] | None = None
 
     def scan(self, stretch: Stretch) -> Batch:
@@ -141,7 +152,7 @@ class DelimitedScanner:
         return batch
 
     def scan_unfinished(self, stretch: Stretch) -> Batch:
-        """Up to the last complete cell."""
+        """Reads a line that is still being written, up to its last complete cell."""
         end = stretch.data.rfind(self._header.delimiter.encode()) if self._header else -1
         if end < 0 or self._open:
             return Batch()
@@ -161,21 +172,25 @@ class DelimitedScanner:
         whole: list[tuple[bytes, int, int, int]] = []
         places = zip(records.offsets.tolist(), records.lines.tolist(), strict=True)
         for index, (text, (offset, line)) in enumerate(zip(records.texts, places, strict=True)):
-            is_odd = text.count(b'"') % 2
-            if self._open and self._shows_a_stray_quote(self._open[0], text):
-                whole += self._without_its_quote()
+            has_odd_quotes = text.count(b'"') % 2
+            if self._open and self._is_quote_stray(self._open[0], text):
+                whole += self._drop_stray_quote()
             if self._open:
                 parts, offset, line = self._open
-                self._open = None if is_odd else ((*parts, text), offset, line)
-                whole += [(b" ".join((*parts, text)), offset, line, -1)] if is_odd else []
-            elif is_odd and _OPENS_A_CELL.search(text):
+                self._open = None if has_odd_quotes else ((*parts, text), offset, line)
+                whole += [(b" ".join((*parts, text)), offset, line, -1)] if has_odd_quotes else []
+            elif has_odd_quotes and _OPENS_A_CELL.search(text):
                 self._open = ((text,), offset, line)
             else:
                 whole.append((text, offset, line, index))
         return _Records.of(whole)
 
-    def _shows_a_stray_quote(self, parts: tuple[bytes, ...], line: bytes) -> bool:
-        """A script that writes its own rows may not escape a quote. The next row then shows it."""
+    def _is_quote_stray(self, parts: tuple[bytes, ...], line: bytes) -> bool:
+        """Whether the quote that is open in `parts` began no quoted cell, judging by the next line.
+
+        A script that writes its own rows may not escape a quote, as in `1,2.5,"Hi`. The next line
+        is then a whole row, and not the rest of a cell.
+        """
         if len(parts) >= _MOST_LINES_A_ROW or sum(map(len, parts)) >= MAX_LINE_BYTES:
             return True
         opening = parts[0].partition(b'"')[0].rstrip(b" ")
@@ -183,21 +198,25 @@ class DelimitedScanner:
         before = opening.split(delimiter)[:-1]
         cells = line.split(delimiter)
         is_as_wide = len(cells) >= len(parts[0].split(delimiter)) - 1 >= max(1, len(before))
-        # Its cells are numbers wherever those before the quote are.
-        numbered = [
+        # A next row has numbers in the columns that had them before the quote.
+        numeric_columns = [
             at for at, cell in enumerate(before) if CELL_VALUE.fullmatch(clean(cell).strip())
         ]
         is_alike = is_as_wide and all(
-            CELL_VALUE.fullmatch(clean(cells[at]).strip()) for at in numbered
+            CELL_VALUE.fullmatch(clean(cells[at]).strip()) for at in numeric_columns
         )
-        return is_alike and bool(numbered)
+        return is_alike and bool(numeric_columns)
 
-    def _without_its_quote(self) -> list[tuple[bytes, int, int, int]]:
+    def _drop_stray_quote(self) -> list[tuple[bytes, int, int, int]]:
+        """Close the open record, and return its first line without quotes."""
         opened, self._open = self._open, None
         return [(opened[0][0].replace(b'"', b""), *opened[1:], -1)] if opened else []
 
     def _read_up_to_a_header(self, records: _Records, is_text: Flags, batch: Batch) -> int:
-        """Marks the lines that are no rows, and gives how many it has dealt with."""
+        """Reads records until a new header, and returns how many lines that took, with the header.
+
+        The lines that are not rows are marked in `is_text`.
+        """
         header, count = self._header, len(is_text)
         if header is None:
             headers = ((at, header_in(text)) for at, text in enumerate(records.texts))
@@ -205,7 +224,7 @@ class DelimitedScanner:
             is_text[:stop] = True
             return min(stop + 1, count)
         grid = Grid(records.texts, header.delimiter, len(header.labels), self._decimal_sign)
-        is_row, stop = present(grid.values).sum(axis=0) >= 2, count
+        is_row, stop = present(grid.values).sum(axis=0) >= _FEWEST_NUMBERS, count
         for at in np.flatnonzero(~is_row).tolist():
             new = header_in(records.texts[at], header.delimiter) if records.texts[at] else None
             is_text[at] = new is None
@@ -214,7 +233,9 @@ class DelimitedScanner:
                 is_row[at:] = False
                 break
         self._decimal_sign = grid.sign if grid.sign_from < stop else self._decimal_sign
-        batch.notes += [records.noted(at, _GARBLED) for at in _garbled(grid, header) if at < stop]
+        batch.notes += [
+            records.noted(at, _GARBLED) for at in _garbled_lines(grid, header) if at < stop
+        ]
         self._read_rows(grid, header.labels, records, is_row, batch)
         return min(stop + 1, count)
 
@@ -237,42 +258,47 @@ class DelimitedScanner:
             ]
         is_row = is_row & ~(grid.is_too_wide | is_a_sum | _is_of_a_validation_batch(grid, labels))
         places = Rows(_CELLS, records.offsets, records.lines, {})
-        for manner, own in _by_manner(grid, is_row):
-            if rows := self._named(grid, labels, manner, places, own):
+        for layout, own in _by_layout(grid, is_row):
+            if rows := self._series_rows(grid, labels, layout, places, own):
                 batch.add(rows)
 
-    def _named(
-        self, grid: Grid, labels: tuple[str, ...], manner: Manner, places: Rows, own: Flags
+    def _series_rows(
+        self, grid: Grid, labels: tuple[str, ...], layout: RowLayout, places: Rows, own: Flags
     ) -> Rows | None:
+        """The lines in `own`, which share a layout, with their columns named as series."""
         which = slice(None) if own.all() else own
         cells = {value_at(at): column[which] for at, column in enumerate(grid.values)}
-        cells |= {total_at(at): grid.totals[at][which] for at in manner.fractions}
+        cells |= {total_at(at): grid.totals[at][which] for at in layout.fractions}
         places = places.adding({TIME: grid.times}) if present(grid.times).any() else places
-        if manner.label:
+        if layout.label:
             labels = tuple(
-                manner.label if label.lower() == VALUE_KEY else label for label in labels
+                layout.label if label.lower() == VALUE_KEY else label for label in labels
             )
-        tokens = column_tokens(labels, manner.fractions, manner.gigabytes)
-        return self._namer.named(places.take(which), tokens, cells, split=manner.split)
+        tokens = column_tokens(labels, layout.fractions, layout.gigabytes)
+        return self._namer.named(places.take(which), tokens, cells, split=layout.split)
 
 
-def _garbled(grid: Grid, header: Header) -> Iterator[int]:
-    """The line of each step or metric that was not read, in a line that has other numbers."""
+def _garbled_lines(grid: Grid, header: Header) -> Iterator[int]:
+    """The line of each step or metric that could not be read, if that line has other numbers."""
     for column, lines in grid.garbled.items():
         if names_a_counter_or_metric(header.labels[column]):
             yield from (at for at in lines if present(grid.values[:, at]).any())
 
 
-def _by_manner(grid: Grid, is_row: Flags) -> Iterator[tuple[Manner, Flags]]:
-    codes = {manner: code for code, manner in enumerate({Manner(), *grid.manners.values()})}
-    by_line = np.full(len(is_row), codes[Manner()])
-    by_line[list(grid.manners)] = [codes[manner] for manner in grid.manners.values()]
-    every = ((manner, is_row & (by_line == codes[manner])) for manner in sorted(codes))
-    return ((manner, own) for manner, own in every if own.any())
+def _by_layout(grid: Grid, is_row: Flags) -> Iterator[tuple[RowLayout, Flags]]:
+    """Each layout that occurs, with the rows that have it."""
+    codes = {layout: code for code, layout in enumerate({RowLayout(), *grid.layouts.values()})}
+    by_line = np.full(len(is_row), codes[RowLayout()])
+    by_line[list(grid.layouts)] = [codes[layout] for layout in grid.layouts.values()]
+    every = ((layout, is_row & (by_line == codes[layout])) for layout in sorted(codes))
+    return ((layout, own) for layout, own in every if own.any())
 
 
 def _is_of_a_validation_batch(grid: Grid, labels: tuple[str, ...]) -> Flags:
-    """Lightning writes these rows with a step that counts the validations' batches."""
+    """Which rows are Lightning's for single validation batches, such as `val_loss_step`.
+
+    Their `step` counts validation batches, so it would look like a restart.
+    """
     is_lightning = "step" in labels
     per_batch = [is_lightning and bool(_PER_VALIDATION_BATCH.match(label)) for label in labels]
     return np.asarray(present(grid.values[per_batch]).any(axis=0))

@@ -17,7 +17,10 @@ from trainwatch.parsers.tabular.cells import Cell, decimal_sign, read_cell
 
 _TRUE, _FALSE = frozenset(b"True true TRUE".split()), frozenset(b"False false FALSE".split())
 _NOTHING = Cell()
+#: A cell such as `about 2.3`, which is reported because its number is lost.
 _NUMBER_AMONG_TEXT = re.compile(rb"\D{0,12}\d[\d.\0]*\D{0,12}")
+#: In a line that the `csv` module refuses, quoted cells this long are emptied.
+_LONG_QUOTED_CELL = 40
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -25,24 +28,31 @@ def split_cells(line: str, delimiter: str) -> list[str]:
         return line.split(delimiter)
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:  # A cell is over the module's limit of 128 KiB, and so is no number.
-        return re.sub(r'"[^"]*"', lambda cell: cell[0][1:-1] * (len(cell[0]) < 40), line).split(
-            delimiter
-        )
+    except csv.Error:  # A cell is over the module's limit of 128 KiB, and so is not a number.
+        return re.sub(r'"[^"]*"', _unquoted_if_short, line).split(delimiter)
 
 
-class Manner(NamedTuple):
-    """A row's split, and its columns that hold `n/total` or gigabytes."""
+def _unquoted_if_short(cell: re.Match[str]) -> str:
+    return cell[0][1:-1] if len(cell[0]) < _LONG_QUOTED_CELL else ""
+
+
+class RowLayout(NamedTuple):
+    """What changes the meaning of a row's cells. Rows with equal layouts are named together."""
 
     split: str = ""
+    #: The columns that hold `n/total`.
     fractions: tuple[int, ...] = ()
+    #: The columns that hold a size such as `7.9G`.
     gigabytes: tuple[int, ...] = ()
-    #: In a file with one value a row: the name of that value.
+    #: In the long form, the label of the row's one value.
     label: str = ""
 
 
 class Grid:
-    """`values` has one row for each column of the file. `sign` is the decimal sign, if known."""
+    """Parses some lines at once. `values[column, line]` is a cell's number, or missing.
+
+    `sign` is the decimal sign, if earlier lines have shown it.
+    """
 
     def __init__(self, lines: list[bytes], delimiter: str, width: int, sign: str | None) -> None:
         self._delimiter, self._width, self._count = delimiter, width, len(lines)
@@ -52,28 +62,29 @@ class Grid:
         self.values: Floats = np.ascontiguousarray(values.T)
         self.totals: dict[int, Floats] = defaultdict(lambda: missing(len(lines)))
         self.times = missing(len(lines))
-        #: For a column, the lines in which it holds a number among other text.
+        #: For each column, the lines in which it holds a number among other text.
         self.garbled: dict[int, list[int]] = defaultdict(list)
-        #: For the lines that are not plain.
-        self.manners: dict[int, Manner] = {}
+        #: The layout of each line that does not have the default one.
+        self.layouts: dict[int, RowLayout] = {}
         #: The first line that shows the decimal sign, and that sign.
         self.sign_from, self.sign = (0, sign) if sign else self._first_sign()
-        self._read_odd_cells()
+        self._read_other_cells()
 
     def has_one_of(self, column: int, words: frozenset[bytes]) -> Flags:
+        """For each line, whether its cell in this column is one of the words."""
         cells = self._cells[column :: self._width]
         return np.fromiter(map(words.__contains__, cells), bool, self._count)
 
     def take_splits_from(self, column: int, if_true: str, if_false: str) -> bool:
-        """False if the column holds no truth values."""
+        """Set the lines' splits from a column of truth values. Returns whether it has any."""
         for split, words in ((if_true, _TRUE), (if_false, _FALSE)):
             for at in np.flatnonzero(self.has_one_of(column, words)).tolist():
-                self.manners[at] = self.manners.get(at, Manner())._replace(split=split)
+                self.layouts[at] = self.layouts.get(at, RowLayout())._replace(split=split)
         return bool(self.has_one_of(column, _TRUE | _FALSE).any())
 
     def take_labels_from(self, column: int) -> None:
         for at, cell in enumerate(self._cells[column :: self._width]):
-            self.manners[at] = self.manners.get(at, Manner())._replace(label=clean(cell).strip())
+            self.layouts[at] = self.layouts.get(at, RowLayout())._replace(label=clean(cell).strip())
 
     def _split(self, lines: list[bytes], delimiter: str) -> list[bytes]:
         """Every line's cells in one list, each line filled up or cut to the header's width."""
@@ -99,35 +110,39 @@ class Grid:
                 return at, sign
         return self._count, None
 
-    def _read_odd_cells(self) -> None:
-        is_odd = ~present(self.values)
-        if self.sign == ",":  # `1.234` is then a whole number
-            is_odd[:, self.sign_from :] |= np.isfinite(self.values[:, self.sign_from :])
-        for column in np.flatnonzero(is_odd.any(axis=1)).tolist():
+    def _read_other_cells(self) -> None:
+        """Read, one at a time, the cells that `try_array` could not read or may have misread."""
+        is_unread = ~present(self.values)
+        if self.sign == ",":  # With a decimal comma, `1.234` is a whole number.
+            is_unread[:, self.sign_from :] |= np.isfinite(self.values[:, self.sign_from :])
+        for column in np.flatnonzero(is_unread.any(axis=1)).tolist():
             cells = self._cells[column :: self._width]
             is_filled = np.fromiter(map(bool, cells), bool, self._count)
-            for at in np.flatnonzero(is_odd[column] & is_filled).tolist():
+            for at in np.flatnonzero(is_unread[column] & is_filled).tolist():
                 has_comma = self.sign == "," if at >= self.sign_from else self._may_have_comma(at)
                 has_comma &= at >= self.sign_from or b"," in cells[at]
                 cell = read_cell(clean(cells[at]), decimal_comma=has_comma)
                 if cell == _NOTHING and _NUMBER_AMONG_TEXT.fullmatch(cells[at]):
                     self.garbled[column].append(at)
-                self._take(cell, column, at)
+                self._store(cell, column, at)
 
     def _may_have_comma(self, at: int) -> bool:
-        """Until the sign shows, `1,234` is a decimal among semicolons, or beside no point."""
+        """Whether to read `1,234` as a decimal in a line before the decimal sign is known.
+
+        It is one if the delimiter is a semicolon, or if no cell of the line has a point.
+        """
         cells = self._cells[at * self._width : (at + 1) * self._width]
         return self._delimiter == ";" or not any(b"." in cell for cell in cells)
 
-    def _take(self, cell: Cell, column: int, at: int) -> None:
+    def _store(self, cell: Cell, column: int, at: int) -> None:
         self.values[column, at] = MISSING if cell.value is None else cell.value
         if cell.time is not None:
             self.times[at] = cell.time
         if cell.total is not None:
             self.totals[column][at] = cell.total
         if cell.total is not None or cell.is_gigabytes or cell.split:
-            split, fractions, gigabytes, _ = self.manners.get(at, Manner())
-            self.manners[at] = Manner(
+            split, fractions, gigabytes, _ = self.layouts.get(at, RowLayout())
+            self.layouts[at] = RowLayout(
                 split or cell.split,
                 fractions + (column,) * (cell.total is not None),
                 gigabytes + (column,) * cell.is_gigabytes,

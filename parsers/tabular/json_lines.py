@@ -1,13 +1,18 @@
-"""JSON Lines. Lines that are no JSON objects are read as text."""
+"""JSON Lines. Lines that are not JSON objects are read as text.
+
+For speed, objects are not handled one at a time. They are grouped by their *form*, which is their
+keys and the *sort* of value under each: a number, a date, a split's name and so on. Each group is
+then named once, and its values become columns.
+"""
 
 from __future__ import annotations
 
 import copy
 import json
 import re
-import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -40,19 +45,25 @@ from trainwatch.parsers.tabular.cells import (
 )
 
 _FIRST_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{ ?"[^\n]*\}\r?\n')
+#: Detection is given about this much of a file.
+_HEAD_BYTES = 1 << 16
 _OBJECTS = Kind("objects")
 _NUMBERS = frozenset({int, float})
+#: A longer string is not tried as a number, a date or a label.
 _LONGEST_NUMBER_TEXT = 40
-#: Objects take many times the memory of their text, so they are made a part at a time.
+#: A larger integer may not fit in a float.
+_LARGEST_NUMBER = 1e308
+#: Parsed objects take many times the memory of their text, so this much is parsed at a time.
 _PART_BYTES = 1 << 20
-#: Objects of further forms are read as text, whose reader bounds what ever new names can cost.
+#: Objects of any further form are read as text. The text reader has its own limits for a file whose
+#: keys keep changing.
 _MAX_FORMS = 100
 _printable = lru_cache(maxsize=8192)(printable)
 
 
 def opens_json_lines(head: bytes) -> bool:
-    # A first line longer than the head must do without its end.
-    is_wide = b"\n" not in head and len(head) >= 1 << 16 and head.startswith(b'{"')
+    # If the first line is longer than the head, its start alone must decide.
+    is_wide = b"\n" not in head and len(head) >= _HEAD_BYTES and head.startswith(b'{"')
     return is_wide or _FIRST_OBJECT.match(head) is not None
 
 
@@ -68,7 +79,7 @@ def _load(line: bytes) -> Any:
         return orjson.loads(line)
     except orjson.JSONDecodeError:
         pass
-    # Python writes NaN and Infinity, which are no JSON.
+    # orjson refuses NaN and Infinity, which Python's own module writes and reads.
     try:
         return json.loads(line) if line.lstrip(b"\xef\xbb\xbf \t").startswith(b"{") else None
     except (ValueError, RecursionError):
@@ -76,6 +87,8 @@ def _load(line: bytes) -> Any:
 
 
 class _Leaf(NamedTuple):
+    """The numbers that a group's objects have under one key. `parents` are the keys around it."""
+
     parents: tuple[str, ...]
     key: str
     values: Floats
@@ -84,14 +97,14 @@ class _Leaf(NamedTuple):
 
 
 class _Group(NamedTuple):
-    """Objects with the same keys, and the same sort of value under each."""
+    """Objects of one form. `members` are the indices of their lines in the stretch."""
 
     members: Ints
     leaves: list[_Leaf]
     split: str = ""
     times: Floats | None = None
     is_too_deep: bool = False
-    #: In a file with one value a line: the name of that value.
+    #: In the long form, the label of the objects' one value.
     label: str = ""
 
     def take(self, rows: Ints) -> _Group:
@@ -105,6 +118,19 @@ class _Group(NamedTuple):
         return self._replace(members=self.members[rows], leaves=leaves, times=times)
 
 
+@dataclass
+class _Scan:
+    """What has been found so far in one stretch. Lines are given by their index in it."""
+
+    #: The offset and number of every line.
+    places: Rows
+    batch: Batch = field(default_factory=Batch)
+    rows: dict[Kind, list[Rows]] = field(default_factory=lambda: defaultdict(list))
+    text_lines: list[int] = field(default_factory=list)
+    #: The lines that are the first to have their keys.
+    first_lines: list[int] = field(default_factory=list)
+
+
 class JsonLinesScanner:
     def __init__(self, dialect: Dialect, text: ShapeScanner) -> None:
         self._namer = ColumnNamer(dialect)
@@ -112,57 +138,63 @@ class JsonLinesScanner:
         self._forms: set[tuple[object, ...]] = set()
 
     def scan(self, stretch: Stretch) -> Batch:
-        batch, spans, lines = Batch(), line_spans(stretch), lines_of(stretch)
-        places = Rows(_OBJECTS, spans.starts + stretch.offset, spans.numbers, {})
-        as_text: list[int] = []
-        firsts: list[int] = []
-        parts: dict[Kind, list[Rows]] = defaultdict(list)
+        spans, lines = line_spans(stretch), lines_of(stretch)
+        scan = _Scan(Rows(_OBJECTS, spans.starts + stretch.offset, spans.numbers, {}))
         edges = np.flatnonzero(np.diff(spans.starts // _PART_BYTES)) + 1
         for part in np.split(np.arange(len(lines)), edges):
             objects = _load_all(lines[part[0] : part[-1] + 1])
             for keys, members in _by_keys(objects).items():
-                is_new = keys not in self._forms
-                if keys is None or not self._is_a_record(keys):
-                    as_text += part[members].tolist()
-                    continue
-                if RAY_KEYS.issubset(keys):
-                    done = places.take(part[[at for at in members if objects[at]["done"] is True]])
-                    batch.notes += _on_each(done, RAY_IS_DONE)
-                firsts += [part[members[0]]] * is_new
-                start = _Group(part[members], [])
-                for group in _with_leaves(start, (), keys, [objects[at] for at in members]):
-                    if not self._has_room_for(tuple(leaf[:2] for leaf in group.leaves)):
-                        as_text += group.members.tolist()
-                    elif rows := self._named(group, places.take(group.members), batch):
-                        parts[rows.kind].append(rows)
-        for same in parts.values():
-            batch.put(merge_rows(same))
-        batch.extend(self._text.scan(stretch, only=np.array(sorted(as_text), np.int64)))
-        # The first object of each form may show a known trainer, or hold settings and a total.
-        as_text_too = np.array(sorted(set(firsts).difference(as_text)), np.int64)
-        notes = self._text.scan(stretch, only=as_text_too).notes
+                self._read_objects(keys, [objects[at] for at in members], part[members], scan)
+        batch = scan.batch
+        for same_kind in scan.rows.values():
+            batch.put(merge_rows(same_kind))
+        batch.extend(self._text.scan(stretch, only=np.array(sorted(scan.text_lines), np.int64)))
+        # The first object with each set of keys is also read as text, for its notes alone. It may
+        # identify a known trainer, or hold settings and a total.
+        firsts = np.array(sorted(set(scan.first_lines).difference(scan.text_lines)), np.int64)
+        notes = self._text.scan(stretch, only=firsts).notes
         batch.notes += [noted for noted in notes if noted.note != TOO_DEEP]
         batch.notes.sort(key=lambda noted: noted.offset)
         return batch
 
     def scan_unfinished(self, stretch: Stretch) -> Batch:
-        twin = copy.copy(self)
-        twin._forms = set(self._forms)
-        return twin.scan(stretch) if isinstance(_load(stretch.data), dict) else Batch()
+        scratch = copy.copy(self)
+        scratch._forms = set(self._forms)
+        return scratch.scan(stretch) if isinstance(_load(stretch.data), dict) else Batch()
 
     def finish(self) -> Batch:
         return Batch()
+
+    def _read_objects(
+        self, keys: tuple[str, ...] | None, objects: list[Any], lines: Ints, scan: _Scan
+    ) -> None:
+        """Reads objects that have the same keys. `keys` is None for lines that are no objects."""
+        is_new = keys not in self._forms
+        if keys is None or not self._is_a_record(keys):
+            scan.text_lines += lines.tolist()
+            return
+        if is_new:
+            scan.first_lines.append(int(lines[0]))
+        if RAY_KEYS.issubset(keys):
+            done = lines[[one["done"] is True for one in objects]]
+            scan.batch.notes += _on_each(scan.places.take(done), RAY_IS_DONE)
+        for group in _with_leaves(_Group(lines, []), (), keys, objects):
+            if not self._has_room_for(tuple(leaf[:2] for leaf in group.leaves)):
+                scan.text_lines += group.members.tolist()
+            elif rows := self._series_rows(group, scan.places.take(group.members), scan.batch):
+                scan.rows[rows.kind].append(rows)
 
     def _is_a_record(self, keys: tuple[str, ...]) -> bool:
         are_settings = vocabulary.are_settings(keys) or keys[:1] in [("config",), ("args",)]
         return not are_settings and self._has_room_for(keys)
 
     def _has_room_for(self, form: tuple[object, ...]) -> bool:
+        """Whether the form is within `_MAX_FORMS`. A new one is remembered if there is room."""
         if len(self._forms) < _MAX_FORMS:
             self._forms.add(form)
         return form in self._forms
 
-    def _named(self, group: _Group, rows: Rows, batch: Batch) -> Rows | None:
+    def _series_rows(self, group: _Group, rows: Rows, batch: Batch) -> Rows | None:
         if group.is_too_deep:
             batch.notes += _on_each(rows, TOO_DEEP)
         items, cells = [], {}
@@ -182,8 +214,7 @@ def _on_each(rows: Rows, note: Note) -> list[Noted]:
 
 
 def _by_keys(objects: Sequence[Any]) -> dict[tuple[str, ...] | None, list[int]]:
-    if {*map(type, objects)} == {dict} and all(map(tuple(objects[0]).__eq__, map(tuple, objects))):
-        return {tuple(objects[0]): list(range(len(objects)))}
+    """The indices of the objects with each set of keys, and under None those of other values."""
     found: dict[tuple[str, ...] | None, list[int]] = defaultdict(list)
     for at, one in enumerate(objects):
         found[tuple(one) if type(one) is dict else None].append(at)
@@ -193,12 +224,13 @@ def _by_keys(objects: Sequence[Any]) -> dict[tuple[str, ...] | None, list[int]]:
 def _with_leaves(
     group: _Group, parents: tuple[str, ...], keys: tuple[str, ...], objects: Sequence[Any]
 ) -> Iterator[_Group]:
-    """Adds the objects' values to a group. Where they differ in sort, the group comes apart."""
+    """Adds the objects' values to the group, and splits it where their sorts differ."""
     flat = list(chain.from_iterable(map(dict.values, objects)))
     pending = [(group, np.arange(len(objects)))]
     for index, key in enumerate(map(_printable, keys)):
         column = flat[index :: len(keys)]
-        if not _may_count(key) and (values := _if_all_numbers(column)) is not None:
+        if not _may_be_a_counter(key) and _NUMBERS.issuperset(map(type, column)):
+            values = _as_floats(column)
             for own, rows in pending:
                 own.leaves.append(
                     _Leaf(parents, key, values if len(pending) == 1 else values[rows])
@@ -207,21 +239,24 @@ def _with_leaves(
         pending = [
             (part, rows[np.searchsorted(own.members, part.members)])
             for own, rows in pending
-            for part in _with_odd_leaf(
+            for part in _with_mixed_leaf(
                 own, parents, key, [column[at] for at in rows.tolist()], has_value=VALUE_KEY in keys
             )
         ]
     return (own for own, _ in pending)
 
 
-def _with_odd_leaf(
+def _with_mixed_leaf(
     group: _Group, parents: tuple[str, ...], key: str, column: list[Any], *, has_value: bool
 ) -> Iterator[_Group]:
+    """Adds one key whose values are counters, or not all numbers. Gives a group for each sort."""
     if {*map(type, column)} == {int}:
         group.leaves.append(_Leaf(parents, key, _as_floats(column), is_whole=True))
         yield group
         return
-    items = [_item(value, key if has_value or key not in LABEL_KEYS else "") for value in column]
+    items = [
+        _classify(value, key if has_value or key not in LABEL_KEYS else "") for value in column
+    ]
     sorts: dict[object, list[int]] = defaultdict(list)
     for at, (sort, _) in enumerate(items):
         sorts[sort].append(at)
@@ -235,37 +270,42 @@ def _with_odd_leaf(
             yield part._replace(is_too_deep=True)
 
 
-def _item(value: Any, key: str) -> tuple[object, Cell]:
-    """A value's sort, which for an object is its keys, and its numbers."""
+def _classify(value: Any, key: str) -> tuple[object, Cell]:
+    """A value's sort, and its numbers. The sort of an object is the tuple of its keys."""
     if isinstance(value, list) and value and type(value[0]) in _NUMBERS:
-        value = value[0]  # COCO's list begins with the mAP
+        value = value[0]  # COCO's list of scores begins with the mAP.
     if isinstance(value, bool) and key in SPLIT_FLAGS:
         return SPLIT_FLAGS[key][not value], Cell()
     if isinstance(value, dict):
         return tuple(value), Cell()
     if type(value) in _NUMBERS:
-        is_whole = type(value) is int and _may_count(key)
+        is_whole = type(value) is int and _may_be_a_counter(key)
         return "whole" if is_whole else "number", Cell(float(_as_floats([value])[0]))
-    if not isinstance(value, str) or len(value) > _LONGEST_NUMBER_TEXT:
-        return "nothing", Cell()
+    if isinstance(value, str) and len(value) <= _LONGEST_NUMBER_TEXT:
+        return _classify_text(value, key)
+    return "nothing", Cell()
+
+
+def _classify_text(text: str, key: str) -> tuple[str, Cell]:
     if key in LABEL_KEYS:
-        return f"label {printable(value)}", Cell()
-    if key == "elapsed_time" and (seconds := seconds_in(value)) is not None:
+        return f"label {printable(text)}", Cell()
+    if key == "elapsed_time" and (seconds := seconds_in(text)) is not None:
         return "seconds", Cell(seconds)
-    cell = read_cell(value, decimal_comma=False)
+    cell = read_cell(text, decimal_comma=False)
     if cell.total is not None:
         return "fraction", cell
-    if cell.value is not None and not value.endswith("s"):
-        return "whole" if value.isdigit() and _may_count(key) else "number", cell
+    if cell.value is not None and not text.endswith("s"):
+        return "whole" if text.isdigit() and _may_be_a_counter(key) else "number", cell
     if cell.time is not None:
         return "date", cell
-    split = vocabulary.split_in(vocabulary.words_of(value)) if key in SPLIT_KEYS else ""
+    split = vocabulary.split_in(vocabulary.words_of(text)) if key in SPLIT_KEYS else ""
     return split or "nothing", Cell()
 
 
 def _with_cells(
     group: _Group, parents: tuple[str, ...], key: str, cells: list[Cell], sort: str
 ) -> _Group:
+    """Adds one key's cells, all of one sort, as the group's label, times, split or a leaf."""
     if sort == "nothing":
         return group
     if sort.startswith("label "):
@@ -281,26 +321,16 @@ def _with_cells(
     return group
 
 
-def _if_all_numbers(column: list[Any]) -> Floats | None:
-    try:
-        values = np.frombuffer(struct.pack(f"{len(column)}d", *column))
-    except struct.error:
-        return None
-    # `true` and `false` pass for 1 and 0.
-    may_be_flags = ((values == 0) | (values == 1)).any()
-    return None if may_be_flags and bool in map(type, column) else values
-
-
 def _as_floats(numbers: Sequence[float]) -> Floats:
     try:
         return np.array(numbers, np.float64)
     except OverflowError:
-        return np.array([n if abs(n) < 1e308 else MISSING for n in numbers], np.float64)
+        return np.array([n if abs(n) < _LARGEST_NUMBER else MISSING for n in numbers], np.float64)
 
 
 @lru_cache(maxsize=8192)
-def _may_count(key: str) -> bool:
-    """Only under such a key does it matter whether a number is whole."""
+def _may_be_a_counter(key: str) -> bool:
+    """Whether the key may name a counter. Only then does it matter if its numbers are whole."""
     words = vocabulary.words_of(key)
     is_an_index = "_".join(words) in vocabulary.VAGUE_COUNTERS | WHOLE_TRAININGS
     return (
