@@ -17,7 +17,6 @@ from trainwatch.core.errors import TrainwatchError
 
 if TYPE_CHECKING:
     from trainwatch.core.alerts.alerter import Alerter
-    from trainwatch.core.discovery.walking import Gap
 
 
 def _chosen_kinds(_: click.Context, __: click.Parameter, lists: Sequence[str]) -> list[str] | None:
@@ -65,6 +64,8 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class AlertOptions:
+    """The values of the alert options. None means that the option was not given."""
+
     command: str | None
     webhook: WebhookUrl | None
     wanted: Sequence[str] | None
@@ -95,7 +96,7 @@ class AlertOptions:
 
 
 def takes_alert_options(command: Command) -> Command:
-    """Gives a command these options as `alerts`."""
+    """Adds the alert options to a command, which receives them as its argument `alerts`."""
 
     @functools.wraps(command)
     def with_alerts(**values: Any) -> int:
@@ -107,8 +108,3 @@ def takes_alert_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         decorated = option(decorated)
     return decorated
-
-
-def unread_places(gaps: Sequence[Gap]) -> list[TrainwatchError]:
-    """Those in which a run may be hidden."""
-    return [TrainwatchError(gap.message) for gap in gaps if gap.serious]

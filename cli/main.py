@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -21,22 +22,28 @@ from trainwatch.cli.commands.plot import plot
 from trainwatch.cli.commands.report import report
 from trainwatch.cli.commands.summary import summary
 from trainwatch.cli.commands.watch import watch
-from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_message
+from trainwatch.cli.signals import SIGNAL_EXIT_BASE
 from trainwatch.core.errors import TrainwatchError
 
-_INTERRUPTED = 130
-#: Before these were commands, `trainwatch report` watched a folder of that name. It still does.
-_YIELD_TO_PATHS = ("compare", "plot", "report")
-_ALLOCATIONS_A_COLLECTION = 20_000
+_EXIT_INTERRUPTED = SIGNAL_EXIT_BASE + signal.SIGINT
+#: In version 0.1.0 these were not commands, so `trainwatch report` watched a folder of that name.
+#: To keep that working, a path that exists wins when it is the only argument.
+_COMMANDS_THAT_MAY_BE_PATHS = ("compare", "plot", "report")
+#: Importing creates many objects and no garbage, so Python's default of 700 only slows the start.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _WatchByDefault(click.Group):
     """`trainwatch run/train.log` means `trainwatch watch run/train.log`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        own = (*self.commands, "-h", "--help", "--version")
-        is_a_path = len(args) == 1 and args[0] in _YIELD_TO_PATHS and os.path.exists(args[0])
-        is_a_command = args and args[0] in own and (ctx.resilient_parsing or not is_a_path)
+        # `resilient_parsing` is set during shell completion, when the arguments are unfinished.
+        known_words = (*self.commands, "-h", "--help", "--version")
+        is_a_path = (
+            len(args) == 1 and args[0] in _COMMANDS_THAT_MAY_BE_PATHS and os.path.exists(args[0])
+        )
+        is_a_command = args and args[0] in known_words and (ctx.resilient_parsing or not is_a_path)
         if not is_a_command and (args or not ctx.resilient_parsing):
             args = ["watch", *args]
         return super().parse_args(ctx, args)
@@ -44,7 +51,8 @@ class _WatchByDefault(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:  # click would exit with status 1, which means trouble here
+        except BrokenPipeError:
+            # click would exit with status 1, which here means that a run is in trouble.
             _discard_output()
             return 0
 
@@ -84,11 +92,11 @@ def trainwatch() -> None:
 
 
 def main() -> NoReturn:
-    # numpy would start a thread for each core, and login nodes have many cores and few threads.
+    # numpy would start a thread for each core. Login nodes have many cores, and often limit how
+    # many threads a user may start.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
-    # Importing makes many objects and no garbage, so the default of 700 only slows the start.
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
@@ -102,23 +110,23 @@ def _run() -> int:
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         command = context.command_path.removesuffix(" watch") if context else "trainwatch"
-        complain(f"{' '.join(error.format_message().split())}\nSee `{command} --help`.")
-        return BAD_INPUT
+        print_message(f"{' '.join(error.format_message().split())}\nSee `{command} --help`.")
+        return EXIT_BAD_INPUT
     except TrainwatchError as error:
-        complain(str(error))
-        return BAD_INPUT
+        print_message(str(error))
+        return EXIT_BAD_INPUT
     except (click.Abort, KeyboardInterrupt):
-        return _INTERRUPTED
+        return _EXIT_INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return 0
     except OSError as error:
-        complain(f"{error.filename or 'the output'}: {error.strerror}.")
+        print_message(f"{error.filename or 'the output'}: {error.strerror}.")
         _discard_output()
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     return int(status or 0)
 
 
 def _discard_output() -> None:
-    """Otherwise Python fails once more, and loudly, as it flushes at exit."""
+    """Points stdout at /dev/null, or Python would print a traceback when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,4 @@
-"""What the commands that compare runs share."""
+"""The options and the reading that `compare`, `plot`, `report` and `best --across` share."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trainwatch.cli.options import Request, report_problems
+from trainwatch.cli.problems import report_problems
+from trainwatch.cli.request import Request
 
 if TYPE_CHECKING:
     from trainwatch.core.live.once import Outcome
@@ -28,7 +29,7 @@ where_option = click.option(
 
 
 def read_to_compare(request: Request) -> Outcome:
-    """Read everything, and report each source that could not be read."""
+    """Reads everything, and reports each source that could not be read."""
     from trainwatch.core.reports.sweep_reading import read_sweep
 
     outcome = read_sweep(request.watchlist, request.options)

@@ -23,6 +23,9 @@ from trainwatch.core.reports.leaderboard import as_json
 from trainwatch.core.reports.summary import summarize
 from trainwatch.core.reports.sweep_reading import leaderboard_with_processes, read_sweep
 
+#: A stall changes no file, so `follow` also looks at the runs this often.
+_WAIT_FOR_CHANGES_SECONDS = 0.25
+
 
 class Series(NamedTuple):
     """A metric's points, in rising order of step."""
@@ -75,7 +78,8 @@ def _options(
     format: str | None, metric: str | None, direction: str | None, *, separate: bool = False
 ) -> ReadOptions:
     options = ReadOptions(format, metric, direction=direction, separate=separate)
-    options.first_format()  # a mistake is reported as such, and not as a fault of some file
+    # This checks the options, so that a mistake in them is not blamed on the first file.
+    options.first_format()
     return options
 
 
@@ -93,6 +97,7 @@ def read_all(
 
 
 def _runs_of(outcome: Outcome) -> list[Snapshot]:
+    """Raises if a source could not be read, and warns of a folder that could not be searched."""
     if outcome.problems:
         raise outcome.problems[0]
     for gap in outcome.gaps:
@@ -145,21 +150,21 @@ def follow(
     direction: str | None = None,
     timeout: float | None = None,
 ) -> Iterator[Run]:
-    """The run anew each time it changes, until it has ended or `timeout` seconds have passed."""
+    """Yields the run each time it changes, until it has ended or `timeout` seconds have passed."""
     deadline = None if timeout is None else time.monotonic() + timeout
-    told: dict[str, object] = {}
+    last_yielded: dict[str, object] = {}
     with Monitor(Watchlist([os.fspath(source)]), _options(format, metric, direction)) as monitor:
         while deadline is None or time.monotonic() < deadline:
-            monitor.wait(0.25)
+            monitor.wait(_WAIT_FOR_CHANGES_SECONDS)
             caught_up, runs, now = monitor.caught_up, monitor.snapshots(), time.time()
             if not caught_up:
                 continue
             for run in runs:
                 if run.reading.problem and run.reading.hopeless:
                     raise run.reading.problem
-                news = (run.reading.end, run.status(now).state)
-                if told.get(run.key) != news and run.reading.loaded is None:
-                    told[run.key] = news
+                version = (run.reading.end, run.status(now).state)
+                if last_yielded.get(run.key) != version and run.reading.loaded is None:
+                    last_yielded[run.key] = version
                     yield Run(run)
             if runs and all(has_ended(run, now) for run in runs):
                 return

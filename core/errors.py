@@ -4,12 +4,12 @@ from __future__ import annotations
 
 
 class TrainwatchError(Exception):
-    """Input that cannot be read, or a wrong call. The message names the cause and the way out."""
+    """Input that cannot be read, or a wrong call. The message names the cause and what to do."""
 
 
 class MissingError(TrainwatchError):
-    """The file is not there, which may change."""
+    """The file does not exist. A command that follows it waits for it to appear."""
 
 
 class DisconnectedError(TrainwatchError):
-    """The file's machine does not answer, which may change."""
+    """The file's host does not answer. A command that follows the file tries again."""

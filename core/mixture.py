@@ -35,7 +35,7 @@ class Dataset(NamedTuple):
 
     @property
     def prefix(self) -> str:
-        """Megatron adds `.bin` and `.idx` itself."""
+        """The path without its extension, because Megatron adds `.bin` and `.idx` itself."""
         return os.path.splitext(self.path)[0]
 
 
@@ -54,6 +54,7 @@ class Mixture:
         return Fraction(self.total_tokens, self.global_batch_size * self.seq_length)
 
     def data_path(self, *, by_repeat: bool = False) -> str:
+        """Megatron's `DATA_PATH`, in which each data set's prefix follows its weight."""
         pairs = []
         for dataset in self.datasets:
             if not by_repeat:
@@ -114,6 +115,7 @@ class _Config:
         return int(digits)
 
     def rounds(self) -> list[tuple[str, Fraction]]:
+        """Each data set's path and how often it repeats, from keys such as `2_ROUND`."""
         listed: list[tuple[str, Fraction]] = []
         for name, node in self.nodes.items():
             if not name.endswith("_ROUND") or node.tag.endswith(":null"):
@@ -166,7 +168,10 @@ def _count_folder(config: _Config) -> Path:
 
 
 def _read_counts(folder: Path) -> dict[str, int | None]:
-    """By absolute path; None for an unfinished count. Of two finished ones, the newer holds."""
+    """The number of tokens for each data set's absolute path, or None if the count is unfinished.
+
+    If a data set was counted twice, the newer finished count is used.
+    """
     logs = [str(log) for log in sorted(folder.glob("count.*.log"))]
     outcome = read_once(Watchlist(logs), ReadOptions(format=tokencount.TOKENCOUNT.name))
     counts: dict[str, int | None] = {}

@@ -1,10 +1,20 @@
-"""Numbers for people: `403k`, `61.0 GiB`, `2h 06m`."""
+"""Formats numbers for people to read: `403k`, `61.0 GiB`, `2h 06m`."""
 
 from __future__ import annotations
 
 import math
 
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+#: Outside this range, a number is written with an exponent.
+_SMALLEST_PLAIN, _LARGEST_PLAIN = 0.01, 1e15
+#: Below this the exponent has two digits, which leaves room for one digit less before it.
+_SMALLEST_WITH_A_SHORT_EXPONENT = 1e-9
+_SMALLEST_WITH_A_SUFFIX = 10_000
+#: A gap between two runs is often this small, and reads better as `0.004` than as `4.00e-3`.
+_SMALLEST_PLAIN_DIFFERENCE = 0.001
+_KIB, _MIB, _GIB = 2**10, 2**20, 2**30
+#: Larger values than these can only come from a misread log.
+_LARGEST_BYTES, _LARGEST_SECONDS = 1e18, 1e10
 
 
 def scientific(value: float, digits: int = 2) -> str:
@@ -17,9 +27,9 @@ def number(value: float) -> str:
     size = abs(value)
     if not math.isfinite(value) or value == 0:
         return f"{value:g}"
-    if size < 0.01 or size >= 1e15:
-        return scientific(value, 3 if 1e-9 <= size < 1 else 2)
-    if size >= 10_000:
+    if size < _SMALLEST_PLAIN or size >= _LARGEST_PLAIN:
+        return scientific(value, 3 if _SMALLEST_WITH_A_SHORT_EXPONENT <= size < 1 else 2)
+    if size >= _SMALLEST_WITH_A_SUFFIX:
         return compact(value)
     if size >= 1000 or (value == int(value) and size >= 10):
         return f"{value:,.0f}"
@@ -28,7 +38,7 @@ def number(value: float) -> str:
 
 def compact(value: float) -> str:
     """Three significant digits and a suffix: `403k`, `1.25B`."""
-    if not math.isfinite(value) or abs(value) >= 1e15:
+    if not math.isfinite(value) or abs(value) >= _LARGEST_PLAIN:
         return number(value)
     rounded = float(f"{value:.3g}")
     for scale, suffix in _SUFFIXES:
@@ -38,34 +48,35 @@ def compact(value: float) -> str:
 
 
 def step(value: float) -> str:
-    """A step in full."""
-    if abs(value) >= 1e15 or not math.isfinite(value):
+    """A step with all its digits, such as `12,400`, or a fractional epoch, such as `2.25`."""
+    if abs(value) >= _LARGEST_PLAIN or not math.isfinite(value):
         return number(value)
     return f"{value:,.0f}" if value == int(value) else f"{value:,.4f}".rstrip("0").rstrip(".")
 
 
 def exact(value: float) -> str:
     """Every digit that the log printed."""
-    if math.isfinite(value) and value == int(value) and abs(value) < 1e15:
+    if math.isfinite(value) and value == int(value) and abs(value) < _LARGEST_PLAIN:
         return f"{value:,.0f}"
     return f"{value:.10g}"
 
 
 def memory_unit(largest: float) -> tuple[float, str]:
-    if largest >= 2**30:
-        return 2**30, "GiB"
-    return (2**20, "MiB") if largest >= 2**20 else (2**10, "KiB")
+    """The bytes in the unit that suits sizes up to `largest`, and that unit's name."""
+    if largest >= _GIB:
+        return _GIB, "GiB"
+    return (_MIB, "MiB") if largest >= _MIB else (_KIB, "KiB")
 
 
 def memory(size: float) -> str:
-    if size < 1024:
+    if size < _KIB:
         return f"{size:.0f} B"
     scale, unit = memory_unit(size)
-    return f"{size / scale:.1f} {unit}" if size < 1e18 else number(size)
+    return f"{size / scale:.1f} {unit}" if size < _LARGEST_BYTES else number(size)
 
 
 def duration(seconds: float) -> str:
-    if not 0 <= seconds < 1e10:
+    if not 0 <= seconds < _LARGEST_SECONDS:
         return "?"
     minutes, whole_seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
@@ -78,7 +89,7 @@ def duration(seconds: float) -> str:
 
 
 def value_of(series: str, value: float) -> str:
-    """A value in the manner of its series."""
+    """A value as suits its series: memory has a unit, and a learning rate has an exponent."""
     if series.endswith("_bytes") and math.isfinite(value):
         return memory(value)
     if series.endswith("/lr") and math.isfinite(value) and value:
@@ -87,13 +98,15 @@ def value_of(series: str, value: float) -> str:
 
 
 def counted(count: float, noun: str) -> str:
+    """Such as `1 epoch` or `3 launches`."""
     plural = noun + ("es" if noun.endswith("ch") and noun != "epoch" else "s")
     return f"{step(count)} {noun if count == 1 else plural}"
 
 
 def signed(value: float) -> str:
+    """A difference, which always has a sign, such as `+0.004`."""
     size = abs(value)
-    digits = f"{size:.3f}" if 0.001 <= size < 0.01 else number(size)
+    digits = f"{size:.3f}" if _SMALLEST_PLAIN_DIFFERENCE <= size < _SMALLEST_PLAIN else number(size)
     return ("-" if value < 0 else "+") + digits if math.isfinite(value) else number(value)
 
 

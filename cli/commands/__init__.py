@@ -1,1 +1,1 @@
-"""One module a command. Each imports the heavy libraries only when it runs."""
+"""One module for each command. Each imports the heavy libraries only when it runs."""

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trainwatch.cli.options import Request, takes_sources
-from trainwatch.cli.output import BAD_INPUT, TROUBLE, complain
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, EXIT_TROUBLE, print_message
+from trainwatch.cli.request import Request
 from trainwatch.cli.sweep_options import read_to_compare
 from trainwatch.core.errors import TrainwatchError
 
@@ -40,7 +41,7 @@ def best(request: Request, resume: bool, across: bool) -> int:
     outcome = request.read()
     runs = outcome.runs
     if outcome.problems or not runs:
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     if len(runs) > 1:
         raise TrainwatchError(
             f"that is {len(runs)} runs. Name one log, or add --join if they are one, "
@@ -52,9 +53,11 @@ def best(request: Request, resume: bool, across: bool) -> int:
         raise TrainwatchError(f"{run.name} has no series {metric!r}. The nearest are: {known}.")
     checkpoint, caveats = advise_resuming(run) if resume else advise(run)
     if checkpoint is None:
-        complain(" ".join([_why_none(run), *(f"But {gap}." for gap in run.verdict.search_gaps)]))
-        return TROUBLE
-    return _print(checkpoint.path, [*caveats, *run.verdict.search_gaps])
+        print_message(
+            " ".join([_why_no_checkpoint(run), *(f"But {gap}." for gap in run.verdict.search_gaps)])
+        )
+        return EXIT_TROUBLE
+    return _print_path(checkpoint.path, [*caveats, *run.verdict.search_gaps])
 
 
 def _best_across(request: Request) -> int:
@@ -62,30 +65,30 @@ def _best_across(request: Request) -> int:
     from trainwatch.core.analysis.sweeps.leaderboard import leaderboard
 
     outcome = read_to_compare(request)
-    # What could not be read may be the best run.
+    # A source that could not be read may hold the best run, so no path is printed.
     if outcome.is_partial or not outcome.runs:
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     board = leaderboard(outcome.runs, time.time(), metric=request.options.metric)
     checkpoint, caveats = advise_across(board, outcome.runs)
     if checkpoint is None:
-        none = "no checkpoint of the best run was found. " * bool(board.ranked)
-        complain(none + board.headline)
-        return TROUBLE
-    return _print(checkpoint.path, caveats)
+        reason = "no checkpoint of the best run was found. " if board.ranked else ""
+        print_message(reason + board.headline)
+        return EXIT_TROUBLE
+    return _print_path(checkpoint.path, caveats)
 
 
-def _print(path: str, caveats: Sequence[str]) -> int:
+def _print_path(path: str, caveats: Sequence[str]) -> int:
     from trainwatch.parsers.lines.text import printable
 
     if caveats:
-        complain("; ".join(caveats) + ".")
-    # A script needs the very bytes of the name; a terminal must not get its control codes.
+        print_message("; ".join(caveats) + ".")
+    # A script needs the exact bytes of the name, but a terminal must not get control codes.
     path = printable(path) if sys.stdout.isatty() else path
     sys.stdout.buffer.write(os.fsencode(path) + b"\n")
     return 0
 
 
-def _why_none(run: Snapshot) -> str:
+def _why_no_checkpoint(run: Snapshot) -> str:
     if any(checkpoint.presence == "saved" for checkpoint in run.checkpoints):
         return f"no checkpoint of {run.name} is known to be from before the run went wrong."
     for checkpoint in reversed(run.checkpoints):

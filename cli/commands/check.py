@@ -6,7 +6,8 @@ from dataclasses import replace
 import click
 
 from trainwatch.cli.alert_options import AlertOptions, takes_alert_options
-from trainwatch.cli.options import Request, takes_sources
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.request import Request
 from trainwatch.core.alerts import kinds
 
 #: When `--forever` begins, a run whose files are older than this raises no alert.
@@ -50,7 +51,8 @@ def check(
         raise click.UsageError("--follow and --forever contradict each other.")
     if timeout is not None and not (follow or forever):
         raise click.UsageError("--timeout needs --follow or --forever.")
-    if forever or state:  # whoever is told each thing only once needs to hear that it is over
+    if forever or state:
+        # Each alert is then sent only once, so the user also needs to hear when a run recovers.
         alerts = replace(alerts, wanted=alerts.wanted or kinds.DEFAULT)
     look_back = _FOREVER_LOOKS_BACK_SECONDS if forever else math.inf
     with Check(request, alerts, state, look_back) as checking:

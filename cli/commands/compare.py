@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import click
 
-from trainwatch.cli.options import Request, json_option, takes_sources
-from trainwatch.cli.output import BAD_INPUT, say
+from trainwatch.cli.options import json_option, takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines
+from trainwatch.cli.request import Request
 from trainwatch.cli.sweep_options import group_option, read_to_compare, where_option
 
 
@@ -49,7 +50,7 @@ def compare(
         raise click.UsageError("--json and --markdown contradict each other.")
     outcome = read_to_compare(request)
     if not outcome.runs:
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     board = leaderboard_with_processes(
         outcome.runs, time.time(), metric=request.options.metric, group_by=group_by, where=where
     )
@@ -57,7 +58,7 @@ def compare(
     if as_json:
         print(json.dumps(forms.as_json(board), indent=2, allow_nan=False))
     elif markdown:
-        say(markdown_lines(board, runs=with_runs))
+        print_lines(markdown_lines(board, runs=with_runs))
     else:
-        say(leaderboard_lines(board, shutil.get_terminal_size().columns, runs=with_runs))
-    return BAD_INPUT if outcome.is_partial else 0
+        print_lines(leaderboard_lines(board, shutil.get_terminal_size().columns, runs=with_runs))
+    return EXIT_BAD_INPUT if outcome.is_partial else 0

@@ -10,8 +10,9 @@ import click
 
 from trainwatch.cli.commands.summary import print_summary
 from trainwatch.cli.commands.watch import take_keyboard
-from trainwatch.cli.options import Request, ascii_option, theme_option
-from trainwatch.cli.output import say
+from trainwatch.cli.options import ascii_option, theme_option
+from trainwatch.cli.output import print_lines
+from trainwatch.cli.request import Request
 
 
 @click.command()
@@ -28,7 +29,7 @@ def demo(theme: str | None, ascii_only: bool) -> int:
         with Stage(Path(folder)) as stage:
             request = Request([os.fspath(log) for log in stage.logs], ReadOptions())
             if not sys.stdout.isatty():
-                say(["These runs are simulated.", ""])
+                print_lines(["These runs are simulated.", ""])
                 return print_summary(request)
             take_keyboard()
             with Monitor(request.watchlist(), request.options) as monitor:

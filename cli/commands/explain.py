@@ -2,8 +2,10 @@ from __future__ import annotations
 
 import click
 
-from trainwatch.cli.options import Request, report_problems, takes_sources
-from trainwatch.cli.output import BAD_INPUT, say
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines
+from trainwatch.cli.problems import report_problems
+from trainwatch.cli.request import Request
 
 
 @click.command()
@@ -21,11 +23,11 @@ def explain(request: Request) -> int:
         explained = [file for file in files if file.target.origin == "named"]
         if not explained and len(outcome.runs) == 1:
             explained = [file for file in files if file.address == outcome.runs[0].reading.address]
-        # A file of several runs is explained once.
+        # A file that holds several runs is listed for each, but is explained only once.
         by_path = {file.path: file for file in reversed(explained) if file.role != "settings"}
         parts = [list(grouping_report(outcome))]
         for file in reversed(by_path.values()):
             parts.append(list(report(explain_file(file, outcome.batches[file.key]))))
     for number, part in enumerate(filter(None, parts)):
-        say([""] * bool(number) + part)
-    return BAD_INPUT if outcome.is_partial else 0
+        print_lines(["", *part] if number else part)
+    return EXIT_BAD_INPUT if outcome.is_partial else 0

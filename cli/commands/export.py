@@ -11,21 +11,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trainwatch.cli.options import (
-    GapReporter,
-    Request,
-    exit_cleanly_on_signals,
-    report_problems,
-    takes_sources,
-)
-from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_message
+from trainwatch.cli.problems import GapReporter, report_problems
+from trainwatch.cli.request import Request
+from trainwatch.cli.signals import exit_cleanly_on_signals
 
 if TYPE_CHECKING:
     from trainwatch.core.analysis.snapshot import Snapshot
     from trainwatch.core.exports.following import Export
 
-_LEAST_PAUSE_SECONDS = 0.2
-#: Writing may take this share of the time, however large the runs are.
+_MIN_PAUSE_SECONDS = 0.2
+#: The pause between writes grows so that writing takes at most this share of the time.
 _WRITING_SHARE = 0.1
 
 
@@ -45,7 +42,8 @@ def export(request: Request, form: str, output: str | None, follow: bool) -> int
     """Write runs as CSV, JSON Lines, ModelLink or TensorBoard files."""
     output = None if output == "-" else output
     if output is None and (form in ("modellink", "tensorboard") or (follow and form == "csv")):
-        raise click.UsageError(f"--to {form}{' --follow' * (form == 'csv')} needs -o.")
+        call = "--to csv --follow" if form == "csv" else f"--to {form}"
+        raise click.UsageError(f"{call} needs -o.")
     if form == "modellink":
         if follow:
             raise click.UsageError("--to modellink compares finished runs, so it cannot --follow.")
@@ -70,17 +68,17 @@ def _export_once(request: Request, form: str, output: str | None) -> int:
     if runs and form == "csv" and output is None:
         write_csv(runs, sys.stdout, named=len(runs) > 1)
     elif runs:
-        with _opened(request, form, output, several=False) as export:
+        with _open_export(request, form, output, several=False) as export:
             export.update(runs)
     for run in runs:
         if not run.series:
-            complain(f"{run.name} has no metrics to export. See `trainwatch explain`.")
+            print_message(f"{run.name} has no metrics to export. See `trainwatch explain`.")
     _SkipReporter().report(runs)
-    return BAD_INPUT if outcome.is_partial else 0
+    return EXIT_BAD_INPUT if outcome.is_partial else 0
 
 
-def _may_grow(request: Request) -> bool:
-    """More runs may turn up later, so the layout must be one for several from the start."""
+def _may_have_several_runs(request: Request) -> bool:
+    """Whether the export needs the layout for several runs, because more may appear later."""
     first = request.sources[0]
     searched = os.path.isdir(first) or (
         not os.path.exists(first) and (first[:1] == "@" or glob.has_magic(first))
@@ -89,7 +87,9 @@ def _may_grow(request: Request) -> bool:
 
 
 @contextmanager
-def _opened(request: Request, form: str, output: str | None, *, several: bool) -> Iterator[Export]:
+def _open_export(
+    request: Request, form: str, output: str | None, *, several: bool
+) -> Iterator[Export]:
     from trainwatch.core.exports.stream import JsonStream
     from trainwatch.core.exports.tables import TableFile
 
@@ -116,7 +116,7 @@ def _follow(request: Request, form: str, output: str | None) -> int:
     problems: dict[str, str] = {}
     gaps, skips = GapReporter(), _SkipReporter()
     with (
-        _opened(request, form, output, several=_may_grow(request)) as export,
+        _open_export(request, form, output, several=_may_have_several_runs(request)) as export,
         Monitor(watchlist, request.options, settled_only=True) as monitor,
     ):
         own.stream = export if isinstance(export, JsonStream) else None
@@ -132,9 +132,9 @@ def _follow(request: Request, form: str, output: str | None) -> int:
             has_ended = all(run.reading.hopeless or run.reading.input_ended for run in runs)
             if caught_up and runs and has_ended:
                 followed.finish(runs)
-                return BAD_INPUT if problems else 0
+                return EXIT_BAD_INPUT if problems else 0
             try:
-                time.sleep(max(_LEAST_PAUSE_SECONDS, (time.monotonic() - started) / _WRITING_SHARE))
+                time.sleep(max(_MIN_PAUSE_SECONDS, (time.monotonic() - started) / _WRITING_SHARE))
                 monitor.wait(1)
             except (SystemExit, KeyboardInterrupt):
                 followed.finish(runs if caught_up else ())
@@ -142,26 +142,26 @@ def _follow(request: Request, form: str, output: str | None) -> int:
 
 
 def _report_new_problems(runs: Sequence[Snapshot], known: dict[str, str]) -> dict[str, str]:
-    """Gives all the problems that there are now, by the run's key."""
+    """Prints the problems that are not in `known`, and returns all current ones by run key."""
     problems = {run.key: str(run.reading.problem) for run in runs if run.reading.problem}
     for run in runs:
         if run.key in problems and known.get(run.key) != problems[run.key]:
-            complain(problems[run.key] + ("" if run.reading.hopeless else " Waiting for it."))
+            print_message(problems[run.key] + ("" if run.reading.hopeless else " Waiting for it."))
     return problems
 
 
 class _SkipReporter:
-    """Says once what an export lacks because it was skipped in the log."""
+    """Reports once for each run what is missing from the export because it was over a limit."""
 
     def __init__(self) -> None:
-        self._told: set[tuple[str, str]] = set()
+        self._reported: set[tuple[str, str]] = set()
 
     def report(self, runs: Sequence[Snapshot]) -> None:
         for run in runs:
             for what, count in run.record.skipped.items():
-                if count and (run.key, what) not in self._told:
-                    self._told.add((run.key, what))
-                    complain(f"{run.name}: skipped {count:,} {what}.")
+                if count and (run.key, what) not in self._reported:
+                    self._reported.add((run.key, what))
+                    print_message(f"{run.name}: skipped {count:,} {what}.")
 
 
 def _export_modellink(request: Request, prefix: str) -> int:
@@ -179,4 +179,4 @@ def _export_modellink(request: Request, prefix: str) -> int:
         own = (file for file in run.files if not file.consulted)
         batches = [batch for file in own for batch in outcome.batches.get(file.key, ())]
         write_modellink(run, batches, own_prefix)
-    return BAD_INPUT if outcome.is_partial else 0
+    return EXIT_BAD_INPUT if outcome.is_partial else 0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from trainwatch.cli.options import json_option
-from trainwatch.cli.output import complain, say, table
+from trainwatch.cli.output import print_lines, print_message, table
 from trainwatch.core import wording
 
 if TYPE_CHECKING:
@@ -31,13 +31,13 @@ def mixture(config: str, weights: str, as_json: bool) -> int:
     plan = plan_mixture(config)
     data_path = plan.data_path(by_repeat=weights == "repeat")
     if weights == "repeat" and any(d.repeats > 1 and d.repeats % 1 for d in plan.datasets):
-        complain(
+        print_message(
             "--weights repeat drops the fraction of a repeat above 1; --weights tokens keeps it."
         )
     if as_json:
         print(json.dumps(_as_json(plan, data_path), indent=2))
     else:
-        say(_report(plan, data_path))
+        print_lines(_report(plan, data_path))
     return 0
 
 

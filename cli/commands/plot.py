@@ -6,17 +6,20 @@ from dataclasses import replace
 
 import click
 
-from trainwatch.cli.options import Request, takes_sources
-from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_message
+from trainwatch.cli.request import Request
 from trainwatch.cli.sweep_options import group_option, read_to_compare, refuse_inputs, where_option
 from trainwatch.core.errors import TrainwatchError
 
-_METRICS = "trainwatch.plot.metrics"
+_METRICS_KEY = "trainwatch.plot.metrics"
 
 
-def _keep_all(context: click.Context, option: click.Parameter, names: Sequence[str]) -> str | None:
-    """The first is also the one that the runs are read and ranked by."""
-    context.meta[_METRICS] = names
+def _store_metrics(
+    context: click.Context, option: click.Parameter, names: Sequence[str]
+) -> str | None:
+    """Stores every `--metric` for `plot`, and returns the first, by which the runs are ranked."""
+    context.meta[_METRICS_KEY] = names
     return names[0] if names else None
 
 
@@ -52,7 +55,7 @@ def plot(
 ) -> int:
     """Write a figure of the runs, with a band for each group of seeds.
 
-    Needs matplotlib: pip install 'trainwatch-tui[plot]'.
+    Needs matplotlib, which the extra `plot` installs.
     """
     from trainwatch.core.analysis.sweeps.curves import axis_called, comparison_chart, setting_chart
     from trainwatch.core.analysis.sweeps.leaderboard import leaderboard
@@ -63,9 +66,9 @@ def plot(
     outcome = read_to_compare(request)
     runs, now = outcome.runs, time.time()
     if not runs:
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     refuse_inputs(output, request, outcome)
-    labels = click.get_current_context().meta[_METRICS]
+    labels = click.get_current_context().meta[_METRICS_KEY]
     board = leaderboard(runs, now, metric=request.options.metric, group_by=group_by, where=where)
     if board.metric is None:
         raise TrainwatchError(f"there is nothing to draw. {board.headline}")
@@ -80,21 +83,21 @@ def plot(
     charts = [replace(chart, log_y=log_y) for chart in charts]
     for chart in charts:
         if chart.y_range() is None:
-            above = " above 0" * log_y
+            above = " above 0" if log_y else ""
             raise TrainwatchError(f"no run has a value of {chart.y_label}{above} by {axis}.")
     omissions = [omission for chart in charts for omission in chart.omissions]
     for message in dict.fromkeys([*omissions, *save_figure(charts, output)]):
-        complain(message)
-    return BAD_INPUT if outcome.is_partial else 0
+        print_message(message)
+    return EXIT_BAD_INPUT if outcome.is_partial else 0
 
 
-# Other commands take one metric, so the shared option is replaced.
+# The shared `--metric` takes one name and `plot` takes several, so that option is replaced.
 plot.params = [
     click.Option(
         ["--metric"],
         metavar="NAME",
         multiple=True,
-        callback=_keep_all,
+        callback=_store_metrics,
         help="Draw this series. May be repeated. The default is the objective.",
     )
     if parameter.name == "metric"

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import click
 
 from trainwatch.cli.durations import Duration
-from trainwatch.cli.options import Request, takes_sources
-from trainwatch.cli.output import BAD_INPUT, say
+from trainwatch.cli.options import takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines
+from trainwatch.cli.request import Request
 from trainwatch.cli.sweep_options import group_option, read_to_compare, refuse_inputs, where_option
 
 _ASCII_BARS = str.maketrans("▁▂▃▄▅▆▇█", "12345678")
@@ -51,11 +52,11 @@ def report(
     outcome = read_to_compare(request)
     runs, now, scope = outcome.runs, time.time(), []
     if not runs:
-        return BAD_INPUT
+        return EXIT_BAD_INPUT
     if since is not None:
         runs = active_since(runs, since, now)
         older = wording.counted(len(outcome.runs) - len(runs), "older run")
-        left_out = f", and leaves out {older}" * (len(runs) < len(outcome.runs))
+        left_out = f", and leaves out {older}" if len(runs) < len(outcome.runs) else ""
         scope.append(f"This covers the last {wording.duration(since)}{left_out}.")
     board = leaderboard_with_processes(
         runs, now, metric=request.options.metric, group_by=group_by, where=where
@@ -67,7 +68,7 @@ def report(
     if output is None:
         lines = report_lines(digest)
         is_unicode = "utf" in (sys.stdout.encoding or "").lower()
-        say(lines if is_unicode else (line.translate(_ASCII_BARS) for line in lines))
+        print_lines(lines if is_unicode else (line.translate(_ASCII_BARS) for line in lines))
     else:
         refuse_inputs(output, request, outcome)
         with replacing(output) as file:
@@ -75,4 +76,4 @@ def report(
                 file.write(page_of(digest, charts_of(board, runs)))
             else:
                 file.writelines(f"{line}\n" for line in report_lines(digest))
-    return BAD_INPUT if outcome.is_partial else 0
+    return EXIT_BAD_INPUT if outcome.is_partial else 0

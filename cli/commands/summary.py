@@ -5,8 +5,9 @@ import time
 
 import click
 
-from trainwatch.cli.options import Request, json_option, takes_sources
-from trainwatch.cli.output import BAD_INPUT, complain, say
+from trainwatch.cli.options import json_option, takes_sources
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines, print_message
+from trainwatch.cli.request import Request
 
 
 @click.command()
@@ -32,9 +33,9 @@ def print_summary(request: Request, *, as_json: bool = False) -> int:
     for run in runs:
         if metric and run.series and find_metric(run.series, metric) is None:
             nearest = ", ".join(nearest_names(run.series, metric))
-            complain(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
+            print_message(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
     if not as_json:
-        say(report(runs, now))
+        print_lines(report(runs, now))
     elif runs:
         print(json.dumps([summarize(run, now) for run in runs], indent=2, allow_nan=False))
-    return BAD_INPUT if outcome.is_partial else 0
+    return EXIT_BAD_INPUT if outcome.is_partial else 0

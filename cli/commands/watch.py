@@ -6,19 +6,19 @@ from contextlib import suppress
 
 import click
 
-from trainwatch.cli.alert_options import AlertOptions, takes_alert_options, unread_places
+from trainwatch.cli.alert_options import AlertOptions, takes_alert_options
 from trainwatch.cli.commands.summary import print_summary
-from trainwatch.cli.options import (
-    Request,
-    ascii_option,
-    takes_sources,
-    theme_option,
-)
-from trainwatch.cli.output import BAD_INPUT, complain
+from trainwatch.cli.options import ascii_option, takes_sources, theme_option
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_message
+from trainwatch.cli.problems import gaps_as_errors
+from trainwatch.cli.request import Request
 from trainwatch.core.errors import TrainwatchError
 
+#: The screen opens this much later, so that a source that cannot be read is a plain error instead.
 _SECONDS_FOR_A_FIRST_LOOK = 0.3
+#: After the user quits, alerts that are still being sent get this long to arrive.
 _SECONDS_FOR_THE_LAST_ALERTS = 2.0
+_PIPE_READ_BYTES = 1 << 16
 
 
 @click.command()
@@ -33,7 +33,7 @@ def watch(request: Request, alerts: AlertOptions, theme: str | None, ascii_only:
     """
     if not sys.stdout.isatty():
         if alerts.command or alerts.webhook or alerts.prometheus:
-            complain("without a terminal no alert is sent. Use `trainwatch check --forever`.")
+            print_message("without a terminal no alert is sent. Use `trainwatch check --forever`.")
         return print_summary(request)
     from trainwatch.core.live.monitor import Monitor
 
@@ -48,13 +48,13 @@ def watch(request: Request, alerts: AlertOptions, theme: str | None, ascii_only:
         from trainwatch.tui.terminal import show
 
         monitor.wait_for_first_look(_SECONDS_FOR_A_FIRST_LOOK)
-        # Not the snapshots themselves, which would pin a loading log's arrays for the whole watch.
+        # Only the readings are kept. A snapshot would hold on to its arrays until the user quits.
         readings = [run.reading for run in monitor.snapshots()]
         if monitor.caught_up and readings and all(r.hopeless for r in readings) and not piped:
             for reading in readings:
-                complain(str(reading.problem))
-            return BAD_INPUT
-        alerter = alerts.alerter(problems=lambda: unread_places(monitor.gaps))
+                print_message(str(reading.problem))
+            return EXIT_BAD_INPUT
+        alerter = alerts.alerter(problems=lambda: gaps_as_errors(monitor.gaps))
         status = show(
             monitor,
             theme=theme,
@@ -64,16 +64,16 @@ def watch(request: Request, alerts: AlertOptions, theme: str | None, ascii_only:
         )
     alerter.close(_SECONDS_FOR_THE_LAST_ALERTS)
     for problem in alerter.new_problems():
-        complain(problem)
+        print_message(problem)
     if piped and not status:
         _pass_through(log_input)
     return status
 
 
 def take_keyboard() -> int:
-    """Textual reads keys from stdin and draws on stderr, so make both the terminal.
+    """Connects stdin and stderr to the terminal, because Textual reads keys and draws there.
 
-    Returns a descriptor for what stdin was.
+    Returns a descriptor for the original stdin, which may be a pipe that carries a log.
     """
     original = os.dup(0)
     if not os.isatty(0):
@@ -84,8 +84,11 @@ def take_keyboard() -> int:
 
 
 def _pass_through(descriptor: int) -> None:
-    """Like `cat`, so the trainer is neither blocked by a full pipe nor killed by a closed one."""
-    while data := os.read(descriptor, 1 << 16):
+    """Copies the pipe to stdout as `cat` does.
+
+    A full pipe would block the trainer, and a closed one would kill it.
+    """
+    while data := os.read(descriptor, _PIPE_READ_BYTES):
         with suppress(OSError):
             while data:
                 data = data[os.write(1, data) :]

@@ -10,8 +10,12 @@ from trainwatch.core import wording
 from trainwatch.core.reports.explanation import MAX_LINES, Explanation, LineKind
 
 _WIDTH = 100
+#: The most entries that are listed under one heading.
 _MAX_SHOWN = 12
-_FREQUENT = 3
+#: A kind of line that gave no point is listed if it occurs at least this often.
+_MIN_UNREAD_COUNT = 3
+#: The width of the count before a sample line, such as `   1,200×  `.
+_COUNT_WIDTH = 11
 _AXES = {
     "step": "steps, counted on across epochs where the log's own counter begins anew",
     "epoch": "epochs, as the log states no step",
@@ -35,15 +39,19 @@ def report(explanation: Explanation) -> Iterator[str]:
     yield from (f"  skipped: {count:,} {what}" for what, count in run.skipped.items())
     if explanation.lines_seen == MAX_LINES:
         yield f"  The counts below are of the first {MAX_LINES:,} lines."
-    if taken := _merged([kind for kind in kinds if kind.series or kind.notes]):
+    if taken := _merge_alike([kind for kind in kinds if kind.series or kind.notes]):
         yield from ("", "Lines that were read")
         for kind in taken[:_MAX_SHOWN]:
             yield _example(kind)
-            yield from _paragraph("→ " + ", ".join([*kind.series, *kind.notes]), 3, indent=11)
+            yield from _paragraph(
+                "→ " + ", ".join([*kind.series, *kind.notes]), 3, indent=_COUNT_WIDTH
+            )
             yield from _rules(kind)
     yield from _decisions(explanation)
     unread = [
-        k for k in kinds if k.has_numbers and k.count >= _FREQUENT and not (k.series or k.notes)
+        k
+        for k in kinds
+        if k.has_numbers and k.count >= _MIN_UNREAD_COUNT and not (k.series or k.notes)
     ]
     if unread:
         yield from ("", "Frequent lines with numbers that gave no point")
@@ -56,7 +64,9 @@ def report(explanation: Explanation) -> Iterator[str]:
 
 
 def _rules(kind: LineKind) -> list[str]:
-    return _paragraph("rule: " + "; ".join(kind.rules), 2, indent=11) if kind.rules else []
+    return (
+        _paragraph("rule: " + "; ".join(kind.rules), 2, indent=_COUNT_WIDTH) if kind.rules else []
+    )
 
 
 def _decisions(explanation: Explanation) -> Iterator[str]:
@@ -75,8 +85,8 @@ def _decisions(explanation: Explanation) -> Iterator[str]:
         )
 
 
-def _merged(kinds: list[LineKind]) -> list[LineKind]:
-    """Kinds of line that gave the same things are shown as one, and metrics come first."""
+def _merge_alike(kinds: list[LineKind]) -> list[LineKind]:
+    """Merges the kinds of line that gave the same series and notes, and lists metrics first."""
     groups: dict[tuple[str, ...], list[LineKind]] = defaultdict(list)
     for kind in sorted(kinds, key=lambda kind: -kind.count):
         groups[(*kind.series, *kind.notes)].append(kind)
@@ -96,16 +106,17 @@ def _merged(kinds: list[LineKind]) -> list[LineKind]:
 
 def _example(kind: LineKind) -> str:
     text = " ".join(kind.example.split())
-    return f"{kind.count:>8,}×  {text if len(text) <= _WIDTH - 11 else text[: _WIDTH - 12] + '…'}"
+    room = _WIDTH - _COUNT_WIDTH
+    return f"{kind.count:>8,}×  {text if len(text) <= room else text[: room - 1] + '…'}"
 
 
-def _paragraph(text: str, lines: int, indent: int = 2) -> list[str]:
+def _paragraph(text: str, max_lines: int, indent: int = 2) -> list[str]:
     return textwrap.wrap(
         text,
         _WIDTH,
         initial_indent=" " * indent,
         subsequent_indent=" " * (indent + 2),
-        max_lines=lines,
+        max_lines=max_lines,
         placeholder=" …",
         break_on_hyphens=False,
     )

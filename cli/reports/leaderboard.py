@@ -12,36 +12,37 @@ from trainwatch.core.analysis.sweeps.remarks import listed
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 from trainwatch.core.reports.leaderboard import Column, Table, checkpoint_words, table_of
 
-_GAP = 2
-#: Names give way to settings down to this width.
-_LEAST_NAME_WIDTH = 22
-_WIDEST_SETTING = 20
-_WIDEST_PROSE = 100
+_COLUMN_GAP = 2
+#: The column of names shrinks to make room for settings, but not below this width.
+_MIN_NAME_WIDTH = 22
+_MAX_SETTING_WIDTH = 20
+_MAX_TEXT_WIDTH = 100
 
 
 def leaderboard_lines(board: Leaderboard, width: int, *, runs: bool = False) -> Iterator[str]:
-    yield from _wrapped(board.headline, width)
+    yield from _wrap(board.headline, width)
     if not board.groups:
         return
-    columns, hidden = _fitted(table_of(board, runs=runs), width)
+    columns, hidden = _fit_columns(table_of(board, runs=runs), width)
     rows = list(zip(*([column.heading, *column.cells] for column in columns), strict=True))
     yield from ("", *table(rows, left=[n for n, c in enumerate(columns) if not c.is_numeric]))
     notes = list(board.notes)
     if hidden:
         notes.append(f"There is no room for {listed(hidden)}; --markdown has every setting.")
-    yield from [""] * bool(notes)
+    if notes:
+        yield ""
     for note in notes:
-        yield from _wrapped(note, width, "- ")
+        yield from _wrap(note, width, "- ")
     if checkpoint := checkpoint_words(board):
         label, path, about = checkpoint
-        yield from ("", f"{label}: {path}", *_wrapped(about, width, "  "))
+        yield from ("", f"{label}: {path}", *_wrap(about, width, "  "))
 
 
-def _wrapped(text: str, width: int, first: str = "") -> list[str]:
-    """Names and paths are not broken, so that they can be copied."""
+def _wrap(text: str, width: int, first: str = "") -> list[str]:
+    """Wraps only at spaces, so that names and paths stay whole and can be copied."""
     return textwrap.wrap(
         text,
-        min(width, _WIDEST_PROSE),
+        min(width, _MAX_TEXT_WIDTH),
         initial_indent=first,
         subsequent_indent=" " * len(first),
         break_long_words=False,
@@ -50,30 +51,32 @@ def _wrapped(text: str, width: int, first: str = "") -> list[str]:
 
 
 def _width(columns: Sequence[Column]) -> int:
-    return sum(max(map(cell_len, (c.heading, *c.cells))) + _GAP for c in columns)
+    return sum(max(map(cell_len, (c.heading, *c.cells))) + _COLUMN_GAP for c in columns)
 
 
-def _fitted(cells: Table, width: int) -> tuple[list[Column], list[str]]:
+def _fit_columns(cells: Table, width: int) -> tuple[list[Column], list[str]]:
     """The columns to show, and the headings of the settings that do not fit."""
-    room = width + _GAP - _width([cells.rank, *cells.figures])
+    room = width + _COLUMN_GAP - _width([cells.rank, *cells.figures])
     names = [cells.name] if cells.name else []
-    for_names = min(_width(names), _LEAST_NAME_WIDTH + _GAP)
+    for_names = min(_width(names), _MIN_NAME_WIDTH + _COLUMN_GAP)
     shown: list[Column] = []
     hidden = []
-    for column in (_narrowed(column, _WIDEST_SETTING) for column in cells.settings):
+    for column in (_shorten_column(column, _MAX_SETTING_WIDTH) for column in cells.settings):
         if _width([*shown, column]) <= room - for_names:
             shown.append(column)
         else:
             hidden.append(column.heading)
-    names = [_narrowed(name, max(for_names, room - _width(shown)) - _GAP) for name in names]
+    names = [
+        _shorten_column(name, max(for_names, room - _width(shown)) - _COLUMN_GAP) for name in names
+    ]
     return [cells.rank, *names, *shown, *cells.figures], hidden
 
 
-def _narrowed(column: Column, width: int) -> Column:
-    def elided(text: str) -> str:
+def _shorten_column(column: Column, width: int) -> Column:
+    def shorten(text: str) -> str:
         if cell_len(text) <= width:
             return text
         end = width // 2
         return f"{set_cell_size(text, width - 1 - end)}…{set_cell_size(text[::-1], end)[::-1]}"
 
-    return column._replace(heading=elided(column.heading), cells=list(map(elided, column.cells)))
+    return column._replace(heading=shorten(column.heading), cells=list(map(shorten, column.cells)))

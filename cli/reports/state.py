@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from trainwatch.core import wording
 from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
 from trainwatch.core.analysis.story import story_of
@@ -9,21 +11,23 @@ from trainwatch.core.runs.place import Place
 
 
 def state_words(run: Snapshot, now: float) -> str:
+    """The state with its qualifiers, such as `failed (out-of-memory), diverged`."""
     status = run.status(now)
     words = status.state + (f" ({status.cause})" if status.cause else "")
-    words += " (early stopping)" * status.stopped_early
-    return words + ", diverged" * run.diverged + ", not learning" * bool(run.findings.not_learning)
+    words += " (early stopping)" if status.stopped_early else ""
+    words += ", diverged" if run.diverged else ""
+    return words + (", not learning" if run.findings.not_learning else "")
 
 
-def position(run: Snapshot) -> str:
+def _position(run: Snapshot) -> str:
     if run.step is None:
         return ""
     total = f" of {run.total_steps:,}" if run.total_steps else ""
-    return f"{run.record.axis} {wording.step(run.step)}{total}"
+    return f" at {run.record.axis} {wording.step(run.step)}{total}"
 
 
-def where(run: Snapshot, place: Place) -> str:
-    """A line, with its file in a run that has several."""
+def describe_place(run: Snapshot, place: Place) -> str:
+    """Names a line of the log. The file is named too if the run has several."""
     line = f"line {place.line:,}"
     if len(run.files) < 2:
         return line if place.line else "its record says"
@@ -31,30 +35,39 @@ def where(run: Snapshot, place: Place) -> str:
 
 
 def state_line(run: Snapshot, now: float) -> str:
-    """With the verdict on its incident, if it has one."""
+    """The headline, followed by what happened if the run has an incident."""
     line, story = headline(run, now), story_of(run, now)
     return f"{line.rstrip('.')}. {story.text}" if story else line
 
 
 def headline(run: Snapshot, now: float) -> str:
-    status, line = run.status(now), state_words(run, now)
-    line += f" at {position(run)}" if run.step is not None else ""
-    # An incident tells its own time.
-    details = [run.job.describe(now, with_its_end=not run.incident(now))] if run.job else []
+    """Such as `running at step 40 of 100; ETA 2m 30s`."""
+    state = state_words(run, now) + _position(run)
+    return "; ".join([state, *_progress(run, now), *_warnings(run, now)])
+
+
+def _progress(run: Snapshot, now: float) -> Iterator[str]:
+    status = run.status(now)
+    if run.job:
+        # An incident says when it happened, so the job's end time would repeat that.
+        yield run.job.describe(now, with_its_end=not run.incident(now))
     if status.why and status.state == "finished":
-        details.append(status.why)
+        yield status.why
     elif status.state == "waiting" and not run.series and not (run.job and run.job.queued):
-        details.append("no metrics in this log yet" if run.reading.end else "the log is empty")
+        yield "no metrics in this log yet" if run.reading.end else "the log is empty"
     if (eta := run.eta(now)) is not None:
-        details.append(f"ETA {wording.duration(eta)}")
+        yield f"ETA {wording.duration(eta)}"
+
+
+def _warnings(run: Snapshot, now: float) -> Iterator[str]:
+    status = run.status(now)
     if fault := run.findings.divergence or run.findings.not_learning:
-        details.append(fault.text.replace("since here", f"since {wording.step(fault.step or 0)}"))
+        yield fault.text.replace("since here", f"since {wording.step(fault.step or 0)}")
     if later := run.failure_after_finish(now):
-        details.append(later.text)
+        yield later.text
     if warning := run.time_warning(now):
-        details.append(warning)
+        yield warning
     if run.disk_warning and not status.over:
-        details.append(run.disk_warning)
+        yield run.disk_warning
     if status.state == "waiting" and run.may_be_buffering(now):
-        details.append(BUFFERING_HINT)
-    return "; ".join([line, *details])
+        yield BUFFERING_HINT

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from trainwatch.cli.output import table
+from trainwatch.cli.reports.state import describe_place, state_words
 from trainwatch.cli.reports.state import headline as state_headline
-from trainwatch.cli.reports.state import state_words, where
 from trainwatch.core import wording
 from trainwatch.core.analysis import timings
 from trainwatch.core.analysis.advice import STATUS_WORDS, advise, steps_lost
@@ -28,9 +28,15 @@ from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.standard_names import has_only_tests
 from trainwatch.parsers import metrics, names
 
+# The summary should fit a terminal, so its lists and quotations are cut. `--json` has them whole.
 _MAX_EVENTS = 12
 _MAX_TESTS = 4
 _MAX_SETTINGS = 15
+_MAX_INCOMPLETE_CHECKPOINTS = 2
+_MAX_QUOTED_CHARACTERS = 300
+_MAX_SETTING_WIDTH = 24
+#: An accuracy that began near 0 would be "30,000% better", so no percentage this large is shown.
+_MAX_PERCENT_BETTER = 1000
 #: With more runs than this, only those in trouble are described above the comparison.
 _MAX_DETAILED = 8
 
@@ -60,7 +66,7 @@ def _one_run(run: Snapshot, now: float) -> Iterator[str]:
     rows = [
         *_incident(run, now),
         *_learning(run),
-        *_effort(run),
+        *_resources(run),
         *_checkpoints(run, now),
         *_events(run, now),
     ]
@@ -80,28 +86,29 @@ def _incident(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
     for number, part in enumerate(filter(None, story)):
         yield "" if number else "what happened", part
     if incident.is_explained and incident.place:
-        yield "in the log", f"{where(run, incident.place)}: {incident.text}"
+        yield "in the log", f"{describe_place(run, incident.place)}: {incident.text}"
     elif not incident.has_lost_a_peer:
         for number, line in enumerate(incident.last_lines):
-            yield "" if number else "last lines", f"{where(run, line.place)}: {line.text[:300]}"
+            text = line.text[:_MAX_QUOTED_CHARACTERS]
+            yield "" if number else "last lines", f"{describe_place(run, line.place)}: {text}"
 
 
 def _change(run: Snapshot, series: Series, last: float, label: str = "") -> str:
+    """Such as `2.000 → 1.500, 25.0% better`."""
     first = float(series.honest_values[0])
     text = f"{wording.value_of(series.name, first)} → {wording.value_of(series.name, last)}{label}"
     direction = run.direction_of(series.name)
-    # A reward's zero is arbitrary, so a share of it says nothing.
+    # A percentage means nothing for a reward, whose zero is arbitrary, or across a change of sign.
     if len(series) < 2 or direction is None or series.crosses_zero or run.series.rewards:
         return text
     percent = improvement(first, last, lowest=direction == "min")
-    # An accuracy that began near 0 is not "30,000% better".
-    if percent is None or percent >= 1000:
+    if percent is None or percent >= _MAX_PERCENT_BETTER:
         return text
     return f"{text}, {abs(percent):.1f}% {'better' if percent >= 0 else 'worse'}"
 
 
 def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
-    """The objective first, then what training itself reports, then a final test."""
+    """The rows for the objective, then for the training loss or reward, then for a final test."""
     objective, series = run.objective, run.series
     tests = {name: one for name, one in run.record.stored.items() if _is_final_test(one)}
     shown = [objective.series.name] if objective else []
@@ -121,14 +128,15 @@ def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
             yield name, _change(run, series[name], float(series[name].honest_values[-1]))
     if tests:
         ranked = sorted(tests, key=metrics.rank_of)[:_MAX_TESTS]
-        yield "final test", ", ".join(f"{n[5:]} {wording.number(tests[n].last)}" for n in ranked)
+        scores = (f"{n.removeprefix('test/')} {wording.number(tests[n].last)}" for n in ranked)
+        yield "final test", ", ".join(scores)
 
 
 def _is_final_test(series: Series) -> bool:
     return series.name.startswith("test/") and len(series) == 1 and metrics.is_result(series.name)
 
 
-def _effort(run: Snapshot) -> Iterator[tuple[str, str]]:
+def _resources(run: Snapshot) -> Iterator[tuple[str, str]]:
     if (tokens := tokens_trained(run)) is not None:
         yield "tokens", f"{wording.compact(tokens)} ({wording.step(tokens)})"
     if speed := mean_speed(run):
@@ -155,9 +163,11 @@ def _checkpoints(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
     chosen, caveats = advise(run)
     if run.best and chosen:
         yield "best checkpoint", chosen.path
-        told = (*run.doubts, run.objective and second_opinion(run.record, run.objective))
+        shown_elsewhere = (*run.doubts, run.objective and second_opinion(run.record, run.objective))
         is_plain = run.best.status == "saved" and not (chosen.guessed or chosen.caveat)
-        yield from (("", caveat) for caveat in caveats if not is_plain and caveat not in told)
+        yield from (
+            ("", caveat) for caveat in caveats if not is_plain and caveat not in shown_elsewhere
+        )
     elif run.best:
         yield (
             "best checkpoint",
@@ -168,13 +178,14 @@ def _checkpoints(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
         is_over = run.record.outcome == "finished" and run.findings.went_wrong_at is None
         cost = f" ({wording.counted(lost, run.record.axis)} back)" if lost and not is_over else ""
         yield "latest checkpoint" if is_over else "resume from", resume.path + cost
-    for checkpoint in [c for c in run.checkpoints if c.presence == "incomplete"][-2:]:
+    incomplete = [c for c in run.checkpoints if c.presence == "incomplete"]
+    for checkpoint in incomplete[-_MAX_INCOMPLETE_CHECKPOINTS:]:
         yield "incomplete", f"{checkpoint.path}: {checkpoint.caveat}"
 
 
 def _events(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
     events = [event for event in run.notable_events(now) if event.level > Level.ROUTINE]
-    # The incident has been told above.
+    # The events that make up the incident are left out, because it has its own rows above.
     events = [
         e for e in events if e.kind not in ("error", "stop", "stall") or e.level < Level.TROUBLE
     ]
@@ -229,8 +240,13 @@ def _differences(runs: Sequence[Snapshot]) -> list[str]:
         return []
     rows = [["setting", *(run.name for run in runs)]]
     for name, values in differing[:_MAX_SETTINGS]:
-        rows.append(
-            [name, *("-" if v is None else v if len(v) <= 24 else f"…{v[-23:]}" for v in values)]
-        )
+        rows.append([name, *map(_setting_cell, values)])
     more = len(differing) - _MAX_SETTINGS
     return table(rows, left=range(len(runs) + 1)) + ([f"and {more} more"] if more > 0 else [])
+
+
+def _setting_cell(value: str | None) -> str:
+    """A long value is usually a path, so it keeps its end."""
+    if value is None:
+        return "-"
+    return value if len(value) <= _MAX_SETTING_WIDTH else f"…{value[1 - _MAX_SETTING_WIDTH :]}"

@@ -24,15 +24,15 @@ from trainwatch.parsers.record import Field, Span
 
 Purpose = Literal["chart", "loss", "step"]
 
-#: Digits that are part of a word (`top5`) or of a version are no number, and a dash between two
-#: numbers is no sign.
+#: This does not match the digits in a word (`top5`) or a version, and does not take a dash between
+#: two numbers for a minus sign.
 _NUMBER = re.compile(rf"(?<![\w.]){NUMBER}", re.ASCII)
 _LABEL = re.compile(r"([^\W\d][\w/@.-]*)\W{0,4}$")
-#: For the patterns that are written: short enough to be read in `trainwatch.toml`.
+#: The patterns that are written use this simple form of a number, so that a person can read them.
 _VALUE = r"[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf)"
 _VALUE_WITH_COMMAS = r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?"
 _PIECES = re.compile(rf"(?P<space>\s+)|(?P<number>{_NUMBER.pattern})|(?P<digits>\d+)|.", re.ASCII)
-#: The readers' counters, and the group that stands for each in a pattern.
+#: For each counter that a reader reports, the name of its group in a pattern.
 _COUNTERS = {
     "count": "step",
     "step": "step",
@@ -44,6 +44,8 @@ _COUNTERS = {
 
 
 class Number(NamedTuple):
+    """A number on a line of the log, which the user can pick."""
+
     span: Span
     text: str
     #: The word before it, if there is one.
@@ -57,7 +59,7 @@ class Number(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """The options of the same names, in full."""
+    """The complete values of `--pattern`, `--step` and `--loss` after a correction."""
 
     patterns: tuple[str, ...]
     step: str | None
@@ -95,7 +97,10 @@ def numbers_in(line: str, format: Format) -> list[Number]:
 def correct(
     line: str, number: Number, purpose: Purpose, format: Format, options: ReadOptions
 ) -> tuple[Correction, str]:
-    """The correction, and what the number is then read as. Raises if no correction will do."""
+    """Returns the simplest correction that works, and the name that the number then gets.
+
+    Each candidate is tried by reading the line with it. Raises if none works.
+    """
     known = Correction(options.patterns, options.step, options.loss)
     for correction in _candidates(line, number, purpose, format, known):
         name = _read_as(line, number, format, correction)
@@ -115,7 +120,7 @@ def _candidates(
         yield known._replace(loss=number.read_as.removeprefix("train/"))
     if purpose == "step" and number.label:
         yield known._replace(step=number.label)
-    with _told_as_a_problem():
+    with _format_errors_for_the_user():
         others = tuple(p for p in known.patterns if not user_patterns.search(re.compile(p), line))
     patterns = (*others, _pattern(line, _group_names(line, number, purpose, format)))
     step = "step" if purpose == "step" else known.step
@@ -123,13 +128,13 @@ def _candidates(
 
 
 def _fields(line: str, format: Format) -> list[Field]:
-    with _told_as_a_problem():
+    with _format_errors_for_the_user():
         return [field for record in format.records(line) for field in record.fields]
 
 
 @contextmanager
-def _told_as_a_problem() -> Iterator[None]:
-    """A user's own pattern may take too long on a line."""
+def _format_errors_for_the_user() -> Iterator[None]:
+    """Turns the error of a user's pattern that takes too long into one that is shown."""
     try:
         yield
     except FormatError as error:
@@ -146,7 +151,7 @@ def _read_as(line: str, number: Number, format: Format, correction: Correction) 
 
 
 def _group_names(line: str, picked: Number, purpose: Purpose, format: Format) -> dict[Span, str]:
-    """For the picked number, and for those that are read already."""
+    """The name of the pattern's group for the picked number, and for each that is already read."""
     numbers = numbers_in(line, format)
     own = _identifier(picked.label) or f"value_{numbers.index(picked) + 1}"
     if purpose == "chart" and own in _COUNTERS.values():
@@ -168,7 +173,10 @@ def _identifier(label: str) -> str:
 
 
 def _pattern(line: str, groups: dict[Span, str]) -> str:
-    """It spans the named numbers and the word before them. A line without one is taken whole."""
+    """A pattern that matches from the word before the first named number to the last one.
+
+    If that part has no word to recognise it by, the pattern matches the whole line instead.
+    """
     spans = sorted(groups)
     lead = re.search(r"[^\W\d]+\W{0,4}$", line[: spans[0][0]])
     start, end = lead.start() if lead else spans[0][0], spans[-1][1]
@@ -177,13 +185,13 @@ def _pattern(line: str, groups: dict[Span, str]) -> str:
     parts, at = [r"^\s*" if is_whole else ""], len(line) - len(line.lstrip()) if is_whole else start
     for span in spans:
         value = _VALUE_WITH_COMMAS if "," in line[slice(*span)] else _VALUE
-        parts += [_any_like(line[at : span[0]]), f"(?P<{groups[span]}>{value})"]
+        parts += [_pattern_for_text(line[at : span[0]]), f"(?P<{groups[span]}>{value})"]
         at = span[1]
-    return "".join(parts) + (_any_like(line[at:].rstrip()) + r"\s*$" if is_whole else "")
+    return "".join(parts) + (_pattern_for_text(line[at:].rstrip()) + r"\s*$" if is_whole else "")
 
 
-def _any_like(text: str) -> str:
-    """Matches this text with other numbers in it, and other padding."""
+def _pattern_for_text(text: str) -> str:
+    """A pattern that matches this text, also with other numbers in it and with other padding."""
     by_kind = {"space": r"\s+", "number": rf"\s*{_VALUE}", "digits": r"\d+"}
     pieces = [by_kind.get(m.lastgroup or "") or re.escape(m[0]) for m in _PIECES.finditer(text)]
     # A number that gets wider may use up the padding after a colon or a bracket.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import errno
+import glob
 import os
 import re
 from collections.abc import Mapping, MutableMapping, Sequence
@@ -21,7 +22,7 @@ from trainwatch.core.config.settings_file import (
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.atomic import replacing
 
-#: By the names that they have in the file. None takes a setting out.
+#: Values by the names that they have in the file. None removes a setting.
 Settings = Mapping[str, str | Sequence[str] | None]
 
 _ENCODINGS = (
@@ -33,9 +34,9 @@ _ENCODINGS = (
 
 class Change(NamedTuple):
     settings: Settings
-    #: A glob of absolute paths: the logs that it is for. None for every log.
+    #: A glob of the absolute paths of the logs that the settings are for. None means every log.
     logs: str | None
-    #: One of those logs.
+    #: The path of one such log. It is used to find other sections that would override the change.
     example: str | None
 
 
@@ -44,12 +45,16 @@ def logs_like(path: str, folder: str | None) -> str:
     is_inside = folder is not None and Path(path).is_relative_to(folder)
     base = folder if folder and is_inside else os.path.dirname(path)
     return os.path.join(
-        escaped(base), re.sub(r"\d+", "[0-9]*", escaped(os.path.relpath(path, base)))
+        glob.escape(base), re.sub(r"\d+", "[0-9]*", glob.escape(os.path.relpath(path, base)))
     )
 
 
 def file_to_save_in(log: str | None, watched: str | None) -> Path:
-    """The file that applies to a local log, else a new one that will, in the watched folder."""
+    """The settings file that applies to this log.
+
+    If there is none, it is a new one in the watched folder, or beside the log if the search for
+    settings would not reach that far up.
+    """
     if known := settings_file_for(log):
         return known.absolute()
     folders = Path(os.path.abspath(log)).parents[:FOLDERS_UP] if log else [Path.cwd()]
@@ -58,13 +63,14 @@ def file_to_save_in(log: str | None, watched: str | None) -> Path:
 
 
 def save(path: Path, changes: Sequence[Change]) -> None:
-    """Raises `TrainwatchError`, and then leaves the file as it was."""
+    """Writes the changes. If that fails it raises `TrainwatchError`, and the file is unchanged."""
     import tomlkit
 
     try:
         raw = path.read_bytes() if path.exists() else b""
         if raw:
-            SettingsFile(path).options_for(None)  # a file with a mistake is not ours to rewrite
+            # This raises if the file has a mistake, which the user should mend first.
+            SettingsFile(path).options_for(None)
         encoding = next((name for mark, name in _ENCODINGS if raw.startswith(mark)), "utf-8")
         text = raw.decode(encoding) if raw else f"version = {VERSION}\n"
         document = tomlkit.parse(text.replace("\r\n", "\n"))
@@ -77,13 +83,14 @@ def save(path: Path, changes: Sequence[Change]) -> None:
             file.buffer.write(written.encode(encoding))
     except OSError as error:
         raise TrainwatchError(
-            f"Cannot write {path}: {(error.strerror or str(error)).lower()}." + _way_out(path)
+            f"Cannot write {path}: {(error.strerror or str(error)).lower()}."
+            + _advice_on_failure(path)
         ) from None
     except ValueError as error:
         raise TrainwatchError(f"Cannot write {path}: {error}.") from None
 
 
-def _way_out(path: Path) -> str:
+def _advice_on_failure(path: Path) -> str:
     if path.exists() or path.parent == Path.cwd():
         return ""
     return (
@@ -105,7 +112,7 @@ def _apply(document: Any, change: Change, folder: Path) -> None:
         table = document["log"][-1]
     for name, value in change.settings.items():
         _put(table, name, value)
-        # Another section would go on overriding it.
+        # Another section that matches the log would override the new value, so it changes too.
         for section in sections:
             is_for_it = is_matched(change.example, section["match"], folder)
             if name in section and section is not table and is_for_it:
@@ -120,14 +127,10 @@ def _put(table: MutableMapping[str, Any], name: str, value: str | Sequence[str] 
     elif isinstance(value, str):
         table[name] = value
     else:
-        # A pattern reads best without doubled backslashes.
+        # A pattern is written as a literal string, so that its backslashes are not doubled.
         as_is = (name == "pattern" and "'" not in text and text.isprintable() for text in value)
         table[name] = [tomlkit.string(t, literal=raw) for t, raw in zip(value, as_is, strict=True)]
 
 
-def _relative(glob: str, folder: Path) -> str:
-    return os.path.relpath(glob, escaped(str(folder)))
-
-
-def escaped(path: str) -> str:
-    return re.sub(r"([*?\[])", r"[\1]", path)
+def _relative(pattern: str, folder: Path) -> str:
+    return os.path.relpath(pattern, glob.escape(str(folder)))

@@ -17,14 +17,15 @@ from trainwatch.core.sources.files import explain
 
 SETTINGS_FILE = "trainwatch.toml"
 VERSION = 1
+#: How many folders are searched for the file: the log's own, and those above it.
 FOLDERS_UP = 4
-#: The settings that may be lists, each with its option.
+#: The settings that may be lists, each with the name of its field in `ReadOptions`.
 _LISTS = {"pattern": "patterns", "chart": "chart", "compare": "compare", "pinned": "pinned"}
 _SETTINGS = ("format", "metric", "direction", "step", "loss", "x", *_LISTS)
 
 
 def settings_file_for(path: str | None) -> Path | None:
-    """The one nearest to a local log, else the one here."""
+    """The settings file nearest to a local log, or else the one in the current folder."""
     folders = [os.path.dirname(os.path.abspath(path))] if path else []
     while 0 < len(folders) < FOLDERS_UP and (above := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(above)
@@ -33,13 +34,13 @@ def settings_file_for(path: str | None) -> Path | None:
 
 
 def is_matched(log: str | None, glob: str, folder: Path) -> bool:
-    """Whether a `[[log]]` section of the file in this folder is for a log."""
+    """Whether a `[[log]]` section of the file in this folder applies to the log."""
     relative = os.path.relpath(log, folder) if log else ""
     return any(fnmatch.fnmatch(name, glob) for name in (relative, os.path.basename(relative)))
 
 
 def options_for_log(options: ReadOptions, path: str | None) -> ReadOptions:
-    """With the gaps filled from the settings file that applies."""
+    """The options, with those that were not given taken from the settings file for this log."""
     file = settings_file_for(path)
     if file is None:
         return options
@@ -47,7 +48,7 @@ def options_for_log(options: ReadOptions, path: str | None) -> ReadOptions:
         field.name: value for field in fields(options) if (value := getattr(options, field.name))
     }
     stated = SettingsFile(file).options_for(path)
-    # The file's direction is that of the file's metric.
+    # The file's direction belongs to the file's metric, so it does not apply to another one.
     if stated.metric and options.metric not in (None, stated.metric):
         stated = replace(stated, direction=None)
     return replace(stated, **given)
@@ -77,20 +78,20 @@ class SettingsFile:
         version, sections = table.pop("version", VERSION), table.pop("log", [])
         if version != VERSION:
             later = isinstance(version, int) and version > VERSION
-            cure = "Upgrade it" if later else f"Write version = {VERSION}"
-            raise self._error("version", f"this trainwatch reads version {VERSION}. {cure}")
+            advice = "Upgrade it" if later else f"Write version = {VERSION}"
+            raise self._error("version", f"this trainwatch reads version {VERSION}. {advice}")
         if not isinstance(sections, list) or not all(
             isinstance(s, dict) and isinstance(s.get("match"), str) for s in sections
         ):
             raise self._error("log", 'write each section as [[log]], with match = "GLOB"')
-        values = self._checked(table)
+        values = self._validate(table)
         for section in sections:
-            own = self._checked({key: value for key, value in section.items() if key != "match"})
+            own = self._validate({key: value for key, value in section.items() if key != "match"})
             if is_matched(log, section["match"], self._path.parent):
                 values |= own
         return ReadOptions(**values)
 
-    def _checked(self, table: dict[str, Any]) -> dict[str, Any]:
+    def _validate(self, table: dict[str, Any]) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for key, value in table.items():
             if key not in _SETTINGS:

@@ -1,4 +1,4 @@
-"""Plays the simulated trainers into real files: their past at once, then the rest live."""
+"""Writes the simulated runs into real files: their past at once, and the rest in real time."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from pathlib import Path
 from types import TracebackType
 
 from trainwatch.core.demo import jobs, scripts
-from trainwatch.core.demo.scripts import Beat, stamped
+from trainwatch.core.demo.scripts import Output, stamped
 
 _PLACEHOLDER = b"simulated weights\n"
-#: More beats than any script has.
+#: This is more outputs than any trainer has, so the whole run is in the past.
 _ALL = 10**6
 #: The runs that are over at the start ended this long before.
 _SECONDS_SINCE_THE_END = 25 * 60
 
 
-def _cast() -> dict[str, tuple[Iterator[Beat], int]]:
-    """Each run's script, and how many of its beats are already past."""
+def _simulated_runs() -> dict[str, tuple[Iterator[Output], int]]:
+    """Each run's simulated trainer, and how many of its outputs are already in the past."""
     return {
         "llama-1b": (scripts.megatron(3e-4, 1.86, eventful=True, seed=1), 3_220),
         "llama-1b-low-lr": (scripts.megatron(1e-4, 2.12, eventful=False, seed=2), 2_400),
@@ -47,20 +47,20 @@ class Stage:
     ) -> None:
         """Writes the past of every run, or of those in `only`, as it stands at `now`."""
         self.logs: list[Path] = []
-        self._scripts: list[Iterator[Beat]] = []
+        self._trainers: list[Iterator[Output]] = []
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._play, name="demo", daemon=True)
+        self._thread = threading.Thread(target=self._write_live, name="demo", daemon=True)
         now = now or time.time()
-        for name, (script, past) in _cast().items():
+        for name, (trainer, past) in _simulated_runs().items():
             if only is not None and name not in only:
                 continue
-            log, beats = folder / name / "train.log", list(islice(script, past))
+            log, outputs = folder / name / "train.log", list(islice(trainer, past))
             log.parent.mkdir(parents=True)
-            end = now - _SECONDS_SINCE_THE_END * (len(beats) < past)
-            _perform(log, beats, end - sum(beat.seconds for beat in beats))
+            end = now - _SECONDS_SINCE_THE_END * (len(outputs) < past)
+            _write_outputs(log, outputs, end - sum(output.seconds for output in outputs))
             os.utime(log, (end, end))
             self.logs.append(log)
-            self._scripts.append(script)
+            self._trainers.append(trainer)
 
     def __enter__(self) -> Stage:
         self._thread.start()
@@ -72,29 +72,30 @@ class Stage:
         self._stopping.set()
         self._thread.join()
 
-    def _play(self) -> None:
-        due: list[tuple[float, int, Beat]] = []
+    def _write_live(self) -> None:
+        due: list[tuple[float, int, Output]] = []
 
-        def cue(index: int, after: float) -> None:
-            if beat := next(self._scripts[index], None):
-                heapq.heappush(due, (after + beat.seconds, index, beat))
+        def schedule_next(index: int, after: float) -> None:
+            if output := next(self._trainers[index], None):
+                heapq.heappush(due, (after + output.seconds, index, output))
 
         for index in range(len(self.logs)):
-            cue(index, time.time())
+            schedule_next(index, time.time())
         while due and not self._stopping.wait(max(0, due[0][0] - time.time())):
-            when, index, beat = heapq.heappop(due)
-            with suppress(OSError):  # the folder is removed when the terminal goes away
-                _perform(self.logs[index], [beat], when - beat.seconds)
-                cue(index, when)
+            when, index, output = heapq.heappop(due)
+            # The folder is removed when the terminal closes, which may be before this thread ends.
+            with suppress(OSError):
+                _write_outputs(self.logs[index], [output], when - output.seconds)
+                schedule_next(index, when)
 
 
-def _perform(log: Path, beats: list[Beat], clock: float) -> None:
+def _write_outputs(log: Path, outputs: list[Output], clock: float) -> None:
     with log.open("a", encoding="utf-8", newline="") as file:
-        for beat in beats:
-            clock += beat.seconds
-            for name in beat.files:
+        for output in outputs:
+            clock += output.seconds
+            for name in output.files:
                 os.makedirs((log.parent / name).parent, exist_ok=True)
                 (log.parent / name).write_bytes(_PLACEHOLDER)
-            if beat.settings:
-                log.with_name("config.yaml").write_text(beat.settings, encoding="utf-8")
-            file.write(stamped(beat.text, clock))
+            if output.settings:
+                log.with_name("config.yaml").write_text(output.settings, encoding="utf-8")
+            file.write(stamped(output.text, clock))
