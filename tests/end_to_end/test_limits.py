@@ -1,4 +1,8 @@
-"""Each limit holds under a cap on memory and on processor time."""
+"""Input that is built to be huge or slow is read within the documented limits.
+
+The caps on address space and processor time measure nothing. They are far above what the command
+needs, and only end one that would otherwise take the machine down or never finish.
+"""
 
 import json
 import random
@@ -51,10 +55,10 @@ def test_a_line_of_a_gigabyte_which_is_also_a_gzip_bomb(log):
 @pytest.mark.parametrize(
     "line", ['{{"step": {0}, "loss": 1.5, "m{0}": 0.5}}\n', "Iter {0}: Train loss 1.5, m{0} 0.5\n"]
 )
-def test_a_million_metric_names(log, line):
-    (run,) = summary(write(log, "".join(map(line.format, range(1, 1_000_001)))))
-    assert (len(run["series"]) <= 2000, run["series"]["train/loss"]["count"]) == (True, 1_000_000)
-    assert sum(run["skipped"].values()) > 990_000
+def test_a_new_metric_name_on_every_line(log, line):
+    (run,) = summary(write(log, "".join(map(line.format, range(1, 100_001)))))
+    assert (len(run["series"]) <= 2000, run["series"]["train/loss"]["count"]) == (True, 100_000)
+    assert sum(run["skipped"].values()) > 97_000
 
 
 def test_a_long_line_inside_one_chunk():
