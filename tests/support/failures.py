@@ -1,8 +1,19 @@
-"""Lines with which made-up distributed jobs die."""
+"""Lines with which made-up distributed jobs die, and short ways to diagnose them."""
 
-from support.logs import TRACEBACK
+import time
+
+from support.jobs import files, log_text, the_run
+from support.logs import TRACEBACK, mlx_log, run_of
 
 LOST_PEER = "RuntimeError: [pair.cc:537] Read error [10.0.0.2]:2398: Connection reset by peer"
+BAD = "ValueError: corrupt sample"
+OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"
+CHAINED = "\nDuring handling of the above exception, another exception occurred:\n\n"
+IB_WARNING = "n12:81:90 [3] net_ib.cc:16 NCCL WARN NET/IB : Got completion with error 12\n"
+#: Five lines of a training that has got to step 94 of 200.
+STEPS = log_text(90, 94, total=200)
+#: The same with timestamps. The last is 2023-11-14 22:14:54.
+STAMPED_STEPS = log_text(90, 94, total=200, at=0)
 
 
 def labelled(prefix, text):
@@ -55,3 +66,43 @@ def cancelled(reason="", what="JOB 1", at="2026-03-01T05:00:00"):
 
 def chatter(count):
     return "".join(f"some ordinary words, {chr(97 + n % 26) * 3}\n" for n in range(count))
+
+
+def srun(outcome, task=0, node="n1"):
+    return f"srun: error: {node}: task {task}: {outcome}\n"
+
+
+def launches(*reached, error=BAD):
+    """A log of launches that die at these steps. All but the first resume after step 40."""
+    text = ""
+    for number, last in enumerate(reached):
+        first = 41 if number else 36
+        text += log_text(first, last, at=100 * number - first) + (error and raised(None, error))
+    return text
+
+
+def with_world_size(count):
+    """The start of a log that states how many ranks there are."""
+    return f"Node 0 of {count}\n{mlx_log(50)}"
+
+
+def incident(text, before=STEPS):
+    return run_of(before + text).incident(time.time())
+
+
+def where(text, before=STEPS):
+    """The kind, the rank and the node of the incident with which a log ends."""
+    found = incident(text, before)
+    return found.kind, found.rank, found.node
+
+
+def job_incident(contents):
+    """The incident of a job with these files."""
+    files(contents)
+    return the_run().incident(time.time())
+
+
+#: Rank 2 of 4 is killed, and two of its victims print first.
+RANK_2_KILLED = (
+    raised(1, LOST_PEER) + raised(3, LOST_PEER) + torchrun_report([-15, -15, -9, -15], 2)
+)
