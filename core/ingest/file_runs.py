@@ -1,4 +1,4 @@
-"""Freezes what a file's recorders hold, for those who group and show it."""
+"""Turns a file's recorders, which keep changing, into `FileRun`s, which never do."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from trainwatch.core.runs.recorder import Recorder
 
 
 class FileRuns:
-    """In a file of several runs, one that has not changed stays the same object."""
+    """In a file of several runs, a run that has not changed stays the same object.
+
+    The monitor compares these objects, and so builds no new snapshot for such a run.
+    """
 
     def __init__(self, target: Target, options: ReadOptions, ingest: Ingest) -> None:
         self._target = target
@@ -23,9 +26,10 @@ class FileRuns:
         self._ingest = ingest
         self._side_scores: SideScoreReader | None = None
         self._known: dict[str, FileRun] = {}
-        self._state: object = None
+        self._shared_state: object = None
 
-    def has_new_side_scores(self) -> bool:
+    def refresh_side_scores(self) -> bool:
+        """Returns whether the files of scores beside the log have changed."""
         kind, location = self._ingest.format.side_scores, self._target.location
         if kind is None or location is None or location.is_pipe:
             return False
@@ -39,7 +43,7 @@ class FileRuns:
             return self._trainings(recorders[""], reading, tail)
         skipped = self._ingest.skipped + Counter(recorders[""].frozen(reading.end).skipped)
         state = (reading.catching_up, reading.loaded is None, str(reading.problem), skipped)
-        known = self._known if state == self._state else {}
+        known = self._known if state == self._shared_state else {}
         self._known = {
             label: known[label]
             if label in known and label not in touched
@@ -47,14 +51,14 @@ class FileRuns:
             for label, recorder in recorders.items()
             if label
         }
-        self._state = state
+        self._shared_state = state
         touched.clear()
         return list(self._known.values())
 
     def _trainings(
         self, recorder: Recorder, reading: Reading, tail: Record | None
     ) -> list[FileRun]:
-        """One, unless the user has asked to separate them."""
+        """Returns one run, or with `--separate` one for each training in the log."""
         if self._side_scores:
             recorder = self._side_scores.added_to(recorder)
         record, skipped = recorder.frozen(reading.end), self._ingest.skipped
@@ -62,15 +66,16 @@ class FileRuns:
         last = self._run(record, skipped, reading, str(len(earlier) + 1) if earlier else "")
         if tail and reading.loaded is not None:
             last = replace(last, tail_preview=tail)
-        over = replace(reading, input_ended=True)
+        ended = replace(reading, input_ended=True)
         numbered = enumerate(earlier, start=1)
-        return [*(self._run(r, Counter(), over, str(number)) for number, r in numbered), last]
+        return [*(self._run(r, Counter(), ended, str(number)) for number, r in numbered), last]
 
     def _run(self, record: Record, skipped: Counter[str], reading: Reading, label: str) -> FileRun:
         if skipped:
             record = replace(record, skipped=skipped + Counter(record.skipped))
         if reading.format.tracker and reading.modified and record.stamped:
-            # A database changes with any of its runs, and W&B goes on recording a hung one.
+            # The file's time says little about a tracker's run: a database changes with any of its
+            # runs, and W&B goes on recording a run that hangs. The last point's time is used.
             stamps = record.timeline.stamps
             latest = min(reading.modified, float(stamps[-1])) if len(stamps) else reading.modified
             reading = replace(reading, modified=latest)

@@ -1,4 +1,4 @@
-"""Moves one file's bytes through a reader into its records."""
+"""Passes one file's bytes through its format's reader into recorders."""
 
 from __future__ import annotations
 
@@ -15,12 +15,16 @@ from trainwatch.parsers.names import LOSS, series_name
 from trainwatch.parsers.reader import LogReader, reader_for
 
 MAX_RUNS = 1000
+#: Runs beyond the limit are counted by their labels, and this bounds the memory for those.
+_MAX_COUNTED_RUNS = 1_000_000
 
 
 class Ingest:
-    """Most files hold one run, under the key "". A file that holds several names them.
+    """Holds a recorder for each run in one file.
 
-    A method that raises `Reread` has already undone the file's current generation: feed it again.
+    Most files hold one run, whose key is "". A file of several, such as a tracker's database, gives
+    each a label. A method that raises `Reread` has already discarded the file's current generation,
+    and the caller must feed that again from its start.
     """
 
     def __init__(
@@ -35,14 +39,16 @@ class Ingest:
         self._new_recorder = partial(Recorder, file, separate=separate)
         self.runs: dict[str, Recorder] = {"": self._new_recorder()}
         self.format = first_format
-        #: Every settled batch, if asked for: the record of repeats that runs do not keep.
+        #: Every settled batch, with `keep_batches`. Unlike a run, they still have repeated steps.
         self.batches: list[Batch] = []
-        #: The runs that have changed since the owner last emptied this.
+        #: The keys of the runs that have changed since the caller last emptied this set.
         self.touched: set[str] = {""}
-        #: When the file last changed, for the owner to keep up to date.
+        #: When the file last changed. The caller keeps it up to date.
         self.written: float | None = None
         self.is_finished = False
+        #: How many bytes of the current generation have been fed.
         self.fed = 0
+        #: The position at which the current generation starts.
         self.base = 0
         self._first_format = first_format
         self._detect = detect
@@ -74,20 +80,21 @@ class Ingest:
         return self._reader.account() if isinstance(self._reader, LogReader) else Account()
 
     def feed(self, data: bytes, arrival: float | None, unread: int = 0) -> None:
+        """`arrival` is when the bytes came, if that is known. `unread` more are waiting."""
         self.withdraw_preview()
         self.runs[""].store.log_end = self.base + self.fed + len(data) + unread
-        self._settle(self._ask(lambda: self._reader.feed(data)), arrival)
+        self._settle(self._call_reader(lambda: self._reader.feed(data)), arrival)
         self.fed += len(data)
         if isinstance(self._reader, LogReader) and self.format.is_text_log:
             self.runs[""].keep_text(data, self._reader.line)
 
     def finish(self) -> None:
         self.withdraw_preview()
-        self._settle(self._ask(self._reader.finish), None)
+        self._settle(self._call_reader(self._reader.finish), None)
         self.is_finished = True
 
     def preview(self, arrival: float | None, *, whole_lines_only: bool = False) -> None:
-        """Add what is not settled yet. The next call takes it back."""
+        """Records what the reader still holds back, until the next call that reads withdraws it."""
         self.withdraw_preview()
         reader = self._reader
         unsettled = (
@@ -109,7 +116,10 @@ class Ingest:
         self._before_preview.clear()
 
     def next_generation(self) -> None:
-        """The file was truncated or replaced, which is a new launch. Its last line is in doubt."""
+        """Begins a new launch, because the file was truncated or replaced.
+
+        The old file's last line may have been cut short, so only what a preview trusts is kept.
+        """
         self.preview(None)
         self._before_preview.clear()
         self._skipped_before += Counter(self._reader.skipped)
@@ -120,26 +130,26 @@ class Ingest:
         self._start_generation()
 
     def restart(self, format: Format | None = None) -> None:
-        """Forget the current generation, to read it again."""
+        """Discards the current generation, so that it can be read again."""
         self._before_preview.clear()
         self.runs = {key: run.copy() for key, run in self._at_start.items()}
         del self.batches[self._batches_at_start :]
         self.touched |= self.runs.keys()
-        self._open(format or self._first_format)
+        self._open_reader(format or self._first_format)
 
     def _start_generation(self) -> None:
         self._at_start = {key: run.copy() for key, run in self.runs.items()}
         self._batches_at_start = len(self.batches)
         known = self.format
-        self._open(self._first_format)
-        # Until the new content shows its format, the run is still of the old one's.
+        self._open_reader(self._first_format)
+        # The run keeps the old content's format until the new content is fed.
         self.format = known
 
-    def _open(self, format: Format) -> None:
+    def _open_reader(self, format: Format) -> None:
         self.format, self.fed = format, 0
         self._reader = reader_for(format, detect=self._detect)
 
-    def _ask(self, method: Callable[[], Batch]) -> Batch:
+    def _call_reader(self, method: Callable[[], Batch]) -> Batch:
         try:
             return method()
         except Reread as request:
@@ -160,7 +170,7 @@ class Ingest:
     def _record(self, key: str, batch: Batch, arrival: float | None) -> None:
         if key not in self.runs:
             if len(self.runs) > MAX_RUNS:
-                if len(self._runs_left_out) < 1_000_000:
+                if len(self._runs_left_out) < _MAX_COUNTED_RUNS:
                     self._runs_left_out.add(key)
                 return
             self.runs[key] = self._new_recorder()
@@ -170,7 +180,10 @@ class Ingest:
 
 
 def _with_loss(batch: Batch, name: str) -> Batch:
-    """The general reader has already heeded the user's choice; this is for the other formats."""
+    """Makes the named series the training loss, as `--loss` asks.
+
+    The general reader has done so already. This is for the formats of known trainers.
+    """
     for rows in list(batch.rows.values()):
         if name in rows.columns and name != LOSS:
             renamed = {LOSS: "train/printed_loss", name: LOSS}

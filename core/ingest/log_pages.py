@@ -1,4 +1,4 @@
-"""A screenful of a log around one line, without redraws or metric lines if so wished."""
+"""Gives the log view a page of lines around one line, and can hide redraws and metric lines."""
 
 from __future__ import annotations
 
@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from trainwatch.core.ingest.log_text import LogLine, LogText
 
-#: Looking for the next line to show stops after this much, and says how much it has hidden.
+#: The search for the next line to show gives up after this many bytes, and shows `HIDDEN`.
 _MAX_HIDDEN_BYTES = 2 << 20
+#: Lines that differ only in their digits have the same shape, and are classified together.
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _MAX_SHAPES = 5000
 _SAMPLED_LINES = 300
-_LEAST_RETURNS = 5
+#: A shape is routine if it is in this many gaps between metric lines, and in one gap of this many.
+_MIN_ROUTINE_GAPS, _ROUTINE_ONE_GAP_IN = 5, 8
+#: A line with such a word is never routine, however often it comes.
 _ALARMING = re.compile(r"warn|error|fail|overflow|\bnan\b", re.IGNORECASE)
 HIDDEN = "… many hidden lines …"
 
@@ -29,7 +32,7 @@ class LineFilter:
 
 class Page(NamedTuple):
     lines: list[LogLine]
-    #: The index of the line in hand.
+    #: The index of the selected line.
     focus: int
 
 
@@ -41,8 +44,9 @@ class Pager:
     def page(
         self, text: LogText, position: int | None, move: int, reach: int, wanted: LineFilter
     ) -> Page:
-        """Lines within `reach` of the one that is `move` lines from a position, or from the end.
+        """Returns the page around the line that is `move` lines away from `position`.
 
+        The page has about `reach` lines on each side of it. A position of None means the log's end.
         The line at the position itself is shown whatever the filter says.
         """
         start = text.end if position is None else min(position, text.end)
@@ -51,23 +55,25 @@ class Pager:
         forwards = text.lines_from(start)
         own = list(islice(forwards, 1))
         after = list(
-            islice(self._shown(text, forwards, wanted, backwards=False), reach + max(0, move))
+            islice(
+                self._filter_lines(text, forwards, wanted, backwards=False), reach + max(0, move)
+            )
         )
-        backwards = self._shown(text, text.lines_before(start), wanted, backwards=True)
+        backwards = self._filter_lines(text, text.lines_before(start), wanted, backwards=True)
         before = list(islice(backwards, reach + 1 + max(0, -move)))[::-1]
         lines = before + own + after
         return Page(lines, max(0, min(len(before) - (not own) + move, len(lines) - 1)))
 
-    def _shown(
+    def _filter_lines(
         self, text: LogText, lines: Iterator[LogLine], wanted: LineFilter, *, backwards: bool
     ) -> Iterator[LogLine]:
-        """Of a string of redraws, only the last in the file is shown."""
+        """Yields the lines that pass the filter. Of consecutive redraws, only the last passes."""
         hidden = 0
         held: LogLine | None = None
         in_redraws = False
         for line in lines:
             collapses = wanted.collapse_redraws and (line.redrawn or (in_redraws and not line.text))
-            shown = not (wanted.hide_metrics and self._is_usual(text, line))
+            shown = not (wanted.hide_metrics and self._is_metric_or_routine(text, line))
             if collapses:
                 if shown and line.text and not backwards:
                     held = line
@@ -85,7 +91,10 @@ class Pager:
         yield from [held] if held else []
 
     def _learn_routine(self, text: LogText, position: int) -> None:
-        """Timers and the like come back between the metric lines, again and again."""
+        """Finds the lines that keep recurring between metric lines, such as timers.
+
+        They are hidden together with the metric lines.
+        """
         before = list(islice(text.lines_before(position), _SAMPLED_LINES))[::-1]
         gaps: dict[str, set[int]] = defaultdict(set)
         gap = 0
@@ -95,10 +104,10 @@ class Pager:
             elif not _ALARMING.search(line.text):
                 gaps[line.text.translate(_DIGITS_TO_ZERO)].add(gap)
         if len(self._routine) < _MAX_SHAPES:
-            often = max(_LEAST_RETURNS, gap // 8)
+            often = max(_MIN_ROUTINE_GAPS, gap // _ROUTINE_ONE_GAP_IN)
             self._routine |= {shape for shape, seen in gaps.items() if len(seen) >= often}
 
-    def _is_usual(self, text: LogText, line: LogLine) -> bool:
+    def _is_metric_or_routine(self, text: LogText, line: LogLine) -> bool:
         routine = line.text.translate(_DIGITS_TO_ZERO) in self._routine
         return routine or not line.text or self._holds_metrics(text, line)
 

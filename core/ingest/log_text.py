@@ -1,4 +1,4 @@
-"""A log as text, read from its source on demand around any position."""
+"""Reads a log's lines around any position, from the file itself, as no text is kept in memory."""
 
 from __future__ import annotations
 
@@ -17,16 +17,19 @@ _BLOCK_BYTES = 1 << 16
 _SEARCH_BLOCK_BYTES = 1 << 19
 #: The view shows no more of a line than this.
 _LONGEST_LINE = 4000
-_PIECE = re.compile(rb"[^\r\n\0]+(?:\r*\n|[\r\0]+)?|\r*\n|[\r\0]+")
-_BAR = re.compile(r"\d%\||\d/\d+ \[[=>.]|\d/\d+ ━|[█░]{8}")
+#: One line with its ending. A carriage return or a NUL ends a line too.
+_LINE = re.compile(rb"[^\r\n\0]+(?:\r*\n|[\r\0]+)?|\r*\n|[\r\0]+")
+#: Parts of the bars of tqdm (`45%|`), Keras (`3/10 [=>..`, `3/10 ━`) and others.
+_PROGRESS_BAR = re.compile(r"\d%\||\d/\d+ \[[=>.]|\d/\d+ ━|[█░]{8}")
 GONE = "── the text before here is gone: the file was truncated or replaced ──"
 
 
-class Piece(NamedTuple):
-    """One generation of the file."""
+class Generation(NamedTuple):
+    """The content of a file between two truncations or replacements."""
 
+    #: The position of its first byte.
     base: int
-    #: None once the text is gone.
+    #: It is None once the file has been replaced, and this text is gone.
     source: DecodedSource | None
 
 
@@ -34,15 +37,16 @@ class LogLine(NamedTuple):
     position: int
     end: int
     text: str
-    #: A progress bar, or a line that a carriage return let the next one overwrite.
+    #: It is a progress bar, or it ends in a carriage return and so was overwritten by the next
+    #: line.
     redrawn: bool = False
 
 
 @dataclass(frozen=True)
 class LogText:
-    """Methods read files, so they belong off the event loop. They raise `TrainwatchError`."""
+    """The methods read files, so keep them off the event loop. They raise `TrainwatchError`."""
 
-    pieces: Sequence[Piece]
+    pieces: Sequence[Generation]
     end: int
     format: Format
 
@@ -50,14 +54,14 @@ class LogText:
         return line.redrawn or any(record.fields for record in self.format.records(line.text))
 
     def lines_from(self, position: int, block: int = _BLOCK_BYTES) -> Iterator[LogLine]:
-        """Lines forwards. The position must be the start of one."""
+        """Yields the lines from a position, which must be the start of one."""
         while position < self.end:
-            piece, stop = self._piece_at(position)
-            if piece.source is None:
+            generation, stop = self._generation_at(position)
+            if generation.source is None:
                 yield LogLine(position, stop, GONE)
                 position = stop
                 continue
-            data = self._read(piece, position, min(stop, position + block))
+            data = self._read(generation, position, min(stop, position + block))
             lines = _split(data, position)
             if position + len(data) < stop and len(lines) > 1:
                 lines.pop()
@@ -65,16 +69,16 @@ class LogText:
             position = lines[-1].end if lines else stop
 
     def lines_before(self, position: int, block: int = _BLOCK_BYTES) -> Iterator[LogLine]:
-        """Lines backwards, the nearest first."""
+        """Yields the lines before a position, the nearest first."""
         while position > 0:
-            piece, _ = self._piece_at(position - 1)
-            if piece.source is None:
-                yield LogLine(piece.base, position, GONE)
-                position = piece.base
+            generation, _ = self._generation_at(position - 1)
+            if generation.source is None:
+                yield LogLine(generation.base, position, GONE)
+                position = generation.base
                 continue
-            start = max(piece.base, position - block)
-            lines = _split(self._read(piece, start, position), start)
-            if start > piece.base and len(lines) > 1:
+            start = max(generation.base, position - block)
+            lines = _split(self._read(generation, start, position), start)
+            if start > generation.base and len(lines) > 1:
                 del lines[0]
             yield from reversed(lines)
             position = lines[0].position if lines else start
@@ -82,18 +86,23 @@ class LogText:
     def search(
         self, words: str, position: int, *, backwards: bool, cancelled: Callable[[], bool]
     ) -> LogLine | None:
-        """The next line that has the words, in any case. Blocks without them are not split."""
+        """Returns the next line that contains `words`, ignoring case."""
         wanted = words.lower()
         while not cancelled() and (position > 0 if backwards else position < self.end):
-            piece, stop = self._piece_at(position - backwards)
-            start = max(piece.base, position - _SEARCH_BLOCK_BYTES) if backwards else position
+            generation, stop = self._generation_at(position - backwards)
+            start = max(generation.base, position - _SEARCH_BLOCK_BYTES) if backwards else position
             stop = position if backwards else min(stop, position + _SEARCH_BLOCK_BYTES)
-            data = self._read(piece, start, stop)
+            data = self._read(generation, start, stop)
             # Cut at line ends, so that a line across two blocks is seen whole in one of them.
-            if backwards and start > piece.base and 0 < (cut := data.find(b"\n") + 1) < len(data):
+            if (
+                backwards
+                and start > generation.base
+                and 0 < (cut := data.find(b"\n") + 1) < len(data)
+            ):
                 data, start = data[cut:], start + cut
             elif not backwards and (cut := data.rfind(b"\n") + 1):
                 data, stop = data[:cut], start + cut
+            # Only a block that may match is split into lines. A colour code can hide a match.
             if b"\x1b" in data or wanted in data.decode("utf-8", "replace").lower():
                 hits = [line for line in _split(data, start) if wanted in line.text.lower()]
                 if hits:
@@ -101,23 +110,30 @@ class LogText:
             position = start if backwards else stop
         return None
 
-    def _piece_at(self, position: int) -> tuple[Piece, int]:
-        index = max(0, bisect_right(self.pieces, position, key=lambda piece: piece.base) - 1)
+    def _generation_at(self, position: int) -> tuple[Generation, int]:
+        """Returns the generation that holds a position, and the position of its end."""
+        index = max(
+            0, bisect_right(self.pieces, position, key=lambda generation: generation.base) - 1
+        )
         following = self.pieces[index + 1 : index + 2]
         return self.pieces[index], following[0].base if following else self.end
 
-    def _read(self, piece: Piece, start: int, stop: int) -> bytes:
+    def _read(self, generation: Generation, start: int, stop: int) -> bytes:
         if self.format.binary:
             raise TrainwatchError(f"A {self.format.name} file holds no text.")
-        return piece.source.read_at(start - piece.base, stop - start) if piece.source else b""
+        return (
+            generation.source.read_at(start - generation.base, stop - start)
+            if generation.source
+            else b""
+        )
 
 
 def _split(data: bytes, position: int) -> list[LogLine]:
     lines = []
-    for match in _PIECE.finditer(data):
+    for match in _LINE.finditer(data):
         raw = match[0]
         text = clean(raw[:_LONGEST_LINE]).expandtabs(4).rstrip()
         text += "…" if raw[_LONGEST_LINE:].strip(b" \r\n\0") else ""
-        redrawn = raw.endswith((b"\r", b"\0")) or bool(_BAR.search(text))
+        redrawn = raw.endswith((b"\r", b"\0")) or bool(_PROGRESS_BAR.search(text))
         lines.append(LogLine(position + match.start(), position + match.end(), text, redrawn))
     return lines

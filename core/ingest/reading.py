@@ -17,51 +17,61 @@ from trainwatch.parsers.formats import GENERIC
 
 @dataclass(frozen=True)
 class Reading:
+    """The state of reading one file, or all the files of a run."""
+
     format: Format = GENERIC
     address: str = ""
+    #: Gives access to the file's text. It is None until the file has been opened.
     text: LogText | None = None
-    #: The share read so far, while there is a backlog.
+    #: The share that has been read, from 0 to 1, while a large file loads. Otherwise it is None.
     loaded: float | None = None
-    #: What the log held when it was opened has not all been read, however little is left.
+    #: True until everything that the file held when it was opened has been read.
     catching_up: bool = False
-    #: How many bytes have been read.
+    #: How many bytes have been read, over all generations of the file.
     end: int = 0
+    #: When the file last changed, by this machine's clock.
     modified: float | None = None
+    #: No more bytes can come, as after a pipe has closed.
     input_ended: bool = False
-    #: Nothing has been written to it for some seconds. Known only when following for an export.
+    #: Nothing has been written for some seconds. It is set only when following for an export.
     is_at_rest: bool = False
     problem: TrainwatchError | None = None
-    #: The problem lies in an option or in `trainwatch.toml`, so it says nothing against the file.
+    #: The problem lies in an option or in `trainwatch.toml`, and not in the file.
     is_users_mistake: bool = False
-    replacements: int = 0
+    #: How the file's lines were read, for `explain`.
     account: Account = field(default_factory=Account)
 
     @property
     def hopeless(self) -> bool:
-        """It cannot be read, and waiting is unlikely to help."""
-        waits = isinstance(self.problem, MissingError | DisconnectedError)
-        return self.problem is not None and not waits
+        """Whether the file cannot be read, and waiting is unlikely to help."""
+        may_pass = isinstance(self.problem, MissingError | DisconnectedError)
+        return self.problem is not None and not may_pass
 
 
 @dataclass(frozen=True, eq=False)
 class FileRun(FileRecord):
+    """One run's record from one file, together with how that file was read."""
+
     reading: Reading = field(default_factory=Reading)
-    #: With what `trainwatch.toml` says about this file.
+    #: The user's options, with what `trainwatch.toml` adds for this file.
     options: ReadOptions = field(default_factory=ReadOptions)
-    #: While a large log loads: the record that its last lines alone give.
+    #: While a large log loads, this is the record that its last lines alone give.
     tail_preview: Record | None = None
 
 
 class Follower(Protocol):
-    """Reads one target. Not for two threads at once."""
+    """Reads one target. Only one thread may use it at a time."""
 
-    #: Something has changed since the last call of `runs`.
+    #: True if `runs` would give something other than it gave last time.
     changed: bool
 
     def advance(self) -> bool:
-        """Read one chunk. True if there may be more to read at once."""
+        """Reads one chunk, and returns whether there may be more to read at once."""
 
     def runs(self, *, settled_only: bool = False) -> list[FileRun]:
-        """At least one, which is empty if nothing could be read."""
+        """Returns at least one run, which is empty if nothing could be read.
+
+        `settled_only` is for exports: it leaves out the points that later bytes could still change.
+        """
 
     def close(self) -> None: ...

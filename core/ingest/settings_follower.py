@@ -1,4 +1,4 @@
-"""Reads a file of settings, and again whenever it changes."""
+"""Reads a run's settings file, such as `config.yaml`, and reads it again whenever it changes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,11 @@ from trainwatch.parsers.notes import Setting
 
 
 class SettingsFollower:
-    """A file that cannot be read harms no run, so its fault is a doubt and not an error."""
+    """A `Follower` of a settings file.
+
+    A run can be judged without its settings, so a file that cannot be read gives a doubt and not an
+    error.
+    """
 
     def __init__(self, target: Target, location: Location) -> None:
         self.changed = True
@@ -28,7 +32,7 @@ class SettingsFollower:
         self._record = Record()
 
     def advance(self) -> bool:
-        from trainwatch.parsers.settings import MAX_BYTES  # most logs have no settings file
+        from trainwatch.parsers.settings import MAX_BYTES  # Imported late, as most runs have none.
 
         address = self._location.address
         try:
@@ -41,7 +45,7 @@ class SettingsFollower:
             self._record = Record(doubts=(f"the settings in {address} were not read: {error}",))
         except TrainwatchError as error:
             if self._state is not None:
-                return False  # what was read before still holds
+                return False  # What was read before still holds.
             self._state = str(error)
             self._record = Record(doubts=(f"settings were not read: {error}",))
         self.changed = True

@@ -1,4 +1,7 @@
-"""What an export may take from a file that is still being written."""
+"""Decides what an export may take from a file that is still being written.
+
+An export cannot take a point back, so it gets only points that later bytes will not change.
+"""
 
 from __future__ import annotations
 
@@ -10,30 +13,31 @@ from dataclasses import replace
 from trainwatch.core.ingest.ingest import Ingest
 from trainwatch.core.ingest.reading import FileRun, Reading
 
-#: After this long without new bytes, the line that would settle a record may never come.
+#: A file is at rest after this long without new bytes. The line that would settle a record may then
+#: never come, so records that the reader holds back are given out.
 _REST_SECONDS = 5.0
 
 
 class SettledView:
-    """Never half a line, and no record that waits for a later line while more are coming."""
+    """Never gives half a line, and gives held-back records only once the file has rested."""
 
     def __init__(self, ingest: Ingest, clock: Callable[[], float]) -> None:
         self._ingest = ingest
         self._clock = clock
         self._data_at = clock()
         self._has_grown = False
-        #: Points that were given once stay given, so this is never switched off again.
+        #: A point that was given once must stay, so this is never switched off again.
         self._gives_held_records = False
         self._rest_due = math.inf
         self._last_whole: list[FileRun] = []
 
     @property
     def has_come_to_rest(self) -> bool:
-        """Since the last call of `runs`."""
+        """Whether the file has come to rest since the last call of `runs`."""
         return self._clock() >= self._rest_due
 
     def note_data(self, *, is_news: bool) -> None:
-        """`is_news` is false for bytes that may have been in the file for long."""
+        """Notes that bytes were read. `is_news` is false for those of a backlog."""
         self._data_at = self._clock()
         self._has_grown |= is_news
 
@@ -46,7 +50,7 @@ class SettledView:
             settled_rows = ingest.row_count
             ingest.preview(None, whole_lines_only=True)
             self._gives_held_records |= ingest.row_count > settled_rows
-        # A file that its trainer is writing anew holds nothing for a moment.
+        # A file that its trainer is rewriting is empty for a moment, so the last runs stand.
         if self._last_whole and not (ingest.series_count or is_at_rest):
             return self._last_whole
         runs = freeze(replace(reading, is_at_rest=is_at_rest))
@@ -54,6 +58,9 @@ class SettledView:
         return runs
 
     def _quiet_seconds(self, reading: Reading) -> float:
-        """The file's own time counts only for an old file, as its machine's clock may be off."""
+        """Returns for how long the file has not grown.
+
+        Once it has been seen to grow, its own time is ignored, as its machine's clock may be wrong.
+        """
         age = time.time() - reading.modified if reading.modified and not self._has_grown else 0.0
         return max(age, self._clock() - self._data_at)

@@ -1,4 +1,4 @@
-"""Scores that a trainer keeps in small files beside its log."""
+"""Reads the scores that a trainer, such as Marian, keeps in small files beside its log."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class SideScoreReader:
         self._due = 0.0
 
     def refresh(self) -> bool:
-        """True if the scores have changed."""
+        """Reads the files if that is due, and returns whether they have changed."""
         if time.monotonic() < self._due:
             return False
         self._due, known = time.monotonic() + _READ_EVERY_SECONDS, self._contents
@@ -42,7 +42,7 @@ class SideScoreReader:
         return True
 
     def added_to(self, recorder: Recorder) -> Recorder:
-        """A copy, as each reading of the files replaces the last."""
+        """Returns a copy with the scores. The original stays without them, as they may change."""
         copy = recorder.copy()
         for rows in self._rows:
             copy.store.add(rows, rows.get(STEP), copy.base, None)

@@ -13,11 +13,12 @@ _TAIL_BYTES = 1 << 17
 
 
 def read_tail(source: DecodedSource, format: Format, *, detect: bool) -> Record | None:
-    """None if it has no metrics."""
+    """Returns the record that the file's last lines give, or None if they have no metrics."""
     tail = source.read_at(source.extent.size - _TAIL_BYTES, _TAIL_BYTES)
     tail = tail[max(tail.find(b"\n"), 0) :]
     ingest = Ingest(format, detect=detect)
-    # The tail is empty if the file has been truncated just now.
+    # Each `Reread` sets `fed` back to 0. The tail is empty if the file was truncated just now, and
+    # a format with a `reader` of its own is not made of lines.
     while tail and not ingest.fed and not ingest.format.reader:
         with suppress(Reread):
             ingest.feed(tail, None)

@@ -1,7 +1,8 @@
-"""Writing a file whole or not at all.
+"""Writes a file whole or not at all.
 
-The new content goes into a draft beside the file. Its writer holds a lock on it, which ends with
-the process however that ends. So a draft without a lock was left by a writer that was killed.
+The new content goes into a draft beside the file, which is then renamed. The writer holds a lock on
+the draft, and the system releases that lock however the process ends. So a draft without a lock was
+left by a writer that was killed, and can be deleted.
 """
 
 from __future__ import annotations
@@ -25,9 +26,10 @@ _ABANDONED_SECONDS = 24 * 3600
 
 @contextmanager
 def replacing(path: str) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is complete. Raises `OSError`."""
+    """Opens a file that takes the place of `path` once it is complete. Raises `OSError`."""
     if os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "w", encoding="utf-8", newline="") as file:  # a pipe or a device
+        # A pipe or a device, such as /dev/stdout, cannot be replaced and is written directly.
+        with open(path, "w", encoding="utf-8", newline="") as file:
             yield file
         return
     target = os.path.realpath(path)
@@ -51,16 +53,16 @@ def _new_draft(folder: str) -> TextIO:
     while True:
         path = os.path.join(folder, _DRAFT.format(secrets.token_hex(_TOKEN_DIGITS // 2)))
         file = open(path, "x", encoding="utf-8", newline="")  # noqa: SIM115 - the caller closes it
-        with suppress(OSError):  # some network file systems have no locks
+        with suppress(OSError):  # Some network file systems have no locks.
             fcntl.flock(file, fcntl.LOCK_EX)
         if os.path.exists(path):
             return file
-        file.close()  # another writer took it for abandoned, just before it was locked
+        file.close()  # Another writer deleted it as abandoned, just before it was locked.
 
 
 @lru_cache(maxsize=64)
 def _remove_abandoned_drafts(folder: str) -> None:
-    """Once for each folder, as a followed export is written again and again."""
+    """The cache makes this run once for each folder, as a followed export is written often."""
     for name in glob.glob(_DRAFT.format("[0-9a-f]" * _TOKEN_DIGITS), root_dir=folder):
         path = os.path.join(folder, name)
         with suppress(OSError):

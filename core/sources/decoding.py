@@ -17,22 +17,37 @@ Read = Callable[[int], bytes]
 _GZIP_MAGIC = b"\x1f\x8b"
 _SNIFFED_BYTES = 4096
 _BLOCK_BYTES = 1 << 20
-_WIDE_MARKS = {
+_GZIP_BLOCK_BYTES = 1 << 16
+#: This makes zlib expect gzip's header and trailer.
+_GZIP_WBITS = zlib.MAX_WBITS | 16
+#: `read_at` keeps this much decoded text before the offset, so that scrolling back is cheap.
+_KEPT_BYTES = 4 << 20
+#: The longest byte order mark has this length, so a shorter file cannot be classified yet.
+_MIN_SNIFFED_BYTES = 4
+#: Without a byte order mark, a file is UTF-16 if most characters in its first bytes have a zero
+#: high byte, as ASCII characters do. That takes a few characters to tell.
+_UTF16_SNIFFED_BYTES, _MIN_UTF16_CHARACTERS, _MIN_UTF16_ASCII_SHARE = 256, 4, 0.7
+#: A TensorBoard event file names its version, `brain.Event:2`, within this many bytes.
+_EVENT_HEADER_BYTES = 100
+#: A file is binary if its first bytes have more control characters than this share and this count.
+_MAX_CONTROL_SHARE, _ALLOWED_CONTROLS = 0.03, 2
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_OTHER_PACKINGS = {
+_UNSUPPORTED_ARCHIVES = {
     b"PK\x03\x04": "a zip archive or a PyTorch checkpoint",
     b"\xfd7zXZ": "xz-compressed",
     b"BZh91AY": "bzip2-compressed",
     b"\x28\xb5\x2f\xfd": "zstd-compressed",
 }
+#: The control characters that logs do not use. Tab, backspace, escape and the like are not here.
 _CONTROL_BYTES = bytes({*range(1, 7), *range(14, 27), *range(28, 32)})
 
 
-class _Head:
+class _Peekable:
     """A stream whose first bytes can be looked at before they are read."""
 
     def __init__(self, read: Read) -> None:
@@ -40,7 +55,10 @@ class _Head:
         self.bytes = b""
 
     def fill(self, limit: int) -> bytes:
-        """Reads as much as its caller will want, as each piece has a fixed cost for a reader."""
+        """Returns the first bytes, without consuming them.
+
+        It buffers up to the `limit` of the read that follows, as small chunks are slow to parse.
+        """
         while len(self.bytes) < _SNIFFED_BYTES and (data := self._read(max(limit, _SNIFFED_BYTES))):
             self.bytes += data
         return self.bytes[:_SNIFFED_BYTES]
@@ -51,19 +69,19 @@ class _Head:
 
 
 def _gunzip(read: Read, path: str) -> Read:
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    unpacker = zlib.decompressobj(_GZIP_WBITS)
 
     def read_unpacked(limit: int) -> bytes:
         nonlocal unpacker
         while True:
             packed = unpacker.unconsumed_tail
-            if unpacker.eof:  # `cat a.gz b.gz` is a valid file, and so is one padded with zeros
-                packed = (unpacker.unused_data or read(1 << 16)).lstrip(b"\0")
-                unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            if unpacker.eof:  # `cat a.gz b.gz` gives a valid file, and so does padding with zeros.
+                packed = (unpacker.unused_data or read(_GZIP_BLOCK_BYTES)).lstrip(b"\0")
+                unpacker = zlib.decompressobj(_GZIP_WBITS)
             try:
                 data = unpacker.decompress(packed, limit)
                 if not data and not packed:
-                    if not (packed := read(1 << 16)):
+                    if not (packed := read(_GZIP_BLOCK_BYTES)):
                         return b""
                     data = unpacker.decompress(packed, limit)
             except zlib.error as error:
@@ -86,38 +104,41 @@ def _transcode(read: Read, encoding: str) -> Read:
     return read_utf8
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS.items():
+def _utf16_or_32_encoding(head: bytes) -> str | None:
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding
     for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        highs, lows = head[high:256:2], head[low:256:2]
-        if len(lows) >= 4 and highs.count(0) > 0.7 * len(highs) and 0 not in lows:
+        highs, lows = head[high:_UTF16_SNIFFED_BYTES:2], head[low:_UTF16_SNIFFED_BYTES:2]
+        is_mostly_ascii = highs.count(0) > _MIN_UTF16_ASCII_SHARE * len(highs)
+        if len(lows) >= _MIN_UTF16_CHARACTERS and is_mostly_ascii and 0 not in lows:
             return encoding
     return None
 
 
 def _refuse_binary(head: bytes, path: str) -> None:
-    for magic, what in _OTHER_PACKINGS.items():
+    for magic, what in _UNSUPPORTED_ARCHIVES.items():
         if head.startswith(magic):
             raise TrainwatchError(f"{path}: this is {what}. Give the text log, plain or gzipped.")
-    if b"brain.Event" in head[:100] or head.startswith(WANDB_MAGIC):
+    if b"brain.Event" in head[:_EVENT_HEADER_BYTES] or head.startswith(WANDB_MAGIC):
         return
     text = head.replace(b"\0", b"")
+    # A run of NULs counts once, because a log on a network file system can have long ones.
     scattered_nuls = len([part for part in head.split(b"\0") if part]) - 1
     controls = len(text) - len(text.translate(None, _CONTROL_BYTES)) + scattered_nuls
-    weights = head[4:10] == b'\0\0\0\0{"'  # safetensors opens with a length, then JSON
-    if weights or controls > max(2, 0.03 * len(text)):
+    # A safetensors file starts with the length of its header in 8 bytes, and then that JSON.
+    is_safetensors = head[4:10] == b'\0\0\0\0{"'
+    if is_safetensors or controls > max(_ALLOWED_CONTROLS, _MAX_CONTROL_SHARE * len(text)):
         raise TrainwatchError(f"{path}: a binary file, not a log. Give the trainer's text output.")
 
 
 class _Decoding:
-    """One pass over a file, which finds out how it is packed from its first bytes."""
+    """One pass over a file. It detects the compression and encoding from the first bytes."""
 
     def __init__(self, read: Read, path: str) -> None:
         self.plain = True
         self._path = path
-        self._head = _Head(read)
+        self._head = _Peekable(read)
         self._read: Read | None = None
 
     @property
@@ -131,11 +152,11 @@ class _Decoding:
     def _open(self, limit: int) -> Read | None:
         head = self._head.fill(limit)
         if self.plain and head.startswith(_GZIP_MAGIC):
-            self.plain, self._head = False, _Head(_gunzip(self._head.read, self._path))
+            self.plain, self._head = False, _Peekable(_gunzip(self._head.read, self._path))
             head = self._head.fill(limit)
-        if len(head) < 4 and not head.endswith(b"\n"):
-            return None  # too little to tell
-        if encoding := _wide_encoding(head):
+        if len(head) < _MIN_SNIFFED_BYTES and not head.endswith(b"\n"):
+            return None  # There is too little to tell the encoding by.
+        if encoding := _utf16_or_32_encoding(head):
             self.plain = False
             return _transcode(self._head.read, encoding)
         _refuse_binary(head, self._path)
@@ -143,12 +164,13 @@ class _Decoding:
 
 
 class DecodedSource:
-    """A `Source` whose offsets count decoded bytes."""
+    """A `Source` of UTF-8. The offsets of `read_at` count decoded bytes, but `extent` raw ones."""
 
     def __init__(self, raw: Source) -> None:
         self.raw = raw
         self._pass = _Decoding(raw.read, self.address)
         self._lock = threading.Lock()
+        #: For `read_at`: a pass of its own, and the offset and bytes of what that last decoded.
         self._second_pass: tuple[_Decoding, int, bytes] | None = None
 
     @property
@@ -169,6 +191,7 @@ class DecodedSource:
 
     @property
     def plain(self) -> bool:
+        """Whether the file needs no decoding, so that it can be read at any offset."""
         return self._pass.plain
 
     def read(self, limit: int) -> bytes:
@@ -179,7 +202,7 @@ class DecodedSource:
             raise
         except TrainwatchError:
             if not self._pass.opened:
-                self.rewind()  # look afresh next time: a log may have taken the file's place
+                self.rewind()  # By the next call, a log may have taken the refused file's place.
             raise
 
     def rewind(self) -> None:
@@ -196,7 +219,7 @@ class DecodedSource:
         self.raw.close()
 
     def _decode_again(self, offset: int, size: int) -> bytes:
-        """Packed data can only be read forwards, so keep the last few megabytes and the place."""
+        """Such a file can only be decoded forwards, so an offset far back starts a new pass."""
         if self._second_pass is None or offset < self._second_pass[1]:
             position = 0
 
@@ -209,7 +232,7 @@ class DecodedSource:
             self._second_pass = (_Decoding(read_raw, self.address), 0, b"")
         decoding, start, window = self._second_pass
         while start + len(window) < offset + size and (data := decoding.read(_BLOCK_BYTES)):
-            dropped = max(0, min(offset - start, len(window)) - 4 * _BLOCK_BYTES)
+            dropped = max(0, min(offset - start, len(window)) - _KEPT_BYTES)
             start, window = start + dropped, window[dropped:] + data
         self._second_pass = (decoding, start, window)
         return window[offset - start : offset - start + size]

@@ -1,31 +1,53 @@
-"""Follows a file by name, through truncation, rotation and replacement."""
+"""Follows a file by its name, through truncation, rotation and replacement.
+
+An inode cannot tell whether a path still leads to the same log: inodes are reused, and rsync gives
+the same log a new one. So the file is recognised by its content. It is the same file as long as it
+has the same first bytes, and the same bytes just before the offset that reading has reached.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
 from contextlib import closing
+from enum import Enum, auto
 
 from trainwatch.core.errors import MissingError, TrainwatchError
 from trainwatch.core.sources.files import Files, FileState, Handle
 from trainwatch.core.sources.source import Extent, Replaced
 
-#: Inodes are reused and runs share banners, so a file is known by its first bytes together with
-#: the bytes before the read offset.
+#: How many bytes are compared at each of the two places. The start alone would not do, because
+#: two runs of one trainer print the same banner.
 _FINGERPRINT_BYTES = 1024
-#: A file that is shorter, but otherwise the same, may be a copy in progress or a stale cache.
-_SHRUNK_GRACE_SECONDS = 2.0
-#: Network file systems can show NULs where data is still on its way.
-_NUL_GRACE_SECONDS = 3.0
-#: A deleted file is held this long for late writes; after that, its disk space is let go.
-_DELETED_GRACE_SECONDS = 5.0
-#: A file is held open only for late writes after a rotation. One that has been quiet this long
-#: is let go, so that a folder of old runs does not use up the process's descriptors.
+#: A file is held open only to catch late writes after a rotation. It is closed once it has not
+#: changed for this long, so that a folder of old runs does not use up the file descriptors.
 _QUIET_SECONDS = 600.0
+#: File times are coarse, so a rewrite this soon after a write can leave size and time unchanged.
+_MTIME_RESOLUTION_SECONDS = 1.0
+#: A run of NULs in a text log.
+_HOLE = b"\0\0\0\0"
+
+
+class _Anomaly(Enum):
+    """A state of the file that may pass by itself, and so is acted on only once it has lasted."""
+
+    #: The file is shorter but starts the same. It may be a copy in progress, or a stale cache.
+    SHRUNK = auto()
+    #: The new bytes have a hole. Network file systems show NULs where data is still on its way.
+    HOLE = auto()
+    #: The file is gone. Its writer may still add to it, but holding it open keeps its disk space.
+    DELETED = auto()
+
+
+_GRACE_SECONDS = {_Anomaly.SHRUNK: 2.0, _Anomaly.HOLE: 3.0, _Anomaly.DELETED: 5.0}
 
 
 class FileSource:
-    """`patient` sources wait out doubtful states; one-shot reads take the file as it is."""
+    """A `Source` for a regular file, on this machine or another.
+
+    A `patient` source gives each `_Anomaly` time to pass. Commands that read once are not patient,
+    and take the file as it is.
+    """
 
     def __init__(
         self,
@@ -39,9 +61,10 @@ class FileSource:
         self.path = path
         self._patient = patient
         self._clock = clock
+        #: The file that was read last. It stays open, as it may be renamed before the next read.
         self._handle: Handle | None = None
         self._state: FileState | None = None
-        self._doubts: dict[str, float] = {}
+        self._anomalies_since: dict[_Anomaly, float] = {}
         self.rewind()
 
     @property
@@ -52,20 +75,23 @@ class FileSource:
 
     def rewind(self) -> None:
         self._offset = 0
+        #: The fingerprint: the file's first bytes, and the last ones that were read.
         self._head = self._tail = b""
-        self._caught_up_with: FileState | None = None
-        self._doubts.clear()
+        #: While the file has this state, it has nothing new and need not be read.
+        self._state_when_caught_up: FileState | None = None
+        self._anomalies_since.clear()
 
     def read(self, limit: int) -> bytes:
-        # Opening anew each time is what makes NFS look at the server again.
+        # The file is opened for every read, because that makes NFS ask its server again.
         try:
             handle = self.files.open(self.path)
         except MissingError:
-            if data := self._drain(limit):
+            if data := self._read_late_writes(limit):
                 return data
-            if self._handle and self._has_lasted("deleted", _DELETED_GRACE_SECONDS):
+            if self._handle and self._has_lasted(_Anomaly.DELETED):
                 self.close()
             raise
+        self._anomalies_since.pop(_Anomaly.DELETED, None)
         try:
             return self._read_from(handle, limit)
         finally:
@@ -82,35 +108,46 @@ class FileSource:
             self._handle = None
 
     def _read_from(self, handle: Handle, limit: int) -> bytes:
-        self._doubts.pop("deleted", None)
         state = handle.state()
-        if state == self._caught_up_with:
+        if state == self._state_when_caught_up:
             if time.time() - state.modified > _QUIET_SECONDS:
                 self.close()
             return b""
-        data = self._continuation(handle, limit)
-        if data is not None:
-            self._doubts.pop("shrunk", None)
-            self.close()
-            self._handle, self._state = handle, state
-            return self._take(data, state, at_end=len(data) < limit)
-        renamed = self._state is not None and state.identity != self._state.identity
-        if renamed and (late := self._drain(limit)):
-            return late
-        if renamed and self._handle and not state.size:
-            return b""  # the writer may not have moved on to the new file yet
-        if self._could_be_a_copy(handle, state) and not self._has_lasted(
-            "shrunk", _SHRUNK_GRACE_SECONDS
-        ):
+        data = self._read_continuation(handle, limit)
+        if data is None:
+            return self._switch_to(handle, state, limit)
+        self._anomalies_since.pop(_Anomaly.SHRUNK, None)
+        self._hold_open(handle, state)
+        is_at_end = len(data) < limit
+        if is_at_end and self._has_hole(data) and not self._has_lasted(_Anomaly.HOLE):
+            self._advance_past(before_hole := data[: data.index(_HOLE)])
+            return before_hole
+        self._anomalies_since.pop(_Anomaly.HOLE, None)
+        self._advance_past(data)
+        if is_at_end and time.time() - state.modified > _MTIME_RESOLUTION_SECONDS:
+            self._state_when_caught_up = state
+        return data
+
+    def _switch_to(self, handle: Handle, state: FileState, limit: int) -> bytes:
+        """Raises `Replaced`, unless the old file has more to give or may yet come back."""
+        if self._handle and self._state and state.identity != self._state.identity:
+            if late := self._read_late_writes(limit):
+                return late
+            if not state.size:
+                return b""  # The writer may not have moved on to the new file yet.
+        if self._could_be_a_copy(handle, state) and not self._has_lasted(_Anomaly.SHRUNK):
             return b""
-        self.close()
-        self._handle, self._state = handle, state
+        self._hold_open(handle, state)
         self.rewind()
         raise Replaced
 
-    def _continuation(self, handle: Handle, limit: int) -> bytes | None:
-        """The bytes after those read so far, or None if this is not the file they came from."""
-        # One read for both, so that no truncation can fall between the check and the data.
+    def _hold_open(self, handle: Handle, state: FileState) -> None:
+        self.close()
+        self._handle, self._state = handle, state
+
+    def _read_continuation(self, handle: Handle, limit: int) -> bytes | None:
+        """Returns the bytes after those read so far, or None if the fingerprint does not match."""
+        # One read fetches the tail and the new data, so no truncation can come between the two.
         data = handle.read(self._offset - len(self._tail), len(self._tail) + limit)
         if not data.startswith(self._tail):
             return None
@@ -118,36 +155,33 @@ class FileSource:
             return None
         return data[len(self._tail) :]
 
-    def _drain(self, limit: int) -> bytes:
-        """Late writes to the file that had this name."""
+    def _read_late_writes(self, limit: int) -> bytes:
+        """Returns what was added to the open file after it was renamed or deleted."""
         try:
-            data = self._continuation(self._handle, limit) if self._handle else None
+            data = self._read_continuation(self._handle, limit) if self._handle else None
         except TrainwatchError:
             return b""
-        return self._take(data, None, at_end=False) if data else b""
+        if not data:
+            return b""
+        self._anomalies_since.pop(_Anomaly.HOLE, None)
+        self._advance_past(data)
+        return data
 
     def _could_be_a_copy(self, handle: Handle, state: FileState) -> bool:
         return state.size < self._offset and self._head.startswith(handle.read(0, len(self._head)))
 
-    def _take(self, data: bytes, state: FileState | None, *, at_end: bool) -> bytes:
-        self._caught_up_with = None
-        hole = data.find(b"\0\0\0\0") if at_end and self._is_plain_text(data) else -1
-        if hole >= 0 and not self._has_lasted("nul", _NUL_GRACE_SECONDS):
-            data = data[:hole]
-        else:
-            self._doubts.pop("nul", None)
-            # Within one tick of the file clock, a rewrite can leave size and time as they were.
-            if at_end and state and time.time() - state.modified > 1:
-                self._caught_up_with = state
+    def _has_hole(self, data: bytes) -> bool:
+        # NULs are ordinary in UTF-16, gzip and event files, whose first bytes all have some.
+        is_plain_text = b"\0" not in (self._head or data[:_FINGERPRINT_BYTES])
+        return is_plain_text and _HOLE in data
+
+    def _advance_past(self, data: bytes) -> None:
+        self._state_when_caught_up = None
         self._offset += len(data)
         self._head += data[: _FINGERPRINT_BYTES - len(self._head)]
         self._tail = (self._tail + data[-_FINGERPRINT_BYTES:])[-_FINGERPRINT_BYTES:]
-        return data
 
-    def _is_plain_text(self, data: bytes) -> bool:
-        """NULs are ordinary in UTF-16, gzip and event files, whose first bytes all have some."""
-        return b"\0" not in (self._head or data[:_FINGERPRINT_BYTES])
-
-    def _has_lasted(self, doubt: str, seconds: float) -> bool:
-        since = self._doubts.setdefault(doubt, self._clock())
-        return not self._patient or self._clock() - since >= seconds
+    def _has_lasted(self, anomaly: _Anomaly) -> bool:
+        """Whether the anomaly's grace period is over. The first call starts that period."""
+        since = self._anomalies_since.setdefault(anomaly, self._clock())
+        return not self._patient or self._clock() - since >= _GRACE_SECONDS[anomaly]

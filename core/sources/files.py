@@ -1,4 +1,4 @@
-"""The little that trainwatch needs from a file system, here or on another machine."""
+"""The few operations that trainwatch needs from a file system, and their local form."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from trainwatch.core.errors import MissingError, TrainwatchError
 
-#: A folder with more entries is a data set, not a place for logs or checkpoints.
+#: A folder with more entries is taken for a data set, and the rest of it is not listed.
 MAX_ENTRIES = 20_000
 
 
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     name: str
     is_folder: bool
     size: int
-    #: Equal for a link and what it leads to.
+    #: It is equal for a link and for the file that the link leads to.
     identity: Hashable = None
     is_link: bool = False
 
@@ -38,7 +38,7 @@ class FileState(NamedTuple):
 
 
 class Handle(Protocol):
-    """An open file. Reads give fewer bytes than asked for only at its end."""
+    """An open file. A read gives fewer bytes than were asked for only at the file's end."""
 
     def state(self) -> FileState: ...
 
@@ -48,30 +48,36 @@ class Handle(Protocol):
 
 
 class Files(Protocol):
+    """The file system of this machine or of another."""
+
     @property
     def local(self) -> bool: ...
 
     def open(self, path: str) -> Handle:
-        """Raises `MissingError`, or another `TrainwatchError`."""
+        """Raises `MissingError` if there is no such file, and `TrainwatchError` otherwise."""
 
     def entries(self, folder: str) -> list[Entry]:
-        """Nothing, for a folder that is missing or closed to us."""
+        """Returns an empty list for a folder that is missing or may not be read."""
 
     def listing(self, folder: str, most: int, wanted: Callable[[str], bool]) -> Listing:
-        """The sub-folders, and the files with a wanted name. Raises `TrainwatchError`."""
+        """Lists the sub-folders and the wanted files among the first `most` entries.
+
+        Raises `TrainwatchError` if the folder cannot be listed.
+        """
 
     def heads(self, paths: Sequence[str], size: int) -> dict[str, bytes]:
-        """The first bytes of each file that can be read."""
+        """Returns the first `size` bytes of each file that can be read."""
 
     def is_folder(self, path: str) -> bool: ...
 
     def glob(self, pattern: str) -> list[str]: ...
 
     def address(self, path: str) -> str:
-        """The path as a user would name it from the current folder."""
+        """Returns the path as a user would write it, such as `gpu1:run/train.log`."""
 
 
 def explain(error: OSError, path: str) -> TrainwatchError:
+    """Turns an error of the system into one whose message tells the user what to do."""
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return MissingError(f"{path}: no such file. Check the path.")
     if isinstance(error, PermissionError):
@@ -83,7 +89,7 @@ class _LocalHandle:
     def __init__(self, path: str) -> None:
         self._path = path
         try:
-            # Without O_NONBLOCK, a path that has become a named pipe would block for good.
+            # Without O_NONBLOCK, this would hang on a path that has become a named pipe.
             self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
             raise explain(error, path) from None
@@ -114,7 +120,7 @@ def _entry(item: os.DirEntry[str], wanted: Callable[[str], bool]) -> Entry | Non
         if not (item.is_dir() or wanted(item.name)):
             return None
         status = item.stat()
-    except OSError:  # a broken link, or a file deleted just now
+    except OSError:  # It is a broken link, or it was deleted just now.
         return None
     is_folder = stat.S_ISDIR(status.st_mode)
     if not (is_folder or stat.S_ISREG(status.st_mode)):

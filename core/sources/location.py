@@ -21,7 +21,7 @@ class Location(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same for a file however the user has spelt its path."""
+        """A name for the file that is the same for `run/a.log` and `./run/../run/a.log`."""
         if not self.files.local:
             return self.files.address(posixpath.normpath(self.path))
         return self.path if self.path == STDIN else os.path.abspath(self.path)

@@ -1,4 +1,4 @@
-"""Standard input and named pipes, spooled to a temporary file so that they can be read again."""
+"""Reads standard input and named pipes, and spools them to a temporary file for rereading."""
 
 from __future__ import annotations
 
@@ -15,12 +15,15 @@ from trainwatch.core.sources.source import Extent
 
 STDIN = "-"
 _BLOCK_BYTES = 1 << 16
+#: While the pipe is silent, the thread checks this often whether it should stop.
+_STOP_CHECK_SECONDS = 0.2
+_STOP_WAIT_SECONDS = 1.0
 
 
 class PipeSource:
-    """A thread empties the pipe at once, so the writer never waits for the screen.
+    """A `Source` for a pipe. A thread keeps emptying it, so that the trainer never waits.
 
-    A `patient` source gives what has come so far; otherwise `read` waits for the pipe to close.
+    A `patient` source gives what has come so far. Otherwise `read` waits until the pipe is closed.
     """
 
     files = LOCAL
@@ -31,7 +34,7 @@ class PipeSource:
         self.on_data: Callable[[], None] = lambda: None
         self._patient = patient
         self._descriptor = descriptor
-        self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as we do
+        self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed by `close`
         self._offset = self._size = 0
         self._modified = time.time()
         self._error: TrainwatchError | None = None
@@ -62,9 +65,9 @@ class PipeSource:
         return os.pread(self._spool.fileno(), size, offset)
 
     def close(self) -> None:
-        """Stop reading. What has not been read yet stays in the pipe."""
+        """Stops reading. What has not been read yet stays in the pipe."""
         self._closing.set()
-        self._thread.join(1)
+        self._thread.join(_STOP_WAIT_SECONDS)
         self._spool.close()
 
     def _spool_input(self) -> None:
@@ -80,10 +83,10 @@ class PipeSource:
             return
         try:
             while not self._closing.is_set():
-                if select.select([descriptor], [], [], 0.2)[0]:
+                if select.select([descriptor], [], [], _STOP_CHECK_SECONDS)[0]:
                     if not (data := os.read(descriptor, _BLOCK_BYTES)):
                         break
-                    self._keep(data)
+                    self._write_to_spool(data)
         except OSError as error:
             self._error = explain(error, self.path)
         finally:
@@ -91,8 +94,8 @@ class PipeSource:
                 os.close(descriptor)
             self.on_data()
 
-    def _keep(self, data: bytes) -> None:
-        # With the spool's disk full the pipe must still be emptied, or training would block.
+    def _write_to_spool(self, data: bytes) -> None:
+        # If the spool's disk is full, the pipe must still be emptied, or the trainer would block.
         try:
             while data and not self._error:
                 written = self._spool.write(data)

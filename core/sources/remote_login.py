@@ -11,12 +11,12 @@ from contextlib import suppress
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.remote_shell import RemoteShell
 
-#: After this long, the user is told what the wait is for.
+#: If connecting takes longer than this, a message names the host.
 _SILENT_SECONDS = 2.0
 
 
 def log_in(shells: Sequence[RemoteShell]) -> None:
-    """All hosts are tried at once without prompts. Those that need a person then take turns."""
+    """Tries all hosts at once without prompts, and then prompts for one host at a time."""
     tries = [threading.Thread(target=_try_quietly, args=(s,), daemon=True) for s in shells]
     silent_until = time.monotonic() + _SILENT_SECONDS
     for thread in tries:
@@ -24,10 +24,10 @@ def log_in(shells: Sequence[RemoteShell]) -> None:
     for shell, thread in zip(shells, tries, strict=True):
         thread.join(max(0, silent_until - time.monotonic()))
         if thread.is_alive():
-            _say(f"trainwatch: connecting to {shell.host}...")
+            _print_to_stderr(f"trainwatch: connecting to {shell.host}...")
             thread.join()
-        if shell.may_need_a_person:
-            shell.log_in(_say)
+        if shell.may_need_prompt:
+            shell.log_in(_print_to_stderr)
 
 
 def _try_quietly(shell: RemoteShell) -> None:
@@ -35,5 +35,5 @@ def _try_quietly(shell: RemoteShell) -> None:
         shell.run(":")
 
 
-def _say(line: str) -> None:
+def _print_to_stderr(line: str) -> None:
     print(line, file=sys.stderr, flush=True)

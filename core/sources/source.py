@@ -1,4 +1,4 @@
-"""What the rest of trainwatch asks of a log's bytes."""
+"""The interface through which the rest of trainwatch gets a log's bytes."""
 
 from __future__ import annotations
 
@@ -7,21 +7,23 @@ from typing import NamedTuple, Protocol
 from trainwatch.core.sources.files import Files
 
 
-class Replaced(Exception):  # noqa: N818 - news, not a fault
+class Replaced(Exception):  # noqa: N818 - it reports an event, and is no error
     """The file was truncated or replaced. Reading goes on at the start of the new one."""
 
 
 class Extent(NamedTuple):
+    """How far a source has been read, and how large it is, in bytes."""
+
     read: int
     size: int
-    #: When it last changed, by this machine's clock.
+    #: When it last changed, by this machine's clock. It is None before the first read.
     modified: float | None
     #: No more bytes can come, as with a closed pipe.
     ended: bool = False
 
 
 class Source(Protocol):
-    """Methods raise `TrainwatchError`, and keep their place when they do."""
+    """A stream of bytes. Its methods raise `TrainwatchError`, and it keeps its place if they do."""
 
     @property
     def path(self) -> str: ...
@@ -33,11 +35,11 @@ class Source(Protocol):
     def extent(self) -> Extent: ...
 
     def read(self, limit: int) -> bytes:
-        """The next bytes, or none if there is nothing new. May raise `Replaced`."""
+        """Returns up to `limit` new bytes, or b"" if there are none. It may raise `Replaced`."""
 
     def rewind(self) -> None: ...
 
     def read_at(self, offset: int, size: int) -> bytes:
-        """Bytes of the current file again. Safe to call from another thread."""
+        """Reads part of the current file again. It is safe to call from another thread."""
 
     def close(self) -> None: ...

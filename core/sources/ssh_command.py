@@ -1,4 +1,4 @@
-"""The command line that starts a shell on another machine, within the user's own ssh setup."""
+"""Builds the command line that starts a shell on another machine, using the user's ssh config."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-#: Unless the user's config sets `ConnectTimeout`.
+#: The time limit for connecting, unless the user's config sets `ConnectTimeout`.
 CONNECT_SECONDS = 10
 _SESSION_OPTIONS = {
     "RemoteCommand": "none",
@@ -20,8 +20,10 @@ _SESSION_OPTIONS = {
     "Compression": "yes",
     "ServerAliveInterval": "5",
 }
+#: ssh gives up after this many unanswered keepalives, which is 15 seconds or five minutes.
+_KEEPALIVES, _KEEPALIVES_WITH_PROMPTS = 3, 60
 _SYSTEM_CONFIG = "/etc/ssh/ssh_config"
-_SECONDS_FOR_THE_CONFIG = 10.0
+_CONFIG_TIMEOUT_SECONDS = 10.0
 
 
 class SshCommand(NamedTuple):
@@ -32,31 +34,32 @@ class SshCommand(NamedTuple):
 
 @contextmanager
 def ssh_command(host: str, *, prompts: bool) -> Iterator[SshCommand]:
-    """The command holds only within the block, as it may name a temporary file.
+    """Gives a command that is valid only within the `with` block, as it may name a temporary file.
 
     Raises `OSError` or `ValueError` if `TRAINWATCH_SSH` cannot be run.
     """
     program = shlex.split(os.environ.get("TRAINWATCH_SSH", "")) or ["ssh"]
     host = host.replace("[", "").replace("]", "")
     if os.path.basename(program[0]) != "ssh":
-        # As git does: only OpenSSH gets OpenSSH's options.
+        # Another program may not know OpenSSH's options, so it gets none. git does the same.
         yield SshCommand([*program, host, "sh"], 0)
         return
-    # With `no`, ssh still uses a master that is there. As the master itself, it would carry the
-    # user's later sessions, and they would end with ours.
+    # With `ControlMaster no`, ssh still uses a master that is open, but never becomes one. As the
+    # master it would carry the user's later sessions, and quitting trainwatch would end them.
     for_every_hop = {"ControlMaster": "no"} | ({} if prompts else {"BatchMode": "yes"})
     program += _as_arguments(for_every_hop)
     config = _config_of(program, host)
     own_timeout = config.get("connecttimeout", "")
     seconds = int(own_timeout) if own_timeout.isdigit() else CONNECT_SECONDS
-    # Both limits also run while a person types a jump host's password, or confirms on a phone.
+    # Both limits keep running while the user types a jump host's password or confirms on a phone,
+    # so they are relaxed when ssh may prompt.
     limits = {
         "ConnectTimeout": "0" if prompts else str(seconds),
-        "ServerAliveCountMax": "60" if prompts else "3",
+        "ServerAliveCountMax": str(_KEEPALIVES_WITH_PROMPTS if prompts else _KEEPALIVES),
     }
-    with ExitStack() as files:
+    with ExitStack() as cleanup:
         if "proxyjump" in config:
-            program += _for_jump_hosts(program, host, config, for_every_hop, files)
+            program += _jump_host_arguments(program, host, config, for_every_hop, cleanup)
         elif proxy := re.fullmatch(
             r"((?:exec )?(?:\S*/)?ssh) (.+)", config.get("proxycommand", "")
         ):
@@ -71,13 +74,13 @@ def _as_arguments(options: Mapping[str, str]) -> list[str]:
 
 
 def _config_of(program: Sequence[str], host: str) -> dict[str, str]:
-    """What `ssh -G` says would apply. Empty if it fails, which connecting will then report."""
+    """Returns the settings that `ssh -G` gives. If it fails, connecting will report why."""
     try:
         output = subprocess.run(
             [*program, "-G", "--", host],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_SECONDS_FOR_THE_CONFIG,
+            timeout=_CONFIG_TIMEOUT_SECONDS,
             start_new_session=True,
             check=False,
         ).stdout
@@ -87,22 +90,23 @@ def _config_of(program: Sequence[str], host: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def _for_jump_hosts(
+def _jump_host_arguments(
     program: Sequence[str],
     host: str,
     config: Mapping[str, str],
     options: Mapping[str, str],
-    files: ExitStack,
+    cleanup: ExitStack,
 ) -> list[str]:
-    """ssh starts another ssh for each jump host, and passes on no option but `-F`.
+    """Returns the arguments that make `options` apply to the jump hosts too.
 
-    So the options go into a config file that then includes the user's. It is used only if it gives
-    the same settings for the host, as the system's config may be somewhere else.
+    ssh starts another ssh for each jump host, and passes on no option but `-F`. So the options go
+    into a config file that then includes the user's. That file is used only if it gives the same
+    settings for the host, because the system's config may be in an unusual place.
     """
     lines = [f"{name} {value}" for name, value in options.items()]
     try:
         lines += [f'Include "{path}"' for path in _config_files(program)]
-        file = files.enter_context(tempfile.NamedTemporaryFile(prefix="trainwatch-ssh-"))  # noqa: SIM115
+        file = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="trainwatch-ssh-"))  # noqa: SIM115
         file.write(os.fsencode("\n".join([*lines, ""])))
         file.flush()
     except (OSError, KeyError):
