@@ -1,4 +1,4 @@
-"""The monitor's two kinds of task: reading a file, and building a job's snapshot."""
+"""The monitor's two kinds of task. A `FileFeed` reads a file, and a `JobFeed` builds snapshots."""
 
 from __future__ import annotations
 
@@ -24,55 +24,65 @@ from trainwatch.core.machines.writer import WriterUse
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers.formats import GENERIC
 
+#: A feed reads for at most about this long, and then lets the other feeds have a turn.
 TURN_SECONDS = 0.12
 
 
-class Host(Protocol):
-    """What feeds need of the monitor."""
+class FeedOwner(Protocol):
+    """What the feeds need from the monitor."""
 
     watchlist: Watchlist
     options: ReadOptions
-    session: Session
     stdin: int
     settled_only: bool
 
-    def give_way(self) -> None: ...
+    @property
+    def session(self) -> Session: ...
+
+    def yield_to_screen(self) -> None: ...
 
     def longest_wait(self, feed: FileFeed) -> float: ...
 
 
-def _fault(key: str, error: Exception) -> Reading:
+def _failed_reading(key: str, error: Exception) -> Reading:
     problem = TrainwatchError(f"{key}: trainwatch failed on this log ({error!r}).")
     return Reading(address=key, problem=problem)
 
 
 class FileFeed:
-    """Reads one file in turns. `on_news` is told whether the grouping may have changed."""
+    """Reads one file in turns.
+
+    It calls `on_change` with itself, and with whether the change could alter the grouping.
+    """
 
     def __init__(
         self,
-        host: Host,
+        owner: FeedOwner,
         target: Target,
         pool: WorkerPool,
-        on_news: Callable[[FileFeed, bool], None],
+        on_change: Callable[[FileFeed, bool], None],
     ) -> None:
         self.target = target
         self.pool = pool
-        self.dropped = self.caught_up = False
+        #: The file is no longer among the sources, so the next turn closes it.
+        self.dropped = False
+        #: The file has been read to its end at least once.
+        self.caught_up = False
         self.runs: Mapping[str, FileRun] = {}
-        #: The process that writes the file: as last measured, and as of `runs`.
+        #: The process that writes the file, as it was last measured.
         self.sampled_writer: WriterUse | None = None
+        #: The same, as it was just before `runs` was read.
         self.writer: WriterUse | None = None
-        self._host = host
-        self._on_news = on_news
+        self._owner = owner
+        self._on_change = on_change
         self._follower: Follower | None = None
-        self._followed, self._followed_with = target, host.options
+        self._followed, self._followed_with = target, owner.options
         self._evidence: object = None
         self._published_at = 0.0
 
     @property
     def options(self) -> ReadOptions:
-        """With what `trainwatch.toml` says about this file."""
+        """The options that the file is read with, including those from `trainwatch.toml`."""
         return next((run.options for run in self.runs.values()), self._followed_with)
 
     def wake(self) -> None:
@@ -82,7 +92,7 @@ class FileFeed:
         try:
             return self._turn()
         except Exception as error:  # noqa: BLE001 - a fault with one file must not end the others
-            reading = _fault(self.target.key, error)
+            reading = _failed_reading(self.target.key, error)
             self._publish([FileRun(self.target, GENERIC, Record(), reading=reading)], more=False)
             return False
 
@@ -97,24 +107,26 @@ class FileFeed:
         earlier, follower = self._follower, self._current_follower()
         if follower is earlier and self._can_wait():
             return False
-        # Taken before reading, so that a writer's last words are in before its death is told.
+        # The writer is noted before reading, so that its last lines are read before its death is
+        # reported.
         writer = self.sampled_writer
         stop_at = time.monotonic() + TURN_SECONDS
         while (more := follower.advance()) and time.monotonic() < stop_at:
-            self._host.give_way()
+            self._owner.yield_to_screen()
         if follower.changed or writer != self.writer or not (more or self.caught_up):
-            runs = follower.runs(settled_only=self._host.settled_only)
-            # A newer checkpoint's state may be half written, and the older one's stands till then.
-            is_state = "/checkpoint-*/" in self.target.key
-            if not (is_state and self.runs and not runs[0].record.has_metrics):
+            runs = follower.runs(settled_only=self._owner.settled_only)
+            # A newer checkpoint's `trainer_state.json` may be half written. The older one's content
+            # stands until it is complete.
+            is_trainer_state = "/checkpoint-*/" in self.target.key
+            if not (is_trainer_state and self.runs and not runs[0].record.has_metrics):
                 self.writer = writer
                 self._publish(runs, more=more)
         return more
 
     @property
     def is_resting(self) -> bool:
-        """Its run is not on the screen, and it has been read lately."""
-        return time.monotonic() - self._published_at < self._host.longest_wait(self)
+        """Whether its run is off the screen and it was read recently, as `pacing.py` describes."""
+        return time.monotonic() - self._published_at < self._owner.longest_wait(self)
 
     def _can_wait(self) -> bool:
         if not (self.caught_up and self.is_resting and len(self.runs) == 1):
@@ -124,13 +136,13 @@ class FileFeed:
         return not has_lost_its_writer and has_only_routine_lines(file)
 
     def _current_follower(self) -> Follower:
-        host, target = self._host, self.target
-        options = host.session.options_for(target.key, host.options)
-        is_current = _is_the_same(target, self._followed) and options == self._followed_with
+        owner, target = self._owner, self.target
+        options = owner.session.options_for(target.key, owner.options)
+        is_current = _is_same_target(target, self._followed) and options == self._followed_with
         if self._follower is None or not is_current:
             self.close()
-            manner = Manner(live=True, stdin=host.stdin, on_data=self.wake)
-            self._follower = follower_for(target, options, manner)
+            mode = Manner(live=True, stdin=owner.stdin, on_data=self.wake)
+            self._follower = follower_for(target, options, mode)
             self._followed, self._followed_with = target, options
         return self._follower
 
@@ -140,11 +152,11 @@ class FileFeed:
         self._published_at = 0 if more else time.monotonic()
         evidence = [(r.key, r.format.name, evidence_in(r.record)) for r in runs], self._follower
         known, self._evidence = self._evidence, (evidence, self.caught_up)
-        self._on_news(self, self._evidence != known)
+        self._on_change(self, self._evidence != known)
 
 
-def _is_the_same(one: Target, other: Target) -> bool:
-    """Errors are made anew with each search, so they are compared by their words."""
+def _is_same_target(one: Target, other: Target) -> bool:
+    """Each search makes new error objects, so errors are compared by their messages."""
     return one is other or (
         replace(one, problem=None) == replace(other, problem=None)
         and str(one.problem) == str(other.problem)
@@ -154,20 +166,20 @@ def _is_the_same(one: Target, other: Target) -> bool:
 class JobFeed:
     """Builds one job's snapshot whenever one of its files has changed."""
 
-    def __init__(self, host: Host, pool: WorkerPool, on_news: Callable[[], None]) -> None:
+    def __init__(self, owner: FeedOwner, pool: WorkerPool, on_change: Callable[[], None]) -> None:
         self.pool = pool
         self.snapshot: Snapshot | None = None
-        self._host = host
-        self._on_news = on_news
+        self._owner = owner
+        self._on_change = on_change
         self._builder = SnapshotBuilder()
-        #: The job, the feed of each of its files, and whether more files are still to be read.
-        self._task: tuple[Job, Mapping[str, FileFeed], bool] | None = None
+        #: The job, the feed of each of its files, and whether other files are still to be read.
+        self._assignment: tuple[Job, Mapping[str, FileFeed], bool] | None = None
         self._built_for: object = None
         self._built_from: object = None
 
     @property
     def is_current(self) -> bool:
-        return self._built_for is self._task
+        return self._built_for is self._assignment
 
     @property
     def inventory_is_due(self) -> bool:
@@ -175,52 +187,52 @@ class JobFeed:
 
     @property
     def key(self) -> str | None:
-        return self._task[0].key if self._task else None
+        return self._assignment[0].key if self._assignment else None
 
     @property
     def feeds(self) -> Iterable[FileFeed]:
-        return self._task[1].values() if self._task else ()
+        return self._assignment[1].values() if self._assignment else ()
 
     @property
     def main(self) -> FileFeed | None:
-        return self._task[1][self._task[0].main] if self._task else None
+        return self._assignment[1][self._assignment[0].main] if self._assignment else None
 
     def assign(self, job: Job, feeds: Mapping[str, FileFeed], *, provisional: bool) -> None:
-        if (job, feeds, provisional) != self._task:
-            self._task = (job, feeds, provisional)
+        if (job, feeds, provisional) != self._assignment:
+            self._assignment = (job, feeds, provisional)
             self.wake()
 
     def wake(self) -> None:
         self.pool.submit(self.turn)
 
     def turn(self) -> bool:
-        task = self._task
-        if task is None:
+        assignment = self._assignment
+        if assignment is None:
             return False
-        job, feeds, provisional = task
+        job, feeds, provisional = assignment
         writer = feeds[job.main].writer
         files = {key: file for key, feed in feeds.items() if (file := feed.runs.get(key))}
         if len(files) < len(feeds):
-            return False  # a file is being read anew, and the jobs will be grouped again
-        slurm_job, objective = self._host.watchlist.slurm_job(job, files), self._objective(files)
-        inputs = (task, files, writer, slurm_job, objective)
+            return False  # A file is being read again, and a new grouping will follow.
+        slurm_job, objective = self._owner.watchlist.slurm_job(job, files), self._objective(files)
+        inputs = (assignment, files, writer, slurm_job, objective)
         if inputs != self._built_from or self.inventory_is_due:
             try:
-                run = self._builder.snapshot(job, _judged_by(objective, job, files))
+                run = self._builder.snapshot(job, _with_objective(objective, job, files))
             except Exception as error:  # noqa: BLE001 - a fault with one run must not end the others
-                run = Snapshot(job.key, job.name, _fault(job.key, error), Record())
+                run = Snapshot(job.key, job.name, _failed_reading(job.key, error), Record())
             # The process that wrote an earlier launch's file says nothing about a later launch.
             writer = writer if len(files) == 1 or run.record.launch.step is not None else None
             reading = replace(run.reading, catching_up=True) if provisional else run.reading
             self.snapshot = replace(run, reading=reading, job=slurm_job, writer=writer)
-            self._built_for, self._built_from = task, inputs
-            self._on_news()
-        self._built_for = task
+            self._built_for, self._built_from = assignment, inputs
+            self._on_change()
+        self._built_for = assignment
         return False
 
     def _objective(self, files: Mapping[str, FileRun]) -> Objective | None:
-        """The one that was chosen on the screen, if this run has that series."""
-        objective = self._host.session.objective
+        """Returns the objective that was chosen on the screen, if this run has that series."""
+        objective = self._owner.session.objective
         records = (
             *(file.record for file in files.values()),
             self.snapshot and self.snapshot.record,
@@ -229,13 +241,13 @@ class JobFeed:
         return objective if has_it else None
 
 
-def _judged_by(
+def _with_objective(
     objective: Objective | None, job: Job, files: Mapping[str, FileRun]
 ) -> Mapping[str, FileRun]:
     if objective is None:
         return files
     main = files[job.main]
-    # A direction that an option gives is that of the option's metric.
+    # A `--direction` applies only to the metric that was given with it.
     stated = main.options.direction if main.options.metric == objective.metric else None
     options = replace(
         main.options, metric=objective.metric, direction=objective.direction or stated

@@ -1,4 +1,4 @@
-"""Wakes the monitor when a file changes. Only a short cut: polling is what finds the truth."""
+"""Wakes the monitor as soon as a file changes. Polling would find the same changes, later."""
 
 from __future__ import annotations
 
@@ -8,15 +8,17 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 
-#: Each costs one of the user's inotify watches, of which the trainer may need its share.
+#: Each folder costs one of the user's inotify watches, and the trainer may need some too.
 _MAX_FOLDERS = 512
 _RETRY_SECONDS = 30.0
-#: watchfiles looks for events once a step, and reports them a step later. Short steps keep the
-#: processor awake, so they are taken only while lines are coming fast.
+_STOP_WAIT_SECONDS = 0.5
+#: watchfiles checks for events once a step, and reports them a step later. Short steps keep the
+#: processor awake, so they are used only while changes come less than `_CALM_AFTER_MS` apart.
 _BUSY_STEP_MS, _CALM_STEP_MS = 20, 90
 _CALM_AFTER_MS = 5000
-#: Many logs' lines cost far less in one go than each on its own, with cold caches.
-_STEP_MS_A_FOLDER = 2.5
+#: The step grows with the number of folders, because reading many logs together is much cheaper
+#: than waking for each.
+_STEP_MS_PER_FOLDER = 2.5
 _LONGEST_STEP_MS = 400
 
 
@@ -30,11 +32,11 @@ class Notifier:
         self._closed = False
 
     def watch(self, paths: Iterable[str]) -> None:
-        """Watch the files' folders: a watch on a file itself dies when the file is replaced."""
+        """Watches the files' folders, as a watch on a file ends when that file is replaced."""
         folders = {}
         for folder in sorted({os.path.dirname(path) for path in paths})[:_MAX_FOLDERS]:
             try:
-                folders[folder] = os.stat(folder).st_ino  # a recreated folder needs a new watch
+                folders[folder] = os.stat(folder).st_ino  # A recreated folder needs a new watch.
             except (OSError, ValueError):
                 continue
         with self._lock:
@@ -49,7 +51,7 @@ class Notifier:
             self._thread.start()
 
     def close(self) -> None:
-        """May come while another thread is in `watch`."""
+        """This may be called while another thread is in `watch`."""
         with self._lock:
             self._closed = True
             self._end_thread()
@@ -57,22 +59,24 @@ class Notifier:
     def _end_thread(self) -> None:
         self._interrupt.set()
         if self._thread:
-            self._thread.join(0.5)
+            self._thread.join(_STOP_WAIT_SECONDS)
 
     def _run(self, folders: list[str], interrupt: threading.Event) -> None:
         busy = True
         while folders and not interrupt.is_set():
             try:
-                self._watch_while(folders, interrupt, busy=busy)
+                self._watch_until_pace_changes(folders, interrupt, busy=busy)
                 busy = not busy
-            except Exception:  # noqa: BLE001 - exhausted watches and odd names raise all sorts
+            except Exception:  # noqa: BLE001 - watchfiles raises many kinds of error
                 interrupt.wait(_RETRY_SECONDS)
 
-    def _watch_while(self, folders: list[str], interrupt: threading.Event, *, busy: bool) -> None:
+    def _watch_until_pace_changes(
+        self, folders: list[str], interrupt: threading.Event, *, busy: bool
+    ) -> None:
         import watchfiles
 
         least = _BUSY_STEP_MS if busy else _CALM_STEP_MS
-        step = min(_LONGEST_STEP_MS, max(least, int(_STEP_MS_A_FOLDER * len(folders))))
+        step = min(_LONGEST_STEP_MS, max(least, int(_STEP_MS_PER_FOLDER * len(folders))))
         changed_at = -math.inf
         for changes in watchfiles.watch(
             *folders,

@@ -20,21 +20,25 @@ from trainwatch.parsers.batch import Batch
 
 @dataclass
 class Outcome:
+    """Everything that one reading of the sources has found."""
+
     runs: list[Snapshot] = field(default_factory=list)
-    #: One for each source that could not be read. The other runs are whole all the same.
+    #: One error for each source that could not be read. The other runs are not affected.
     problems: list[TrainwatchError] = field(default_factory=list)
     #: Places within a folder that could not be searched or read.
     gaps: list[Gap] = field(default_factory=list)
-    #: Found files that are part of no run, and sentences about those that were not read at all.
+    #: Files that were found and read, but are part of no run.
     unused: list[FileRun] = field(default_factory=list)
+    #: Sentences about the files that were not read at all.
     left_out: list[str] = field(default_factory=list)
-    #: Every file that was read, by its key; and with `keep_batches`, everything read from it.
+    #: Every file that was read, by its key.
     files: dict[str, FileRun] = field(default_factory=dict)
+    #: With `keep_batches`, everything that was parsed from each file, by the file's key.
     batches: dict[str, Sequence[Batch]] = field(default_factory=dict)
 
     @property
     def is_partial(self) -> bool:
-        """Some runs may be missing."""
+        """Whether some runs may be missing."""
         return bool(self.problems) or any(gap.serious for gap in self.gaps)
 
 
@@ -47,21 +51,21 @@ def read_once(watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool 
 def reading_once(
     watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False
 ) -> Iterator[Outcome]:
-    """Within it, the text of pipes and of remote files can still be read."""
-    manner = Manner(live=False, keep_batches=keep_batches)
-    keep_freed_memory(manner.chunk_bytes)
+    """Like `read_once`, but the text of pipes and remote files stays readable in the block."""
+    mode = Manner(live=False, keep_batches=keep_batches)
+    keep_freed_memory(mode.chunk_bytes)
     with closing(watchlist), ExitStack() as pipes:
         search = watchlist.search()
         outcome = Outcome(gaps=search.gaps, left_out=search.left_out)
         for target in search.targets:
-            follower = follower_for(target, options, manner)
+            follower = follower_for(target, options, mode)
             with ExitStack() as file:
                 is_pipe = target.location is not None and target.location.is_pipe
                 (pipes if is_pipe else file).callback(follower.close)
                 while follower.advance():
                     pass
                 runs = follower.runs()
-            _take(runs, outcome)
+            _add_to_outcome(runs, outcome)
             if keep_batches and isinstance(follower, LogFollower):
                 outcome.batches |= {run.key: follower.ingest.batches for run in runs}
         jobs, unused = watchlist.group(list(outcome.files.values()))
@@ -76,7 +80,7 @@ def reading_once(
         yield outcome
 
 
-def _take(runs: list[FileRun], outcome: Outcome) -> None:
+def _add_to_outcome(runs: list[FileRun], outcome: Outcome) -> None:
     target, problem = runs[0].target, runs[0].reading.problem
     has_not_started = target.slurm_id and isinstance(problem, MissingError)
     if problem and target.origin == "named" and not has_not_started:

@@ -1,7 +1,7 @@
-"""Among many runs, routine lines of those that are not on the screen are read in batches.
+"""Saves CPU with many runs, by reading the routine lines of those off the screen in batches.
 
-Reading and judging cost about the same for one line as for ten. Nothing is skipped, and a line
-whose words the log has not shown lately, such as an error or a NaN, is read at once.
+Reading and judging cost about the same for one line as for ten. No line is skipped. A line with
+words that the log has not had lately, such as an error or a NaN, is read at once.
 """
 
 from __future__ import annotations
@@ -14,27 +14,28 @@ from trainwatch.core.ingest.reading import FileRun
 
 #: Up to this many files, every line is read as it comes.
 FEW_FILES = 50
-_READS_A_SECOND = 5
+#: With more files, each waits so long that all together are read about this often.
+_READS_PER_SECOND = 5
 _LONGEST_WAIT_SECONDS = 30.0
-#: Waiting must not look like a stall, so it takes at most this share of the user's limit.
+#: Waiting must not look like a stall, so it lasts at most this share of `--stall-after`.
 _SHARE_OF_A_STALL = 0.25
-#: More new text than this is read at once.
-_MOST_BYTES = 1 << 14
-#: So many of the bytes already read must still be there, or the file is another one.
+#: This much new text is read at once, whatever it says.
+_MAX_WAITING_BYTES = 1 << 14
+#: This many of the last bytes read must still be in their place, or the file has been replaced.
 _OVERLAP_BYTES = 64
-_NO_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode() + b"\r\n"))
+_NON_LETTERS = bytes(set(range(256)) - set(string.ascii_letters.encode() + b"\r\n"))
 
 
 def longest_wait(files: int, stall_after: float | None) -> float:
-    """How many seconds may pass between two reads of one file."""
+    """Returns how many seconds may pass between two reads of one file."""
     if files <= FEW_FILES:
         return 0
-    seconds = min(_LONGEST_WAIT_SECONDS, files / _READS_A_SECOND)
+    seconds = min(_LONGEST_WAIT_SECONDS, files / _READS_PER_SECOND)
     return min(seconds, _SHARE_OF_A_STALL * stall_after) if stall_after else seconds
 
 
 def has_only_routine_lines(file: FileRun) -> bool:
-    """Each whole line that is still unread has the same words as one of the last that were read."""
+    """Whether each whole unread line has the same letters as one of the last lines read."""
     location, reading, tails = file.target.location, file.reading, file.record.tails
     if location is None or not location.files.local or location.is_pipe or not tails:
         return False
@@ -44,10 +45,10 @@ def has_only_routine_lines(file: FileRun) -> bool:
         return False
     try:
         with closing(location.files.open(location.path)) as handle:
-            data = handle.read(reading.end - len(overlap), _MOST_BYTES)
+            data = handle.read(reading.end - len(overlap), _MAX_WAITING_BYTES)
     except TrainwatchError:
         return False
-    if not data.startswith(overlap) or len(data) == _MOST_BYTES:
+    if not data.startswith(overlap) or len(data) == _MAX_WAITING_BYTES:
         return False
     if data == overlap:
         return True
@@ -57,4 +58,4 @@ def has_only_routine_lines(file: FileRun) -> bool:
 
 
 def _words_of_lines(text: bytes) -> list[bytes]:
-    return text.translate(None, _NO_LETTERS).replace(b"\r", b"\n").split(b"\n")
+    return text.translate(None, _NON_LETTERS).replace(b"\r", b"\n").split(b"\n")

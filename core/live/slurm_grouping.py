@@ -1,7 +1,7 @@
-"""Holds a grouping, which goes by what the logs say, against when Slurm ran each job.
+"""Corrects a grouping of logs with what Slurm knows about when each job ran.
 
-Logs alone can make two jobs look like one run: a branch from a checkpoint of a job that is still
-running, or a rerun with the same seed. The run would then hide the state of one of them.
+Logs alone can make two jobs look like one run. Examples are a branch from a checkpoint of a job
+that is still running, and a rerun with the same seed. That run would hide the state of one job.
 """
 
 from __future__ import annotations
@@ -14,15 +14,15 @@ from trainwatch.core.discovery.job import Job
 from trainwatch.core.discovery.job_names import named
 from trainwatch.core.ingest.reading import FileRun
 from trainwatch.core.machines.slurm import SlurmJob
-from trainwatch.core.machines.slurm_history import lineage
+from trainwatch.core.machines.slurm_history import resubmission_key
 
 Group = Callable[[Sequence[FileRun]], Grouping]
 
 
-def grouped_in_time(
+def group_by_job_times(
     files: Sequence[FileRun], jobs: Mapping[str, SlurmJob], group: Group
 ) -> Grouping:
-    """Jobs that cannot be part of the runs that they were put in are grouped among themselves."""
+    """Groups the files. Jobs whose times do not fit their run are grouped again by themselves."""
     by_key = {file.key: file for file in files}
     runs: list[Job] = []
     unused: list[str] = []
@@ -30,7 +30,7 @@ def grouped_in_time(
     while batches:
         batch = batches.pop()
         grouping = group(batch)
-        apart = {id for run in grouping.jobs for id in _out_of_turn(run, by_key, jobs)}
+        apart = {id for run in grouping.jobs for id in _jobs_to_split_off(run, by_key, jobs)}
         staying = [file for file in batch if file.target.slurm_id not in apart]
         if apart and staying:
             batches += [staying, [file for file in batch if file.target.slurm_id in apart]]
@@ -43,26 +43,33 @@ def grouped_in_time(
     return Grouping(named(sorted(runs, key=lambda run: order[run.key]), by_key), unused)
 
 
-def _out_of_turn(run: Job, files: Mapping[str, FileRun], jobs: Mapping[str, SlurmJob]) -> set[str]:
-    """Of two jobs that cannot be one run: the newer, and the later jobs of its name."""
+def _jobs_to_split_off(
+    run: Job, files: Mapping[str, FileRun], jobs: Mapping[str, SlurmJob]
+) -> set[str]:
+    """Finds two jobs of a run that cannot have followed each other.
+
+    Returns the IDs of the newer one and of its later resubmissions, or nothing if all jobs fit.
+    """
     members = [files[member.key] for member in run.tree.members()]
     written = {file.target.slurm_id for file in members if file.reading.end}
     ids = dict.fromkeys(file.target.slurm_id for file in members)
     for earlier, later in pairwise(jobs[id] for id in ids if id and id in jobs):
         if not _may_follow(earlier, later, has_written=later.id in written):
-            newer = max(earlier, later, key=_turn)
-            kin = (job for job in jobs.values() if lineage(job) == lineage(newer))
-            return {job.id for job in kin if _turn(job) >= _turn(newer)}
+            newer = max(earlier, later, key=_start_order)
+            namesakes = (
+                job for job in jobs.values() if resubmission_key(job) == resubmission_key(newer)
+            )
+            return {job.id for job in namesakes if _start_order(job) >= _start_order(newer)}
     return set()
 
 
 def _may_follow(earlier: SlurmJob, later: SlurmJob, *, has_written: bool) -> bool:
     if later.queued:
-        return has_written  # it has started since Slurm's last answer, or was requeued
+        return has_written  # Then it was requeued, or has started since Slurm's last answer.
     if earlier.ended is None or later.started is None:
         return earlier.over or earlier.state == "COMPLETING"
     return later.started >= earlier.ended
 
 
-def _turn(job: SlurmJob) -> tuple[bool, float, str]:
+def _start_order(job: SlurmJob) -> tuple[bool, float, str]:
     return job.queued, job.started or 0, job.id

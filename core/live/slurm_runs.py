@@ -1,4 +1,4 @@
-"""From Slurm's jobs to the files to read, and from the runs in those files back to their jobs."""
+"""Turns Slurm's jobs into files to read, and finds the job of each run in those files."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from trainwatch.core.discovery.targets import Search, Target
 from trainwatch.core.discovery.walking import Gap
 from trainwatch.core.errors import MissingError
 from trainwatch.core.ingest.reading import FileRun
-from trainwatch.core.live.slurm_grouping import Group, grouped_in_time
+from trainwatch.core.live.slurm_grouping import Group, group_by_job_times
 from trainwatch.core.machines.slurm import SlurmJob
 from trainwatch.core.machines.slurm_commands import LocalCommands, RemoteCommands
-from trainwatch.core.machines.slurm_history import not_continued
+from trainwatch.core.machines.slurm_history import without_excuse
 from trainwatch.core.machines.slurm_watch import SlurmWatch
 from trainwatch.core.sources.files import LOCAL, Files
 from trainwatch.core.sources.location import Location
 from trainwatch.core.sources.remote_files import RemoteFiles
 from trainwatch.parsers.lines.text import printable
 
-#: A job's last lines, and those of a site's epilog, are written within this long of its end.
-_LAST_WORDS_SECONDS = 600.0
+#: A job's last lines, and those of a site's epilog script, are written this soon after its end.
+_LAST_WRITE_SECONDS = 600.0
 
 
 class SlurmRuns:
@@ -36,12 +36,13 @@ class SlurmRuns:
         commands = RemoteCommands(login_node.shell) if login_node else LocalCommands()
         self._watch = SlurmWatch(commands, self._files, job_ids, history=history)
         self._jobs: dict[str, SlurmJob] = {}
-        #: The files of requeued jobs' earlier launches.
-        self._earlier: set[str] = set()
-        #: The IDs of the jobs whose successors have begun a training of their own.
+        #: The keys of the files that requeued jobs wrote in their earlier launches.
+        self._earlier_launch_keys: set[str] = set()
+        #: The IDs of the jobs whose successor has begun a new training, and has not resumed theirs.
         self._not_continued: set[str] = set()
 
-    def added_to(self, search: Search) -> Search:
+    def add_to(self, search: Search) -> Search:
+        """Returns the search's result with the files of Slurm's jobs added."""
         jobs = self._watch.jobs()
         self._jobs = {job.id: job for job in jobs}
         problem = self._watch.problem
@@ -55,7 +56,7 @@ class SlurmRuns:
         else:
             problem = problem or MissingError("Slurm lists no such jobs of yours.")
             targets = [Target("slurm", None, name="slurm", problem=problem)]
-        self._earlier = {t.key for t in targets if t.location and not t.slurm_id}
+        self._earlier_launch_keys = {t.key for t in targets if t.location and not t.slurm_id}
         if self._login_node:
             self._login_node.resting = _resting_paths(targets, self._jobs)
         taken = {target.key for target in targets}
@@ -65,18 +66,20 @@ class SlurmRuns:
             search.left_out,
         )
 
-    def grouped(self, files: Sequence[FileRun], group: Group) -> Grouping:
+    def group(self, files: Sequence[FileRun], group: Group) -> Grouping:
         self._not_continued = _not_continued(files, self._jobs)
-        runs, unused = grouped_in_time(files, self._jobs, group)
-        # A requeued job's earlier launch that it has not resumed is no run of its own.
-        runs = [r for r in runs if any(m.key not in self._earlier for m in r.tree.members())]
-        return Grouping(self._plainly_named(runs, {file.key: file for file in files}), unused)
+        runs, unused = group_by_job_times(files, self._jobs, group)
+        # An earlier launch that the requeued job has not resumed is not shown as a run of its own.
+        runs = [
+            r for r in runs if any(m.key not in self._earlier_launch_keys for m in r.tree.members())
+        ]
+        return Grouping(self._with_short_names(runs, {file.key: file for file in files}), unused)
 
     def job_of(self, run: Job, files: Mapping[str, FileRun]) -> SlurmJob | None:
-        """That of the run's latest launch, with what its log adds to it."""
+        """Returns the job of the run's latest launch, with remarks about the state of its log."""
         job = self._latest_job(run, files)
         if job and job.id in self._not_continued:
-            job = not_continued(job)
+            job = without_excuse(job)
         if job is None or job.ended is None:
             return job
         members = [files[member.key] for member in run.tree.members()]
@@ -85,22 +88,22 @@ class SlurmRuns:
         if missing:
             return replace(job, remarks=(*job.remarks, f"{missing[0]} is missing"))
         written = [log.reading.modified for log in logs if log.reading.modified]
-        if written and max(written) > job.ended + _LAST_WORDS_SECONDS:
+        if written and max(written) > job.ended + _LAST_WRITE_SECONDS:
             job = replace(job, remarks=(*job.remarks, "its log has changed since"))
         is_no_training = bool(written) and not any(file.record.has_metrics for file in members)
-        # That is how a notebook or a server usually ends.
+        # A notebook or a server usually runs until its time limit, so that is no failure.
         if is_no_training and job.state == "TIMEOUT" and self._watch.is_past(job):
             return replace(job, excused=True)
         return job
 
-    def _plainly_named(self, runs: Sequence[Job], files: Mapping[str, FileRun]) -> list[Job]:
-        """A run that goes on is `llama` and not `llama/8`, however many had that name before."""
+    def _with_short_names(self, runs: Sequence[Job], files: Mapping[str, FileRun]) -> list[Job]:
+        """Calls a run `llama` and not `llama/8`, if all other jobs of that name ended earlier."""
         jobs = [self._latest_job(run, files) for run in runs]
         names = [printable(j.name) if j and not self._watch.is_past(j) else "" for j in jobs]
-        claims = Counter([*names, *(run.name for run in runs)])
+        name_counts = Counter([*names, *(run.name for run in runs)])
         return [
             replace(run, name=name)
-            if claims[name] == 1 and run.name.startswith(f"{name}/")
+            if name_counts[name] == 1 and run.name.startswith(f"{name}/")
             else run
             for run, name in zip(runs, names, strict=True)
         ]
@@ -110,9 +113,9 @@ class SlurmRuns:
         return next((self._jobs.get(id) for id in reversed(ids) if id), None)
 
     def _targets(self, jobs: Sequence[SlurmJob]) -> list[Target]:
-        """Where jobs name the same file, it belongs to the one that has started last."""
+        """If several jobs name one file, it belongs to the job that started last."""
         owners: dict[str, SlurmJob] = {}
-        for job in sorted(jobs, key=_claim, reverse=True):
+        for job in sorted(jobs, key=_ownership_rank, reverse=True):
             for path in filter(None, (job.output, job.errors)):
                 owners.setdefault(path, job)
         return [target for job in jobs for target in self._targets_of(job, owners)]
@@ -127,14 +130,19 @@ class SlurmRuns:
         for stream, path in (("", job.output), (" errors", job.errors)):
             if path and _writes_to(job, owners[path]):
                 location = Location(self._files, path)
-                # Jobs that write to one file at the same time are each a run.
+                # Jobs that write to one file at the same time are separate runs, so each needs a
+                # key.
                 key = location.key if owners[path] is job else f"job {job.id}{stream}"
                 targets.append(Target(key, location, name=job.name, slurm_id=job.id))
         yield from targets or [Target(f"job {job.id}", None, name=job.name, slurm_id=job.id)]
 
 
 def _not_continued(files: Sequence[FileRun], jobs: Mapping[str, SlurmJob]) -> set[str]:
-    """A dependency may also line up seeds. Then the next job loads nothing, and starts no later."""
+    """Returns the IDs of the jobs whose waiting successor did not resume them.
+
+    A dependency may just run seeds one after another. The next job then loads no checkpoint, and
+    its first step is no later than the first step of the job before.
+    """
     starts = {
         file.target.slurm_id: start for file in files if (start := file.record.takes_up) is not None
     }
@@ -149,21 +157,25 @@ def _not_continued(files: Sequence[FileRun], jobs: Mapping[str, SlurmJob]) -> se
 
 
 def _resting_paths(targets: Sequence[Target], jobs: Mapping[str, SlurmJob]) -> set[str]:
-    """The files of jobs that ended a while ago."""
-    a_while_ago = time.time() - _LAST_WORDS_SECONDS
+    """Returns the files of the jobs that ended so long ago that they should no longer change."""
+    a_while_ago = time.time() - _LAST_WRITE_SECONDS
     resting = {job.id for job in jobs.values() if job.ended and job.ended < a_while_ago}
     return {t.location.path for t in targets if t.location and t.slurm_id in resting}
 
 
 def _writes_to(job: SlurmJob, owner: SlurmJob) -> bool:
-    """Whether the file that `owner` has holds this job's output, or is about to."""
+    """Whether the file that belongs to `owner` holds this job's output too, or is about to."""
     if owner is job:
         return job.has_run or job.restarts > 0 or not job.over
     return job.has_run and not _is_a_later_launch(owner, job)
 
 
-def _claim(job: SlurmJob) -> tuple[bool, bool, float]:
-    """How good its claim to a file is. Of those in the queue, the one that has waited longest."""
+def _ownership_rank(job: SlurmJob) -> tuple[bool, bool, float]:
+    """Ranks the jobs that name one file. The highest owns it.
+
+    A job that has written comes first, then one that is not over, then the one that started last.
+    Among jobs that have not written, the one that has waited longest comes first.
+    """
     has_written = job.has_run or job.restarts > 0
     if has_written:
         return True, not job.over, job.started or 0
@@ -171,7 +183,7 @@ def _claim(job: SlurmJob) -> tuple[bool, bool, float]:
 
 
 def _is_a_later_launch(owner: SlurmJob, job: SlurmJob) -> bool:
-    """It has appended to the job's file or replaced it, so the file tells of `owner` now."""
+    """Whether `owner` came after the job, so that their file's end describes `owner`."""
     if owner is job or job.ended is None or not job.has_run:
         return False
     return owner.queued or (owner.started or 0) >= job.ended

@@ -1,4 +1,4 @@
-"""Turns a job's files into a snapshot: one record, its health, and its checkpoints."""
+"""Builds a run's snapshot from its files: the merged record, its health and its checkpoints."""
 
 from __future__ import annotations
 
@@ -21,36 +21,39 @@ from trainwatch.core.runs.record import Record
 from trainwatch.core.sources.pipe import STDIN
 from trainwatch.parsers import metrics
 
-#: Listing folders burdens a shared file system, so it is done on news, and otherwise seldom.
+#: An inventory lists the checkpoints on disk, which burdens a shared file system. It is taken after
+#: a save, a validation or an ending, and otherwise only this often.
 _INVENTORY_SECONDS = 20.0
-#: With thousands of checkpoints it is done more seldom still, to take this share of a core.
+#: With thousands of checkpoints it is taken even less often, to use only this share of a core.
 _INVENTORY_SHARE = 0.001
-_SECONDS_AFTER_NEWS = 2.0
+#: A save that the log does not mention follows a validation, so the inventory is soon repeated.
+_RECHECK_SECONDS = 2.0
 
 
 def judged(record: Record, reading: Reading) -> Snapshot:
-    """A snapshot of a record by itself, without looking for checkpoints."""
+    """Returns the snapshot of a record alone, without looking for checkpoints."""
     return Snapshot(
         "", "", reading, record, (), Judge().verdict(record, reading.format, ReadOptions(), None)
     )
 
 
 class SnapshotBuilder:
-    """One for each run. It keeps whatever need not be worked out again."""
+    """There is one for each run. It keeps the results that the next snapshot can use again."""
 
     def __init__(self) -> None:
         self._judge = Judge()
         self._inventory: Inventory | None = None
         self._verdicts: Verdicts = {}
-        #: The run's progress at the last look, and the time by which it had been made.
+        #: The run's progress at the last snapshot, and the file's time when that progress was first
+        #: seen.
         self._progress: tuple[object, float | None] = (None, None)
         self._disk_warning: tuple[Inventory | None, str | None] = (None, None)
-        self._inventory_of: object = None
-        self._inventory_due = self._inventory_welcome = self._inventory_cost = 0.0
+        self._inventory_trigger: object = None
+        self._inventory_due_at = self._inventory_allowed_at = self._inventory_cost = 0.0
 
     @property
     def inventory_is_due(self) -> bool:
-        return self._inventory_of is not None and time.monotonic() >= self._inventory_due
+        return self._inventory_trigger is not None and time.monotonic() >= self._inventory_due_at
 
     def snapshot(self, job: Job, files: Mapping[str, FileRun]) -> Snapshot:
         main, record = files[job.main], job.record(files)
@@ -67,7 +70,7 @@ class SnapshotBuilder:
             for member in job.tree.members()
             for file in [files[member.key]]
         )
-        reading = _reading_of(main.reading, run_files, record)
+        reading = _combined_reading(main.reading, run_files, record)
         run = Snapshot(
             job.key, job.name, reading, record, run_files, stall_after=main.options.stall_after
         )
@@ -80,26 +83,26 @@ class SnapshotBuilder:
         try:
             verdict = self._judge.verdict(record, reading.format, options, self._inventory)
         except TrainwatchError:
-            # The machine is out of reach, so no checkpoint can be vouched for until it is back.
+            # The machine is out of reach, so no checkpoint can be checked until it is back.
             self._inventory = None
             verdict = self._judge.verdict(record, reading.format, options, None)
         return replace(
             run,
             verdict=verdict,
             step_seen_at=self._step_seen_at(run),
-            disk_warning=self._room_on_disk(main, verdict),
+            disk_warning=self._check_disk(main, verdict),
         )
 
     def _step_seen_at(self, run: Snapshot) -> float | None:
-        """Output without progress keeps changing a file's time, so the first one is kept."""
+        """Returns the file's time at the latest step. Later output without a step is ignored."""
         if run.reading.catching_up:
             return None
         if (progress := run.liveness.progress) != self._progress[0]:
             self._progress = (progress, run.reading.modified)
         return self._progress[1]
 
-    def _room_on_disk(self, main: FileRun, verdict: Verdict) -> str | None:
-        """Measured with each inventory, and never for a run that has ended."""
+    def _check_disk(self, main: FileRun, verdict: Verdict) -> str | None:
+        """Returns the disk warning. It is renewed with each inventory, until the run has ended."""
         log, inventory = main.target.location, self._inventory
         if log is None or inventory is None or main.record.outcome:
             return None
@@ -110,36 +113,43 @@ class SnapshotBuilder:
 
     def _take_inventory(self, run: Record, files: Sequence[FileRun]) -> None:
         main, log = files[0], files[0].target.location
-        # The runs of one database share its folder, so what lies there is no one run's.
+        # The runs of one database share its folder, so checkpoints there belong to no one run.
         if log is None or log.path == STDIN or (main.label and not main.label.isdigit()):
             return
         scores = run.series.first_of(*metrics.held_out(run.series.names))
-        news = (run.saves[-1:], len(scores or ()), run.launch.end, run.has_metrics, log, len(files))
-        # Taking it early, along with a new line, spares a snapshot of its own.
-        if news == self._inventory_of and time.monotonic() < self._inventory_welcome:
+        trigger = (
+            run.saves[-1:],
+            len(scores or ()),
+            run.launch.end,
+            run.has_metrics,
+            log,
+            len(files),
+        )
+        # An inventory that is nearly due is taken along with a new line, which saves a snapshot.
+        if trigger == self._inventory_trigger and time.monotonic() < self._inventory_allowed_at:
             return
-        # A silent save follows its validation, so look once more soon after any news.
         usual = max(_INVENTORY_SECONDS, self._inventory_cost / _INVENTORY_SHARE)
-        wait = usual if news == self._inventory_of else _SECONDS_AFTER_NEWS
-        self._inventory_of, self._inventory_due = news, time.monotonic() + wait
-        self._inventory_welcome = self._inventory_due - (wait - _SECONDS_AFTER_NEWS) / 2
+        wait = usual if trigger == self._inventory_trigger else _RECHECK_SECONDS
+        self._inventory_trigger, self._inventory_due_at = trigger, time.monotonic() + wait
+        self._inventory_allowed_at = self._inventory_due_at - (wait - _RECHECK_SECONDS) / 2
         started = time.thread_time()
         locations = (file.target.location for file in files if file.role != "settings")
         paths = [
             location.path for location in locations if location and location.files is log.files
         ]
         marker = next(filter(None, (file.format.completion_marker for file in files)), None)
-        with suppress(TrainwatchError):  # the machine is out of reach, which the reading says
+        with suppress(TrainwatchError):  # The reading reports a machine that is out of reach.
             self._inventory = Inventory(run, Surroundings(log.files, paths), marker, self._verdicts)
             self._inventory_cost = time.thread_time() - started
 
 
-def _reading_of(main: Reading, files: Sequence[RunFile], record: Record) -> Reading:
+def _combined_reading(main: Reading, files: Sequence[RunFile], record: Record) -> Reading:
+    """Returns one `Reading` that stands for all the files of a run."""
     own = [file for file in files if not file.consulted and file.role != "settings"]
     if len(files) == 1 or not own:
         return main
     readings = [file.reading for file in own]
-    # Once training is under way, another file's warnings are no sign of life; its steps are.
+    # During training, only steps count as a sign of life in the other files. Warnings do not.
     times = [main.modified, record.launch.progressed_at]
     if record.launch.step is None or record.launch.end:
         times += [file.reading.modified for file in own if file.role == "log"]

@@ -1,4 +1,4 @@
-"""For commands that read once: a short look at the GPUs of the runs that have stalled."""
+"""Samples the GPUs of stalled runs for a moment, for the commands that read only once."""
 
 from __future__ import annotations
 
@@ -13,26 +13,26 @@ from trainwatch.core.machines.gpus import Gpus
 from trainwatch.core.machines.writer import Writers, WriterUse
 
 _SECONDS_BETWEEN_SAMPLES = 0.25
-#: A faulty GPU can stall a run, and make its driver's calls hang too.
-_LONGEST_LOOK_SECONDS = 8.0
+#: A faulty GPU that stalls a run can also make the calls to its driver hang.
+_TIMEOUT_SECONDS = 8.0
 
 
 def with_gpus_of_stalled_runs(runs: Sequence[Snapshot]) -> list[Snapshot]:
-    """It takes about two seconds if a stalled run's GPU is idle, and next to none otherwise."""
+    """Adds the samples to the snapshots. If a stalled run's GPU is idle, it takes about 2 s."""
     now = time.time()
-    # The address of a remote log is no path here, so no writer is found for it.
+    # A remote log's address is not a path on this machine, so no writer will be found for it.
     stalled = {run.reading.address for run in runs if run.status(now).state == "stalled"}
     if not stalled:
         return list(runs)
     answers: list[dict[str, WriterUse]] = []
-    look = threading.Thread(target=lambda: answers.append(_watched(stalled)), daemon=True)
-    look.start()
-    look.join(_LONGEST_LOOK_SECONDS)
+    sampler = threading.Thread(target=lambda: answers.append(_sample_gpus(stalled)), daemon=True)
+    sampler.start()
+    sampler.join(_TIMEOUT_SECONDS)
     uses = answers[0] if answers else {}
     return [replace(run, writer=uses.get(run.reading.address, run.writer)) for run in runs]
 
 
-def _watched(paths: Collection[str]) -> dict[str, WriterUse]:
+def _sample_gpus(paths: Collection[str]) -> dict[str, WriterUse]:
     if not Gpus().has_a_driver:
         return {}
     writers = Writers()

@@ -1,4 +1,4 @@
-"""What is being watched: the files that sources and Slurm give, and the jobs that they make."""
+"""Knows what is being watched. It finds the files of the sources, and groups them into jobs."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from trainwatch.core.sources.remote_login import log_in
 
 
 class Watchlist:
-    """`slurm_jobs` is None without Slurm, and empty for all of the user's jobs."""
+    """`slurm_jobs` is None to leave Slurm out, and empty to watch all of the user's jobs."""
 
     def __init__(
         self,
@@ -32,41 +32,42 @@ class Watchlist:
         slurm_history: bool = True,
     ) -> None:
         self.sources = sources
-        #: The path of an export that is being kept up to date, which repeats the run's own files.
+        #: The path of an export that this command keeps up to date. It must not be read back as a
+        #: run.
         self.own_export: str | None = None
-        #: Whether this very command writes a file, which must then not be read.
+        #: Tells whether this command writes a file, which then must not be read.
         self.is_own_output: Callable[[Target], bool] = lambda target: False
         self._hosts: dict[str, RemoteFiles] = {}
-        self._resolver = Resolver(sources, self._connect, consult=not separate)
+        self._resolver = Resolver(sources, self._files_on, consult=not separate)
         self._join = join
         self._grouper = Grouper(join=join, separate=separate)
         self._slurm: SlurmRuns | None = None
         if slurm_jobs is not None:
-            login_node = self._connect(slurm_host) if slurm_host else None
+            login_node = self._files_on(slurm_host) if slurm_host else None
             self._slurm = SlurmRuns(slurm_jobs, login_node, history=slurm_history)
 
     def search(self) -> Search:
-        """Lists folders and may ask other machines, so it can take its time."""
+        """Finds the files to read. This lists folders, maybe over ssh, so it can be slow."""
         found = self._resolver.search()
         targets = [target for target in found.targets if not self.is_own_output(target)]
         search = Search(targets, found.gaps, found.left_out)
-        return self._slurm.added_to(search) if self._slurm else search
+        return self._slurm.add_to(search) if self._slurm else search
 
     def group(self, files: Sequence[FileRun]) -> Grouping:
         files = self._without_own_export([f for f in files if not self.is_own_output(f.target)])
         if self._slurm is None or self._join:
             return self._grouper.group(files)
-        return self._slurm.grouped(files, self._grouper.group)
+        return self._slurm.group(files, self._grouper.group)
 
     def slurm_job(self, job: Job, files: Mapping[str, FileRun]) -> SlurmJob | None:
-        """That of the run's latest launch."""
+        """Returns the Slurm job of the run's latest launch."""
         return self._slurm.job_of(job, files) if self._slurm else None
 
     def log_in(self) -> None:
-        """Let ssh ask for passwords now, while the terminal is still free."""
+        """Lets ssh ask for passwords now, before the screen takes over the terminal."""
         for host in filter(None, map(remote_host, self.sources)):
             with suppress(TrainwatchError):
-                self._connect(host)
+                self._files_on(host)
         log_in([files.shell for files in self._hosts.values()])
 
     def close(self) -> None:
@@ -74,6 +75,7 @@ class Watchlist:
             files.shell.close()
 
     def _without_own_export(self, files: Sequence[FileRun]) -> Sequence[FileRun]:
+        """Drops the export's file if it only repeats the other files."""
         export = next((file for file in files if file.key == self.own_export), None)
         if export is None or export.target.origin == "named":
             return files
@@ -83,14 +85,17 @@ class Watchlist:
         repeats = repeats or any(agreement(file.record, export.record) for file in others)
         return others if repeats else files
 
-    def _connect(self, host: str) -> RemoteFiles:
+    def _files_on(self, host: str) -> RemoteFiles:
         if host not in self._hosts:
             self._hosts[host] = RemoteFiles(host)
         return self._hosts[host]
 
 
 def gap_from(file: FileRun) -> Gap | None:
-    """A found file that is no log is passed over. One that may be a run's is worth a word."""
+    """Returns the message, if one is due, for a file that was found and cannot be read.
+
+    A file that simply is no log is passed over in silence.
+    """
     problem = file.reading.problem
     if problem is None or file.target.origin != "found" or isinstance(problem, MissingError):
         return None

@@ -1,4 +1,4 @@
-"""Takes turns among many tasks on as few threads as will do."""
+"""Runs many tasks in turns, on as few threads as possible."""
 
 from __future__ import annotations
 
@@ -6,15 +6,20 @@ import threading
 import time
 from collections.abc import Callable
 
-#: A task has its turn, and returns True if it wants another at once.
+#: A task does a short piece of work, and returns True if it has more to do at once.
 Task = Callable[[], bool]
 
+#: A task that has run for this long is taken to hang.
 _HUNG_SECONDS = 0.4
 _MAX_THREADS = 32
 
 
 class WorkerPool:
-    """One thread does all the work, until a task hangs, as reads do on a dead mount."""
+    """One thread does all the work. Another is started only while all the others hang.
+
+    Reads hang on a dead mount, and must not hold up other files. A task is in the queue at most
+    once, and never runs on two threads at once.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -29,7 +34,7 @@ class WorkerPool:
             self._queue.update(dict.fromkeys(tasks))
             now = time.monotonic()
             hung = sum(now - since > _HUNG_SECONDS for since in self._running.values())
-            if hung == self._threads < _MAX_THREADS and self._next() is not None:
+            if hung == self._threads < _MAX_THREADS and self._next_runnable() is not None:
                 self._threads += 1
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
             self._condition.notify()
@@ -39,11 +44,11 @@ class WorkerPool:
             self._stopped = True
             self._condition.notify_all()
 
-    def _next(self) -> Task | None:
+    def _next_runnable(self) -> Task | None:
         return next((task for task in self._queue if task not in self._running), None)
 
     def _work(self) -> None:
-        while task := self._take():
+        while task := self._wait_for_task():
             again = False
             try:
                 again = task()
@@ -53,12 +58,12 @@ class WorkerPool:
                     if again:
                         self._queue[task] = None
 
-    def _take(self) -> Task | None:
+    def _wait_for_task(self) -> Task | None:
         with self._condition:
             while not self._stopped:
                 if self._threads - len(self._running) > 1:
-                    break  # a hung task has come back, so this thread is one too many
-                if task := self._next():
+                    break  # A hung task has returned, so this thread is no longer needed.
+                if task := self._next_runnable():
                     del self._queue[task]
                     self._running[task] = time.monotonic()
                     return task
