@@ -1,4 +1,4 @@
-"""Whether the disk that a run saves to has room for its next checkpoints."""
+"""Checks whether the disk that a run saves to has room for its next checkpoints."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ from trainwatch.core.errors import DisconnectedError
 from trainwatch.core.sources.files import Files
 from trainwatch.core.sources.remote_files import RemoteFiles
 
+#: There is a warning unless this many more checkpoints fit.
 _CHECKPOINTS_TO_FIT = 2
-#: The next checkpoint is taken to be as large as the largest of this many latest ones.
+#: The next checkpoint is assumed to be as large as the largest of this many recent ones.
 _RECENT_CHECKPOINTS = 3
-#: What `df -Pk` prints after a file system's name: its size, and how much is used and available.
+#: `df -Pk` prints a file system's size, and the space that is used and available, in KiB.
 _DF_FIGURES = re.compile(rb"\s(\d+)\s+\d+\s+(-?\d+)\s+\d+%\s")
 
 
 def disk_warning(files: Files, saved: Sequence[tuple[str, int | None]]) -> str | None:
-    """`saved` has the address and size of each complete checkpoint, oldest first.
+    """Returns a sentence if the disk is nearly full. It asks the file system, so it may be slow.
 
-    It asks the file system, which may be slow or on another machine.
+    `saved` has the address and size of each complete checkpoint, oldest first.
     """
     sized = [(address, size) for address, size in saved if size][-_RECENT_CHECKPOINTS:]
     if not sized:
@@ -40,21 +41,25 @@ def disk_warning(files: Files, saved: Sequence[tuple[str, int | None]]) -> str |
 
 
 def free_bytes(files: Files, folder: str) -> int | None:
-    """What an ordinary user may still write. None where the file system does not tell."""
+    """Returns how much an ordinary user may still write, or None if that is unknown."""
     try:
-        size, free = _by_df(files, folder) if isinstance(files, RemoteFiles) else _here(folder)
+        size, free = (
+            _remote_size_and_free(files, folder)
+            if isinstance(files, RemoteFiles)
+            else _local_size_and_free(folder)
+        )
     except (OSError, DisconnectedError):
         return None
     # Mounts of object stores report a size of zero.
     return max(0, free) if size else None
 
 
-def _here(folder: str) -> tuple[int, int]:
+def _local_size_and_free(folder: str) -> tuple[int, int]:
     figures = os.statvfs(folder)
     return figures.f_blocks * figures.f_frsize, figures.f_bavail * figures.f_frsize
 
 
-def _by_df(files: RemoteFiles, folder: str) -> tuple[int, int]:
+def _remote_size_and_free(files: RemoteFiles, folder: str) -> tuple[int, int]:
     home, rest = ('"$HOME"/', folder[2:]) if f"{folder}/".startswith("~/") else ("", folder)
     _, output = files.shell.run(f"df -Pk -- {home}{shlex.quote(rest)}")
     figures = _DF_FIGURES.search(output)

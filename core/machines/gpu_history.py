@@ -8,31 +8,32 @@ from typing import NamedTuple
 
 from trainwatch.core.machines.gpus import Gpu
 
-#: Ten minutes, at one in 5 s.
-MOST_SAMPLES = 120
-#: One sample covers as little as a sixth of a second, so a few of them prove nothing.
+#: This is ten minutes of samples, as one is taken every 5 s.
+MAX_SAMPLES = 120
+#: The driver measures utilisation over as little as a sixth of a second. So a GPU is called idle
+#: only after this many samples in a row were 0%.
 SAMPLES_FOR_IDLE = 10
-#: A sample says nothing about a time that is further from it than this.
+#: Samples that are further apart than this, or this old, do not show that a GPU stayed idle.
 _LONGEST_GAP_SECONDS = 20.0
 
 
 class GpuSample(NamedTuple):
     #: In seconds since 1970.
     time: float
-    #: As in `Gpu`.
+    #: These two fields mean the same as in `Gpu`.
     utilisation: int | None
     used: int
 
 
-#: For each GPU's number, its samples, oldest first.
+#: Maps each GPU's number to its samples, oldest first.
 GpuHistory = Mapping[int, tuple[GpuSample, ...]]
 
 
-def extended(history: GpuHistory, gpus: Sequence[Gpu], now: float) -> GpuHistory:
-    """A GPU that the run no longer uses is forgotten."""
+def with_new_samples(history: GpuHistory, gpus: Sequence[Gpu], now: float) -> GpuHistory:
+    """Returns the history with a new sample for each GPU. Other GPUs are dropped from it."""
     return {
         gpu.number: (
-            *history.get(gpu.number, ())[1 - MOST_SAMPLES :],
+            *history.get(gpu.number, ())[1 - MAX_SAMPLES :],
             GpuSample(now, gpu.utilisation, gpu.used),
         )
         for gpu in gpus
@@ -40,7 +41,7 @@ def extended(history: GpuHistory, gpus: Sequence[Gpu], now: float) -> GpuHistory
 
 
 def idle_seconds(samples: Sequence[GpuSample], now: float) -> float | None:
-    """For how long it has been seen without any work. None unless the samples prove it idle."""
+    """Returns for how long a GPU has been seen idle, or None unless the samples prove that."""
     since, count = now, 0
     for sample in takewhile(lambda sample: sample.utilisation == 0, reversed(samples)):
         if since - sample.time > _LONGEST_GAP_SECONDS:

@@ -1,4 +1,4 @@
-"""The NVIDIA GPUs that sets of processes use. Without a driver there are simply none."""
+"""Asks NVIDIA's driver which GPUs some processes use. Without a driver, the answer is none."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 
 class Gpu(NamedTuple):
-    #: As nvidia-smi counts, whatever `CUDA_VISIBLE_DEVICES` says.
+    #: The index that nvidia-smi shows, whatever `CUDA_VISIBLE_DEVICES` says.
     number: int
-    #: In bytes. A GPU that shares the host's memory tells no total, which is then 0. `used` is
-    #: then what the run's own processes hold, or 0 if that is not told either.
+    #: The whole device's memory, in bytes. A GPU that shares the host's memory reports no total.
+    #: `total` is then 0, and `used` is what the run's own processes hold, or 0 if that is unknown.
     used: int
     total: int
-    #: Percent of the time that it was busy; MIG devices do not tell.
+    #: The percentage of the time that it was busy. MIG devices do not report it.
     utilisation: int | None
 
 
@@ -24,22 +24,22 @@ class Gpus:
         return self._nvml is not None
 
     def used_by(self, families: Sequence[Set[int]]) -> list[list[Gpu]]:
-        """For each set of process IDs. Each GPU is asked once, however many sets there are."""
+        """Returns the GPUs of each set of process IDs. Each GPU is queried only once."""
         found: list[list[Gpu]] = [[] for _ in families]
         if not families or not self.has_a_driver:
             return found
-        for number in range(self._ask(self._nvml.nvmlDeviceGetCount) or 0):
+        for number in range(self._query(self._nvml.nvmlDeviceGetCount) or 0):
             for index, gpu in self._read(number, families).items():
                 found[index].append(gpu)
         return found
 
     def _read(self, number: int, families: Sequence[Set[int]]) -> dict[int, Gpu]:
-        """By the index of each family that uses this GPU."""
+        """Returns this GPU's figures for each family that uses it, keyed by the family's index."""
         nvml = self._nvml
-        device = self._ask(nvml.nvmlDeviceGetHandleByIndex, number)
+        device = self._query(nvml.nvmlDeviceGetHandleByIndex, number)
         if device is None:
             return {}
-        processes = self._ask(nvml.nvmlDeviceGetComputeRunningProcesses, device) or ()
+        processes = self._query(nvml.nvmlDeviceGetComputeRunningProcesses, device) or ()
         held = {process.pid: process.usedGpuMemory or 0 for process in processes}
         held_by_family = {
             index: sum(held[pid] for pid in own)
@@ -48,8 +48,8 @@ class Gpus:
         }
         if not held_by_family:
             return {}
-        memory = self._ask(nvml.nvmlDeviceGetMemoryInfo, device)
-        rates = self._ask(nvml.nvmlDeviceGetUtilizationRates, device)
+        memory = self._query(nvml.nvmlDeviceGetMemoryInfo, device)
+        rates = self._query(nvml.nvmlDeviceGetUtilizationRates, device)
         total = 0 if memory is None else int(memory.total)
         utilisation = None if rates is None else int(rates.gpu)
         return {
@@ -57,11 +57,11 @@ class Gpus:
             for index, size in held_by_family.items()
         }
 
-    def _ask(self, question: Callable[..., Any], *arguments: object) -> Any:
-        """None where this GPU does not support the question, or has been lost."""
+    def _query(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Calls NVML, and returns None if the GPU does not support the call or has been lost."""
         try:
-            return question(*arguments)
-        # The second is raised where the driver is older than the bindings expect.
+            return function(*arguments)
+        # The second error is raised if the driver is older than the bindings expect.
         except (self._nvml.NVMLError, self._nvml.NVMLLibraryMismatchError):
             return None
 

@@ -11,26 +11,18 @@ from typing import NamedTuple
 
 import psutil
 
-#: These pass on what they read, so the trainer is whoever writes into their standard input.
+#: These programs pass on what they read, so the trainer is whatever writes to their input.
 _RELAYS = frozenset(
     (
         *("tee", "ts", "cat", "grep", "rg", "sed", "awk", "gawk", "mawk", "tr", "cut", "uniq"),
         *("pv", "gzip", "pigz", "rotatelogs"),
     )
 )
-#: A copy in progress is no trainer, and its end no death.
+#: These programs copy a log from elsewhere. When one of them exits, the trainer has not died.
 _COPIERS = frozenset(
     (
-        "rsync",
-        "cp",
-        "scp",
-        "sftp-server",
-        "ssh",
-        "sshd",
-        "sshd-session",
-        "kubectl",
-        "docker",
-        "tail",
+        *("rsync", "cp", "scp", "sftp-server", "ssh", "sshd", "sshd-session"),
+        *("kubectl", "docker", "tail"),
     )
 )
 _SHELLS = frozenset(("sh", "bash", "dash", "ash", "zsh", "ksh", "csh", "tcsh", "fish"))
@@ -48,24 +40,24 @@ class _Descriptor(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        """The link's own permissions show how the file was opened."""
+        """Whether it is open for writing, which the permissions of its link in /proc show."""
         return bool(os.lstat(self.link).st_mode & stat.S_IWUSR)
 
 
 def holders_of(paths: Collection[str]) -> dict[str, set[psutil.Process]]:
-    """Only the user's own processes are looked at. A log without a holder is left out."""
+    """Returns the user's own processes that write to each log. Logs with none are left out."""
     real_paths = {path: os.path.realpath(path) for path in paths}
     if os.path.isdir(f"{_PROC}/self/fd"):
         descriptors = _open_descriptors()
-        found = {path: set(_writing_to(real, descriptors)) for path, real in real_paths.items()}
+        found = {path: set(_writers_of(real, descriptors)) for path, real in real_paths.items()}
     else:
-        holders = _without_proc(set(real_paths.values()))
+        holders = _holders_without_proc(set(real_paths.values()))
         found = {path: holders[real] for path, real in real_paths.items()}
     return {path: processes for path, processes in found.items() if processes}
 
 
 def _open_descriptors() -> dict[str, list[_Descriptor]]:
-    """By what each leads to: a path, or a name such as `pipe:[4711]`."""
+    """Groups the descriptors by what they lead to: a path, or a name such as `pipe:[4711]`."""
     descriptors = defaultdict(list)
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(OSError):
@@ -78,28 +70,34 @@ def _open_descriptors() -> dict[str, list[_Descriptor]]:
     return descriptors
 
 
-def _writing_to(
+def _writers_of(
     target: str, descriptors: dict[str, list[_Descriptor]], relays: frozenset[int] = frozenset()
 ) -> Iterator[psutil.Process]:
-    """`relays` are the processes between `target` and the log."""
+    """Yields the processes that write to `target`, and follows pipes back through relays.
+
+    `relays` has the IDs of the relays that were passed on the way from the log, to avoid a loop.
+    """
     for descriptor in descriptors.get(target, ()):
         with suppress(psutil.Error, OSError):
             if descriptor.pid in relays or not descriptor.writes:
                 continue
             process = psutil.Process(descriptor.pid)
             name = process.name()
-            # A shell keeps the pipe that it has made for a command, and outlives that command.
-            only_keeps = relays and name in _SHELLS and descriptor.number not in _STANDARD_OUTPUTS
+            # A shell keeps open the pipe that it has made for a command, as in `> >(tee log)`. It
+            # outlives that command, so taking it for a writer would hide the trainer's death.
+            is_idle_shell = (
+                relays and name in _SHELLS and descriptor.number not in _STANDARD_OUTPUTS
+            )
             if name in _RELAYS:
                 source = _Descriptor(process.pid, "0").link
                 if stat.S_ISFIFO(os.stat(source).st_mode):
-                    yield from _writing_to(os.readlink(source), descriptors, relays | {process.pid})
-            elif name not in _COPIERS and not only_keeps:
+                    yield from _writers_of(os.readlink(source), descriptors, relays | {process.pid})
+            elif name not in _COPIERS and not is_idle_shell:
                 yield process
 
 
-def _without_proc(paths: Collection[str]) -> dict[str, set[psutil.Process]]:
-    """For systems such as macOS, where psutil shows open files but no pipes."""
+def _holders_without_proc(paths: Collection[str]) -> dict[str, set[psutil.Process]]:
+    """Finds the holders on a system such as macOS, where psutil shows open files but no pipes."""
     holders = defaultdict(set)
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -112,7 +110,10 @@ def _without_proc(paths: Collection[str]) -> dict[str, set[psutil.Process]]:
 
 
 def _start_of_the_pipeline(holder: psutil.Process) -> list[psutil.Process]:
-    """The holder itself, unless it is a relay. Nothing, where several processes could be meant."""
+    """Returns the holder itself, or for a relay the one process that can be feeding it.
+
+    The list is empty if several processes could be meant.
+    """
     if holder.name() not in _RELAYS:
         return [] if holder.name() in _COPIERS else [holder]
     parent, group = holder.parent(), os.getpgid(holder.pid)

@@ -1,4 +1,4 @@
-"""The processes of one training: those that lead it, their workers, and the memory of all."""
+"""The processes of one training, which are its main processes and their workers."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Children = Mapping[int, Sequence[psutil.Process]]
 
 
 def children_by_parent() -> Children:
-    """This reads every process, as `Process.children` does. Here one reading serves all runs."""
+    """Reads every process once for all runs. `Process.children` would do so for each call."""
     children = defaultdict(list)
     for pid in psutil.pids():
         with suppress(psutil.Error):
@@ -22,18 +22,20 @@ def children_by_parent() -> Children:
 
 
 class Family:
-    """It is made from the processes that hold a log."""
+    """The processes that hold one log open for writing, and their descendants."""
 
     def __init__(self, holders: Collection[psutil.Process]) -> None:
         commands = {holder.pid: _command(holder) for holder in holders}
-        #: The holders that are no other holder's workers, oldest first.
-        self.leaders = sorted((h for h in holders if not _is_a_worker(h, commands)), key=_age)
+        #: The holders that are not workers of another holder, oldest first.
+        self.leaders = sorted(
+            (h for h in holders if not _is_a_worker(h, commands)), key=_start_order
+        )
         self.members = list(holders)
         self._commands = {commands[leader.pid] for leader in self.leaders}
-        self._summed = 0
+        self._summed_bytes = 0
 
     def is_alive(self, *, thoroughly: bool) -> bool:
-        """A thorough look costs more, and also notices that an ID is now another process's."""
+        """Whether a leader still runs. A thorough check costs more, but notices a reused ID."""
         for leader in self.leaders:
             with suppress(psutil.Error):
                 is_the_same = not thoroughly or leader.is_running()
@@ -50,7 +52,7 @@ class Family:
         return seconds
 
     def could_have_started(self, other: Family) -> bool:
-        """Whether the other's leaders all look like workers of this one."""
+        """Whether all the leaders of the other family look like workers of this one."""
         return all(command in self._commands or _is_spawned(command) for command in other._commands)
 
     def find_members(self, children: Children) -> None:
@@ -63,19 +65,19 @@ class Family:
         self.members = list(members.values())
 
     def sum_memory(self) -> None:
-        """Linux's PSS divides each page among the processes that share it.
+        """Adds up the members' PSS, in which Linux divides a shared page among its processes.
 
-        The kernel walks the page tables for it, which takes milliseconds for each gigabyte.
+        The kernel walks the page tables for this, which takes milliseconds for each gigabyte.
         """
         total = 0
         for process in self.members if len(self.members) > 1 else ():
             with suppress(psutil.Error):
                 total += getattr(process.memory_full_info(), "pss", 0)
-        self._summed = total
+        self._summed_bytes = total
 
     def resident(self) -> int:
-        """The latest sum, or the largest leader's memory, which is cheap to read, if it is more."""
-        sizes = [self._summed]
+        """Returns the latest sum, or the largest leader's current memory if that is more."""
+        sizes = [self._summed_bytes]
         for leader in self.leaders:
             with suppress(psutil.Error):
                 sizes.append(leader.memory_info().rss)
@@ -83,7 +85,7 @@ class Family:
 
 
 def _is_a_worker(process: psutil.Process, commands: Mapping[int, str]) -> bool:
-    """A forked worker has its parent's command line."""
+    """Whether another holder has started it. A forked worker has its parent's command line."""
     try:
         own, of_the_parent = commands[process.pid], commands.get(process.ppid())
     except psutil.Error:
@@ -92,7 +94,7 @@ def _is_a_worker(process: psutil.Process, commands: Mapping[int, str]) -> bool:
 
 
 def _is_spawned(command: str) -> bool:
-    """Python's multiprocessing starts its workers and helpers so, where it does not fork."""
+    """Whether Python's multiprocessing has started this command, when it does not fork."""
     return " -c from multiprocessing." in command
 
 
@@ -103,7 +105,7 @@ def _command(process: psutil.Process) -> str:
         return ""
 
 
-def _age(process: psutil.Process) -> tuple[float, int]:
+def _start_order(process: psutil.Process) -> tuple[float, int]:
     try:
         return process.create_time(), process.pid
     except psutil.Error:

@@ -14,8 +14,9 @@ _QUEUED = (
     *("RESV_DEL_HOLD", "SPECIAL_EXIT"),
 )
 _PAUSED = ("SUSPENDED", "STOPPED", "RESIZING", "STAGE_OUT")
-#: Our own word for a job that Slurm no longer lists, and whose ending it has not told.
+#: This state is not one of Slurm's. It marks a job that left the queue without a known ending.
 GONE = "GONE"
+#: For each of Slurm's final states, the state and the cause that a run gets.
 _ENDINGS: dict[str, tuple[EndState, str | None]] = {
     "COMPLETED": ("finished", None),
     "FAILED": ("failed", "exception"),
@@ -41,42 +42,43 @@ class SlurmJob:
     id: str
     name: str
     state: str
-    #: None for a job with no output file, or whose file's name is not known yet.
+    #: The path of its standard output. It is None if it has none, or if that is not known yet.
     output: str | None
-    #: When its time limit runs out.
+    #: When its time limit runs out, in seconds since 1970.
     deadline: float | None = None
+    #: Why it is waiting, in Slurm's words, such as `Priority`.
     reason: str = ""
-    #: Its standard error's file, where that is another.
+    #: The path of its standard error, if that is a separate file.
     errors: str | None = None
-    #: Its nodes as Slurm writes them, such as `gpu[017-020]`. Empty until it has some.
+    #: Its nodes as Slurm writes them, such as `gpu[017-020]`. It is empty until the job has some.
     nodes: str = ""
     #: When it ended, as an ISO time on the cluster's clock.
     ended_at: str | None = None
     #: The node whose failure ended it, where Slurm names one.
     failed_node: str | None = None
-    #: Of its script, once it has ended: the exit status, or the signal that ended it.
+    #: How its script ended: with an exit status, or by a signal.
     exit_code: int | None = None
     signal: int | None = None
     #: How often it has been requeued.
     restarts: int = 0
-    #: It ended before the watch began, in a way that calls for no action. It is shown, but is no
-    #: trouble and raises no alert.
+    #: It ended before the watch began, in a way that calls for no action. It is shown, but raises
+    #: no alert and does not make `check` fail.
     excused: bool = False
-    #: What else its description should say, such as that its log is gone.
+    #: Phrases that are added to its description, such as "log not found".
     remarks: tuple[str, ...] = ()
-    #: The files of its earlier launches, where each launch has its own.
+    #: The output files of its earlier launches, if the pattern (`%r`) gives each launch its own.
     earlier_outputs: tuple[str, ...] = ()
-    #: Where it was submitted from.
+    #: Its working directory, which is usually where it was submitted.
     folder: str = ""
     #: It runs a script, unlike the jobs of `salloc` and `srun`.
     is_batch: bool = True
-    #: Someone but its owner has cancelled it. Only the accounting database tells.
+    #: Someone other than its owner cancelled it. Only the accounting database records this.
     cancelled_by_another: bool = False
     #: The jobs that it still waits for, as Slurm writes it: `afterany:4711(unfulfilled)`.
     dependency: str = ""
-    #: The ID of the job that was waiting for its end, and for whose sake it is excused.
+    #: The ID of the job that was waiting to continue it, if that is why it is excused.
     awaited_by: str | None = None
-    #: In seconds since 1970. A job is eligible once no dependency or hold keeps it back.
+    #: These times are in seconds since 1970. A job is eligible once no dependency or hold is left.
     submitted: float | None = None
     eligible: float | None = None
     started: float | None = None
@@ -84,13 +86,13 @@ class SlurmJob:
 
     @property
     def number(self) -> int:
-        """For a task, that of its array. It is 0 for an ID that begins with no number."""
+        """The number that its ID starts with, such as 4711 for `4711_3`. It is 0 without one."""
         digits = re.match(r"\d+", self.id)
         return int(digits[0]) if digits else 0
 
     @property
     def ending(self) -> tuple[EndState, str | None] | None:
-        """Its state and cause, once it is over."""
+        """The state and the cause that its run gets, or None until the job has ended."""
         return _ENDINGS.get(self.state)
 
     @property
@@ -99,7 +101,7 @@ class SlurmJob:
 
     @property
     def paused(self) -> bool:
-        """Slurm holds it still, so its silence is no stall."""
+        """Whether Slurm has paused it, so that a silent log does not mean a stall."""
         return self.state in _PAUSED
 
     @property
@@ -108,10 +110,11 @@ class SlurmJob:
 
     @property
     def has_run(self) -> bool:
-        """Its latest launch has begun, so its files are its own."""
+        """Whether its latest launch has begun, so that its files hold its own output."""
         return not self.queued and bool(self.nodes)
 
     def describe(self, now: float, *, with_its_end: bool = True) -> str:
+        """Returns a phrase such as `job 4711 running on gpu[017-020], 2h 05m left`."""
         text = f"job {self.id} {_WORDS.get(self.state) or self.state.lower().replace('_', ' ')}"
         if self.queued:
             return f"{text} ({self.reason})" if self.reason else text
@@ -125,7 +128,8 @@ class SlurmJob:
 
 
 def _time_of_day(ended: float, stamp: str, now: float) -> str:
-    """On the cluster's clock, as in the job's log."""
+    """Gives the time on the cluster's clock, so that it matches the job's log."""
     day, _, clock = stamp.partition("T")
     is_today = time.localtime(ended)[:3] == time.localtime(now)[:3]
-    return clock[:5] if is_today else f"{clock[:5]} on {day}"
+    to_the_minute = clock[: len("03:04")]
+    return to_the_minute if is_today else f"{to_the_minute} on {day}"

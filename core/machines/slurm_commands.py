@@ -13,18 +13,19 @@ from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources.remote_shell import RemoteShell
 from trainwatch.parsers.lines.text import clean
 
-#: Less than a remote shell waits, so that a slow controller does not cost the connection.
+#: This is less than a remote shell waits, so that a slow controller does not end the connection.
 _ANSWER_SECONDS = 15
-#: Times come with their zone, as the cluster's may not be ours.
+#: Slurm is asked to print times with their zone, because the cluster may be in another one.
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
-#: People set these for their own use of squeue, and each would hide jobs from us.
+#: Users set these variables for their own use of squeue. Each would hide jobs, so they are unset.
 _FILTERS = (
     *("SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_NAMES", "SQUEUE_PARTITION", "SQUEUE_QOS"),
     *("SQUEUE_STATES", "SQUEUE_USERS"),
 )
 #: The exit statuses that `timeout` and the shell give.
 _TIMED_OUT, _NOT_FOUND = 124, 127
-_BEFORE_COMPLAINTS = b"\x1e"
+#: A remote shell returns only standard output, so the errors are appended after this byte.
+_STDERR_SEPARATOR = b"\x1e"
 
 
 class NotInstalledError(TrainwatchError):
@@ -34,7 +35,7 @@ class NotInstalledError(TrainwatchError):
 class _Reply(NamedTuple):
     status: int
     output: bytes = b""
-    complaints: bytes = b""
+    stderr: bytes = b""
 
 
 class Commands(Protocol):
@@ -42,7 +43,7 @@ class Commands(Protocol):
     def user(self) -> str: ...
 
     def run(self, *command: str) -> str:
-        """Its output. Raises `TrainwatchError` with its last complaint."""
+        """Returns the command's output, or raises `TrainwatchError` with its last error line."""
 
 
 class LocalCommands:
@@ -66,8 +67,8 @@ class LocalCommands:
             reply = _Reply(_TIMED_OUT)
         except OSError as error:
             status = _NOT_FOUND if isinstance(error, FileNotFoundError) else 1
-            reply = _Reply(status, complaints=str(error).encode())
-        return _output(command[0], reply, host=None)
+            reply = _Reply(status, stderr=str(error).encode())
+        return _output_or_raise(command[0], reply, host=None)
 
 
 class RemoteCommands:
@@ -83,27 +84,27 @@ class RemoteCommands:
         script = (
             f"echo; unset {' '.join(_FILTERS)}; export SLURM_TIME_FORMAT={TIME_FORMAT}; "
             f"limit=$(command -v timeout >/dev/null && echo timeout {_ANSWER_SECONDS}); "
-            f"{{ complaints=$($limit {shlex.join(command)} 2>&1 >&3); status=$?; }} 3>&1; "
-            r"""printf '\036%s' "$complaints"; exit $status"""
+            f"{{ stderr=$($limit {shlex.join(command)} 2>&1 >&3); status=$?; }} 3>&1; "
+            r"""printf '\036%s' "$stderr"; exit $status"""
         )
         status, answer = self._shell.run(script)
         if status == _NOT_FOUND:
             # Many sites put Slurm on the PATH in a profile, which ssh alone does not read.
             login_shell = '"$(command -v bash || echo sh)" -lc'
             status, answer = self._shell.run(f"{login_shell} {shlex.quote(script)}")
-        output, _, complaints = answer.rpartition(_BEFORE_COMPLAINTS)
-        return _output(command[0], _Reply(status, output, complaints), host=self._shell.host)
+        output, _, stderr = answer.rpartition(_STDERR_SEPARATOR)
+        return _output_or_raise(command[0], _Reply(status, output, stderr), host=self._shell.host)
 
 
-def _output(program: str, reply: _Reply, *, host: str | None) -> str:
+def _output_or_raise(program: str, reply: _Reply, *, host: str | None) -> str:
     if not reply.status:
         return os.fsdecode(reply.output)
     where, by_hand = (f"{host}: ", f"ssh {host} {program}") if host else ("", program)
     if reply.status == _NOT_FOUND:
-        way_out = "Name a login node." if host else "Use a login node, or --slurm-host HOST."
-        raise NotInstalledError(f"{where}Slurm's {program} is not on PATH. {way_out}")
+        advice = "Name a login node." if host else "Use a login node, or --slurm-host HOST."
+        raise NotInstalledError(f"{where}Slurm's {program} is not on PATH. {advice}")
     if reply.status == _TIMED_OUT:
         raise TrainwatchError(f"{where}{program} does not answer. Try `{by_hand}`.")
-    last = clean(reply.complaints.strip().rpartition(b"\n")[2]).rstrip(".")
+    last = clean(reply.stderr.strip().rpartition(b"\n")[2]).rstrip(".")
     reason = last or f"exit status {reply.status}"
     raise TrainwatchError(f"{where}{program} failed: {reason}. Try `{by_hand}`.")

@@ -1,4 +1,4 @@
-"""Which of the jobs that ended before the watch began are shown, and which of them are trouble."""
+"""Decides which of the jobs that ended before the watch began are shown, and which are excused."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from trainwatch.core.machines.slurm import SlurmJob
 
-#: Each has a log to be read, and one array can have thousands.
-MOST_ENDED_JOBS = 100
-#: A chain of jobs expects these endings, and has the next job waiting.
+#: The number is limited because each has a log to read, and one array can have thousands.
+MAX_ENDED_JOBS = 100
+#: These endings are normal in a chain of jobs, in which the next job is already waiting.
 _PLANNED_ENDINGS = ("TIMEOUT", "PREEMPTED")
 #: A busy scheduler may take this long to release a job that has waited for another's end. It is
 #: also how long before its time limit a script may be warned, and submit itself again.
@@ -20,24 +20,39 @@ _AWAITED_JOB = re.compile(r":(\d+(?:_\d+)?)")
 
 
 def is_worth_showing(job: SlurmJob) -> bool:
-    """An interactive job has no log, nor has one that was cancelled in the queue."""
+    """False for jobs without a log: interactive ones, and those cancelled in the queue."""
     return job.is_batch and (job.has_run or job.state != "CANCELLED")
 
 
-def most_telling(ended: Sequence[SlurmJob]) -> list[SlurmJob]:
-    """Those that went wrong, then any that may have resumed them, then the rest; latest first."""
-    wrong = {job.id: lineage(job) for job in ended if not job.excused and job.state != "COMPLETED"}
-    lineages = set(wrong.values())
+def by_importance(ended: Sequence[SlurmJob]) -> list[SlurmJob]:
+    """Sorts failed jobs first, then those that may have resumed them, then the rest.
+
+    Within each of these groups, the job that ended last comes first.
+    """
+    failed = {
+        job.id: resubmission_key(job)
+        for job in ended
+        if not job.excused and job.state != "COMPLETED"
+    }
+    failed_keys = set(failed.values())
     return sorted(
         ended,
-        key=lambda job: (job.id not in wrong, lineage(job) not in lineages, -(job.ended or 0)),
+        key=lambda job: (
+            job.id not in failed,
+            resubmission_key(job) not in failed_keys,
+            -(job.ended or 0),
+        ),
     )
 
 
 def with_excuse(
     job: SlurmJob, namesakes: Sequence[SlurmJob], submit_lines: Mapping[int, str]
 ) -> SlurmJob:
-    """`namesakes` are the jobs with the same `lineage`. `submit_lines` are by job number."""
+    """Marks the job as excused if its owner cancelled it, or if a later job takes over from it.
+
+    `namesakes` are the jobs with the same `resubmission_key`. `submit_lines` has the `sbatch`
+    command of each job number.
+    """
     if job.state == "CANCELLED" and not job.cancelled_by_another:
         return replace(job, excused=True)
     successors = (
@@ -57,19 +72,22 @@ def with_excuse(
     )
 
 
-def not_continued(job: SlurmJob) -> SlurmJob:
-    """For when the job that had waited for it turns out to be another training."""
+def without_excuse(job: SlurmJob) -> SlurmJob:
+    """Withdraws the excuse, for when the next job turns out to be another training."""
     remarks = tuple(text for text in job.remarks if text != _followed_by(job.awaited_by or ""))
     return replace(job, excused=False, awaited_by=None, remarks=remarks)
 
 
-def lineage(job: SlurmJob) -> tuple[str, str, str]:
-    """What stays the same when a job is submitted again: its name, folder and array index."""
+def resubmission_key(job: SlurmJob) -> tuple[str, str, str]:
+    """Returns what stays the same when a job is submitted again: name, folder and array index."""
     return job.name, job.folder, job.id.partition("_")[2]
 
 
 def _takes_over(later: SlurmJob, job: SlurmJob) -> bool:
-    """The jobs of a sweep may have one name too, but they are all submitted at its start."""
+    """Whether `later` was submitted after the job's end, or was lined up to continue it.
+
+    A shared name is not enough, because the jobs of a sweep may have one name too.
+    """
     if later.number <= job.number or job.ended is None or later.submitted is None:
         return False
     if later.reason == "DependencyNeverSatisfied" or not (later.queued or later.has_run):
@@ -78,7 +96,7 @@ def _takes_over(later: SlurmJob, job: SlurmJob) -> bool:
         return True
     comes_after = later.queued or (later.started or 0) >= job.ended
     is_linked = (
-        _depends_on(later, job) or _was_released_by(later, job) or _is_own_sequel(later, job)
+        _depends_on(later, job) or _was_released_by(later, job) or _is_self_resubmission(later, job)
     )
     return job.state in _PLANNED_ENDINGS and comes_after and is_linked
 
@@ -89,15 +107,18 @@ def _depends_on(later: SlurmJob, job: SlurmJob) -> bool:
 
 
 def _was_released_by(later: SlurmJob, job: SlurmJob) -> bool:
-    """Slurm forgets a dependency that is fulfilled, but keeps the time at which it was."""
+    """Whether `later` became eligible as the job ended, which suggests a dependency.
+
+    Slurm forgets a dependency once it is fulfilled, so this time is the only trace of it.
+    """
     if later.eligible is None or job.ended is None or later.eligible < job.ended:
         return False
     # The next array of a chain waits for the last task of this one, however late that is.
     return "_" in job.id or later.eligible - job.ended <= _HANDOVER_SECONDS
 
 
-def _is_own_sequel(later: SlurmJob, job: SlurmJob) -> bool:
-    """It was submitted as the job's time ran out, as by a script that submits itself again."""
+def _is_self_resubmission(later: SlurmJob, job: SlurmJob) -> bool:
+    """Whether `later` was submitted just before the end, as by a script that resubmits itself."""
     if later.submitted is None or job.started is None or job.ended is None:
         return False
     return job.ended - later.submitted <= min(_HANDOVER_SECONDS, (job.ended - job.started) / 2)

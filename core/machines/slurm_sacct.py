@@ -1,4 +1,4 @@
-"""The jobs that have ended, as the accounting database has them."""
+"""Gets the jobs that have ended from Slurm's accounting database, through `sacct`."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from trainwatch.core.machines.slurm_fields import (
     FileNames,
     Row,
     as_whole_jobs,
-    moment,
-    rows,
+    parse_rows,
+    parse_time,
     with_its_end,
 )
 from trainwatch.core.machines.slurm_submission import Submission, is_interactive, with_likely_files
@@ -25,7 +25,7 @@ _FIELDS = (
     *("JobID", "JobIDRaw", "State", "ExitCode", "Submit", "Eligible", "Start", "End"),
     *("UID", "User", "NodeList", "WorkDir", "JobName"),
 )
-#: Old releases refuse these. The command line comes last, as it may have line breaks.
+#: Old releases reject these fields. `SubmitLine` must come last, as it may have line breaks.
 _NEWER_FIELDS = ("FailedNode", "Restarts", "SLUID", "StdOut", "StdErr", "SubmitLine")
 #: Old releases cut a time to its column's width, even when they print no columns.
 _WIDTHS = dict.fromkeys(("Submit", "Eligible", "Start", "End"), "%30")
@@ -39,12 +39,12 @@ class Sacct:
         self._job_ids = job_ids
         self._fields: tuple[str, ...] | None = None
         self._is_absent = False
-        #: As of the last answer, and also of jobs that have not ended. An array has one.
+        #: The `sbatch` command of each job number in the last answer, ended or not.
         self.submit_lines: dict[int, str] = {}
 
     def ended_jobs(self) -> list[SlurmJob]:
-        """Those of the last day, or those that were named. Empty at a site without accounting."""
-        listed = [(row, _job(row)) for row in self._ask()]
+        """Returns the named jobs, or else the last day's. A site without accounting has none."""
+        listed = [(row, _parse_job(row)) for row in self._query()]
         self.submit_lines = {job.number: row.get("SubmitLine", "") for row, job in listed}
         jobs, unnamed = [], []
         for row, job in listed:
@@ -55,12 +55,12 @@ class Sacct:
             if not (job.is_batch and job.has_run):
                 jobs.append(job)
             elif row.get("StdOut"):
-                jobs.append(names.applied(row["StdOut"], row.get("StdErr", "")))
+                jobs.append(names.job_with_files(row["StdOut"], row.get("StdErr", "")))
             else:
                 unnamed.append(Submission(names, row.get("SubmitLine", "")))
         return as_whole_jobs(jobs + with_likely_files(unnamed, self._files))
 
-    def _ask(self) -> list[Row]:
+    def _query(self) -> list[Row]:
         if self._is_absent:
             return []
         ids = ",".join(self._job_ids)
@@ -77,15 +77,15 @@ class Sacct:
                 self._is_absent = True
                 return []
             raise
-        return list(rows(answer, fields))
+        return list(parse_rows(answer, fields))
 
     def _offered_fields(self) -> tuple[str, ...]:
-        """This question does not reach the database."""
+        """Returns the fields that this release has. `--helpformat` does not query the database."""
         offered = self._commands.run("sacct", "--helpformat").split()
         return (*_FIELDS, *(field for field in _NEWER_FIELDS if field in offered))
 
 
-def _job(row: Row) -> SlurmJob:
+def _parse_job(row: Row) -> SlurmJob:
     state, _, canceller = row["State"].partition(" by ")
     job = SlurmJob(
         row["JobID"],
@@ -97,15 +97,15 @@ def _job(row: Row) -> SlurmJob:
         folder=row["WorkDir"],
         is_batch=not is_interactive(row.get("SubmitLine", ""), row["JobName"]),
         cancelled_by_another=canceller not in ("", row["UID"]),
-        submitted=moment(row["Submit"]),
-        eligible=moment(row["Eligible"]),
-        started=moment(row["Start"]),
+        submitted=parse_time(row["Submit"]),
+        eligible=parse_time(row["Eligible"]),
+        started=parse_time(row["Start"]),
     )
-    if state == "NODE_FAIL":  # a job that was requeued may have a failed node in its past
+    if state == "NODE_FAIL":  # In any other state, the failed node is an earlier launch's.
         job = replace(job, failed_node=row.get("FailedNode") or None)
     return with_its_end(job, row["End"], row["ExitCode"])
 
 
 def _first_node(nodes: str) -> str | None:
-    """`gpu017` of `gpu[017-020],cpu3`. The script runs there."""
+    """Returns the node on which the script runs, such as `gpu017` for `gpu[017-020],cpu3`."""
     return re.sub(r"\[(\d+)[^\]]*\]", r"\1", nodes).partition(",")[0] or None

@@ -1,4 +1,4 @@
-"""The jobs that the controller knows: queued, running, and ended in the last few minutes."""
+"""Gets the queued, running and just ended jobs from Slurm's controller, through `squeue`."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from trainwatch.core.machines.slurm_fields import (
     FileNames,
     Row,
     as_whole_jobs,
-    moment,
-    rows,
-    seconds,
+    parse_duration,
+    parse_rows,
+    parse_time,
     with_its_end,
 )
 
@@ -37,17 +37,17 @@ class Squeue:
         self._has_tried_sluids = False
 
     def jobs(self) -> list[SlurmJob]:
-        listed = self._ask(self._fields)
+        listed = self._query(self._fields)
         # Only new releases have this field, so it is asked for only when a file's name needs it.
         if not self._has_tried_sluids and any("%S" in r["STDOUT"] + r["STDERR"] for r in listed):
             self._has_tried_sluids = True
             with suppress(TrainwatchError):
-                if fuller := self._ask((*FIELDS, "SLUID")):
+                if fuller := self._query((*FIELDS, "SLUID")):
                     listed, self._fields = fuller, (*FIELDS, "SLUID")
         now = time.time()
-        return as_whole_jobs([_job(row, now) for row in listed if row["State"] != "REVOKED"])
+        return as_whole_jobs([_parse_job(row, now) for row in listed if row["State"] != "REVOKED"])
 
-    def _ask(self, fields: Sequence[str]) -> list[Row]:
+    def _query(self, fields: Sequence[str]) -> list[Row]:
         ids = ",".join(self._job_ids)
         try:
             answer = self._commands.run(
@@ -56,29 +56,29 @@ class Squeue:
                 "--Format=" + ",".join(f"{field}:{SEPARATOR}" for field in fields),
             )
         except TrainwatchError as error:
-            if ids and "Invalid job id" in str(error):  # the controller has forgotten it
+            if ids and "Invalid job id" in str(error):  # The controller has forgotten the job.
                 return []
             raise
-        return list(rows(answer, fields))
+        return list(parse_rows(answer, fields))
 
 
-def _job(row: Row, now: float) -> SlurmJob:
-    left = seconds(row["TimeLeft"]) if row["State"] == "RUNNING" else None
+def _parse_job(row: Row, now: float) -> SlurmJob:
+    left = parse_duration(row["TimeLeft"]) if row["State"] == "RUNNING" else None
     job = SlurmJob(
         _id(row),
         row["Name"],
         row["State"],
         output=None,
         deadline=None if left is None else now + left,
-        reason=_given(row["Reason"]),
-        nodes=_given(row["NodeList"]),
+        reason=_value_or_empty(row["Reason"]),
+        nodes=_value_or_empty(row["NodeList"]),
         restarts=int(row["RestartCnt"]) if row["RestartCnt"].isdecimal() else 0,
         folder=row["WorkDir"],
         is_batch=row["BatchFlag"] != "0",
-        submitted=moment(row["SubmitTime"]),
-        eligible=moment(row["EligibleTime"]),
-        dependency=_given(row["Dependency"]),
-        started=moment(row["StartTime"]),
+        submitted=parse_time(row["SubmitTime"]),
+        eligible=parse_time(row["EligibleTime"]),
+        dependency=_value_or_empty(row["Dependency"]),
+        started=parse_time(row["StartTime"]),
     )
     job = with_its_end(job, row["EndTime"], row["exit_code"])
     if not job.is_batch:
@@ -87,10 +87,10 @@ def _job(row: Row, now: float) -> SlurmJob:
         job,
         number=None if job.queued and "_" in job.id else row["JobID"],
         user=row["UserName"],
-        first_node=None if job.queued else _given(row["BatchHost"]) or None,
+        first_node=None if job.queued else _value_or_empty(row["BatchHost"]) or None,
         sluid=row.get("SLUID"),
     )
-    return names.applied(_pattern(row, "STDOUT"), _pattern(row, "STDERR"))
+    return names.job_with_files(_pattern(row, "STDOUT"), _pattern(row, "STDERR"))
 
 
 def _id(row: Row) -> str:
@@ -102,10 +102,13 @@ def _id(row: Row) -> str:
 
 
 def _pattern(row: Row, field: str) -> str:
-    """For a job that names no file, old releases make up a name that is wrong for an array."""
+    """Returns the file's pattern, or "" if the job names none.
+
+    Old releases then make up a name, which is wrong for the task of an array.
+    """
     is_made_up = row[field] == f"{row['WorkDir']}/slurm-{row['JobID']}.out"
-    return "" if is_made_up else _given(row[field])
+    return "" if is_made_up else _value_or_empty(row[field])
 
 
-def _given(value: str) -> str:
+def _value_or_empty(value: str) -> str:
     return "" if value in _UNSET else value

@@ -1,4 +1,4 @@
-"""Finds an ended job's files from how it was submitted, as sacct names them only since 24.05."""
+"""Finds an ended job's files from how it was submitted. Before Slurm 24.05, sacct names none."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from trainwatch.core.machines.slurm import SlurmJob
 from trainwatch.core.machines.slurm_fields import FileNames
 from trainwatch.core.sources.files import Files
 
-#: A script's `#SBATCH` lines are within this many bytes of its start.
+#: Only this much of a script is searched for `#SBATCH` lines.
 _HEADER_BYTES = 16 << 10
-#: The options of sbatch that are not followed by a word of their own.
+#: The options of sbatch that do not take the next word as their value.
 _SHORT_FLAGS = "hHkOQsvVW"
 _LONG_FLAGS = (
     *("consolidate-segments", "contiguous", "exclusive", "get-user-env", "hold", "ignore-pbs"),
@@ -28,7 +28,7 @@ _INTERACTIVE_NAMES = ("interactive", "bash", "sh", "zsh", "tcsh", "fish")
 
 class Submission(NamedTuple):
     names: FileNames
-    #: The words of the command, joined by spaces and not quoted. Empty before Slurm 21.08.
+    #: The command's words, joined by spaces and not quoted. It is empty before Slurm 21.08.
     line: str
 
 
@@ -46,39 +46,45 @@ def is_interactive(line: str, name: str) -> bool:
 
 
 def with_likely_files(submissions: Sequence[Submission], files: Files) -> list[SlurmJob]:
-    """The command line wins over the script, as in sbatch. The script may have changed since."""
-    given = [_on_the_command_line(submission) for submission in submissions]
+    """Returns the jobs with the files that their `--output` and `--error` options give.
+
+    As in sbatch, the command line wins over the script. The script may have been edited since, so a
+    path from it is used only if that file exists.
+    """
+    given = [_command_line_options(submission) for submission in submissions]
     headers = files.heads(sorted({one.script for one in given if one.script}), _HEADER_BYTES)
-    in_scripts = {script: _in_a_script(os.fsdecode(header)) for script, header in headers.items()}
+    in_scripts = {
+        script: _script_options(os.fsdecode(header)) for script, header in headers.items()
+    }
     guesses = []
     for (names, _), own in zip(submissions, given, strict=True):
         script = in_scripts.get(own.script, _Options())
-        job = names.applied(own.output or script.output, own.errors or script.errors)
-        guesses.append((job, job if own.output else names.applied("", own.errors), own))
+        job = names.job_with_files(own.output or script.output, own.errors or script.errors)
+        guesses.append((job, job if own.output else names.job_with_files("", own.errors), own))
     paths = {job.output for guess in guesses for job in guess[:2] if job.output}
-    there = files.heads(sorted(paths), 1)
+    existing = files.heads(sorted(paths), 1)
     jobs = []
     for likely, by_default, own in guesses:
-        if own.output or likely.output in there:
+        if own.output or likely.output in existing:
             jobs.append(likely)
-        elif by_default.output in there:
+        elif by_default.output in existing:
             jobs.append(by_default)
         else:
             jobs.append(replace(likely, output=None, errors=None, remarks=("log not found",)))
     return jobs
 
 
-def _on_the_command_line(submission: Submission) -> _Options:
+def _command_line_options(submission: Submission) -> _Options:
     job, line = submission.names.job, submission.line
-    if " " in job.name:  # it would read as several words
+    if " " in job.name:  # The line has no quotes, so such a name would read as several words.
         line = line.replace(job.name, "name", 1)
-    options = _parsed(line.split()[1:])
+    options = _parse_options(line.split()[1:])
     if options.script:
         options.script = posixpath.join(job.folder, options.script)
     return options
 
 
-def _in_a_script(text: str) -> _Options:
+def _script_options(text: str) -> _Options:
     words: list[str] = []
     for line in text.splitlines():
         if line.startswith("#SBATCH"):
@@ -88,12 +94,12 @@ def _in_a_script(text: str) -> _Options:
                 continue
             words += directive
         elif line.strip() and not line.lstrip().startswith("#"):
-            break  # sbatch reads no further than the first command
-    return _parsed(words)
+            break  # sbatch reads no further than the first command.
+    return _parse_options(words)
 
 
-def _parsed(words: Sequence[str]) -> _Options:
-    """Options end at the script, whose own arguments may well have an `--output` too."""
+def _parse_options(words: Sequence[str]) -> _Options:
+    """Stops at the script's name, because the script may take an `--output` of its own."""
     options, rest, is_wrapped = _Options(), iter(words), False
     for word in rest:
         if not word.startswith("-"):
@@ -101,20 +107,21 @@ def _parsed(words: Sequence[str]) -> _Options:
                 continue
             options.script = word
             break
-        name, value = _option(word)
+        name, value = _split_option(word)
         value = next(rest, "") if value is None else value
-        # Nothing shows where a wrapped command ends, but only sbatch's options have patterns.
-        is_sbatchs = not is_wrapped or "%" in value
-        if name in ("o", "output") and is_sbatchs:
+        # The line does not show where the command of `--wrap` ends. After it, an option is taken
+        # for sbatch's only if its value has a pattern such as `%j`.
+        is_for_sbatch = not is_wrapped or "%" in value
+        if name in ("o", "output") and is_for_sbatch:
             options.output = value
-        elif name in ("e", "error") and is_sbatchs:
+        elif name in ("e", "error") and is_for_sbatch:
             options.errors = value
         is_wrapped = is_wrapped or name == "wrap"
     return options
 
 
-def _option(word: str) -> tuple[str, str | None]:
-    """Its name and its value, which is None if that is the next word."""
+def _split_option(word: str) -> tuple[str, str | None]:
+    """Returns an option's name and its value. The value is None if it is in the next word."""
     if word.startswith("--"):
         name, equals, value = word[2:].partition("=")
         return name, value if equals or name in _LONG_FLAGS else None

@@ -1,4 +1,4 @@
-"""The process on this machine that writes a log: its memory, its GPUs, and its death."""
+"""Watches the process on this machine that writes a log: its memory, its GPUs and its exit."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from trainwatch.core.machines.gpu_history import GpuHistory, extended
+from trainwatch.core.machines.gpu_history import GpuHistory, with_new_samples
 from trainwatch.core.machines.gpus import Gpu, Gpus
 
 if TYPE_CHECKING:
@@ -17,32 +17,35 @@ if TYPE_CHECKING:
 
 _MEASURE_SECONDS = 5.0
 _FIND_CHILDREN_SECONDS = 30.0
-#: Summing the memory of workers may take this share of a core, however many runs there are.
+#: Adding up the memory of workers may take this share of a core, however many runs there are.
 _SUMMING_SHARE = 0.005
-#: The CPU time that summing may take at once, such as when the writers have just been found.
+#: It may take this much CPU time at once, such as when the writers have just been found.
 _SUMMING_BURST_SECONDS = 0.1
+#: The wait between searches for a writer that is not found doubles from the first to the longest.
 _FIRST_SEARCH_GAP_SECONDS = 2.0
 _LONGEST_SEARCH_GAP_SECONDS = 120.0
-#: Workers can outlive their trainer. They have been left behind if for this long they write
-#: nothing and use less than this share of a core.
+#: Workers can outlive their trainer. They count as gone too if, for this long, they write nothing
+#: and use less than this share of a core.
 _LEFT_BEHIND_SECONDS = 10.0
 _LEFT_BEHIND_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class WriterUse:
-    #: The bytes of memory that it and its children hold. Shared pages count once.
+    """What a log's writer uses, or when it disappeared."""
+
+    #: The bytes of memory that the writer and its children hold. Shared pages count once.
     resident: int = 0
     gpus: Sequence[Gpu] = ()
-    #: When it was found gone.
+    #: When the writer was found to be gone, in seconds since 1970.
     gone_at: float | None = None
-    #: Of the oldest process that holds the log. The others are mostly its children.
+    #: The ID of the oldest process that holds the log. The others are mostly its children.
     pid: int | None = None
     gpu_history: GpuHistory = field(default_factory=dict)
 
 
 class _Survivors(NamedTuple):
-    """The workers that have outlived a trainer, and how things stood when it was found gone."""
+    """The workers that have outlived a trainer, and their state when it was found to be gone."""
 
     family: Family
     since: float
@@ -64,7 +67,7 @@ class _Writer:
     survivors: _Survivors | None = None
 
     def may_be_gone(self, *, thoroughly: bool) -> bool:
-        """Only a search can tell, as something else may hold the log by now."""
+        """Whether to search again. Only that can tell, as another process may hold the log now."""
         if self.survivors is None:
             return not self.family.is_alive(thoroughly=thoroughly)
         have_had_time = time.monotonic() - self.survivors.since >= _LEFT_BEHIND_SECONDS
@@ -72,9 +75,10 @@ class _Writer:
 
 
 class Writers:
-    """Finding a writer means looking through every process, so that is done ever more seldom.
+    """Finds and measures the writers of logs.
 
-    psutil is imported by the first search, so that the first screen does not wait for it.
+    A search looks through every process, so it is repeated at growing intervals. psutil is imported
+    by the first search, so that the first screen does not wait for it.
     """
 
     def __init__(self) -> None:
@@ -87,7 +91,7 @@ class Writers:
         self._summing_allowance = _SUMMING_BURST_SECONDS
 
     def sample(self, paths: Collection[str]) -> dict[str, WriterUse]:
-        """For the logs of runs that are not over."""
+        """Returns what is known of the writers. `paths` are the logs of the unfinished runs."""
         paths = set(paths)
         self._writers = {path: writer for path, writer in self._writers.items() if path in paths}
         is_due = time.monotonic() - self._measured_at >= _MEASURE_SECONDS
@@ -100,12 +104,15 @@ class Writers:
         return {**self._gone, **{path: writer.use for path, writer in self._writers.items()}}
 
     def sample_gpus(self) -> dict[str, WriterUse]:
-        """Adds to the GPUs' history at once, for a caller that cannot wait for the usual rhythm."""
+        """Takes a sample of the GPUs now, for a caller that cannot wait for the next one."""
         self._read_gpus(list(self._writers.values()))
         return {path: writer.use for path, writer in self._writers.items()}
 
     def _due_for_a_search(self, paths: set[str]) -> frozenset[str]:
-        """A log whose writer is gone has no new one until it changes."""
+        """Returns the logs without a known writer, if it is time to search for one.
+
+        A log whose writer is gone is not searched for again until it changes.
+        """
         sought = frozenset(
             path
             for path in paths - self._writers.keys()
@@ -127,10 +134,10 @@ class Writers:
 
         found = holders_of(paths)
         for path in paths:
-            self._hand_over(path, Family(found[path]) if path in found else None)
+            self._update_writer(path, Family(found[path]) if path in found else None)
 
-    def _hand_over(self, path: str, family: Family | None) -> None:
-        """`family` holds the log now."""
+    def _update_writer(self, path: str, family: Family | None) -> None:
+        """Notes that `family` holds the log now, or that nothing does."""
         old = self._writers.get(path)
         if old and family and old.family.could_have_started(family):
             if old.survivors is None:
@@ -144,7 +151,7 @@ class Writers:
             self._gone.pop(path, None)
         elif old:
             del self._writers[path]
-            if old.sightings > 1:  # one sighting may be a passing `echo >> log`
+            if old.sightings > 1:  # A process that was seen once may be just an `echo >> log`.
                 self._gone[path] = WriterUse(gone_at=time.time())
 
     def _measure(self, *, all_are_due: bool) -> None:
@@ -174,7 +181,7 @@ class Writers:
             writer.family.find_members(children)
 
     def _sum_memory(self, writers: Sequence[_Writer]) -> None:
-        """They take turns, for as long as the allowance lasts."""
+        """Measures the writers that have waited longest, until the CPU allowance is spent."""
         for writer in sorted(writers, key=lambda writer: writer.summed_at):
             if self._summing_allowance <= 0:
                 return
@@ -186,7 +193,7 @@ class Writers:
     def _read_gpus(self, writers: Sequence[_Writer]) -> None:
         families = [{member.pid for member in writer.family.members} for writer in writers]
         for writer, gpus in zip(writers, self._gpus.used_by(families), strict=True):
-            history = extended(writer.use.gpu_history, gpus, time.time())
+            history = with_new_samples(writer.use.gpu_history, gpus, time.time())
             writer.use = replace(writer.use, gpus=gpus, gpu_history=history)
 
 
