@@ -16,6 +16,7 @@ import pytest
 from support import jobs, logs, servers
 from support.logs import eventually, trainwatch, write
 from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.ingest.log_text import GONE
 from trainwatch.core.live.monitor import Monitor
 from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.machines import slurm_watch
@@ -80,6 +81,12 @@ def wait_for_all_to_end():
     eventually(lambda: not say("squeue", "--all", "--noheader"))
 
 
+def logs_with_a_step():
+    """The logs of `TRAINER` that have at least four lines, from which a pace can be told."""
+    paths = [*Path().glob("*.out"), *Path().glob("*.log")]
+    return [path for path in paths if path.read_text().count("lm loss") >= 4]
+
+
 def runs_by_name(*arguments):
     done = trainwatch("summary", "--json", *(arguments or ["--slurm"]))
     assert done.stderr == ""
@@ -121,7 +128,7 @@ def test_output_files_are_found_however_they_are_named(monkeypatch):
     ids = [submit("-J", "plain"), submit("-J", "my run", "-o", "%x-%4j-%u.log", "-e", "errors-%j")]
     array = submit("-J", "sweep", "--array=3-4")
     held = submit("-J", "later", "--hold")
-    eventually(lambda: len(list(Path().glob("step-*"))) == 4 and time.sleep(1) is None)
+    eventually(lambda: len(logs_with_a_step()) == 4)
     record("squeue.txt", lambda commands: Squeue(commands, []).jobs())
     with monkeypatch.context() as users_own:
         for variable in ("SQUEUE_PARTITION", "SQUEUE_NAMES", "SQUEUE_ACCOUNT", "SQUEUE_QOS"):
@@ -234,7 +241,7 @@ def test_from_another_machine(cluster, tmp_path_factory, monkeypatch):
     ended = submit_script("far-ended", jobs.log_text(), "exit 3", "-e", "errors-%j")
     wait_for_all_to_end()
     going = submit("-J", "far-going")
-    eventually(lambda: Path(f"step-{going}").exists() and time.sleep(1) is None)
+    eventually(lambda: Path(f"slurm-{going}.out") in logs_with_a_step())
     folder = tmp_path_factory.mktemp("sshd")
     with servers.sshd(folder, SLURM_CONF=cluster["SLURM_CONF"]) as (_, ssh):
         monkeypatch.setenv("TRAINWATCH_SSH", ssh)
@@ -261,7 +268,8 @@ def test_submit_requeue_and_cancel():
             lambda: run().step >= reached + 3 and run().status(time.time()).state == "running",
             seconds=150,
         )
-        assert (run().reading.replacements, run().series["train/loss"].steps[0]) == (1, 1)
+        assert next(run().reading.text.lines_from(0)).text == GONE
+        assert run().series["train/loss"].steps[0] == 1
         say("scancel", job)
         eventually(lambda: run().job.state == "CANCELLED")
         assert run().status(time.time()).cause == "cancelled"

@@ -2,7 +2,7 @@
 
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.grouping import Grouper
-from trainwatch.core.discovery.targets import named_file
+from trainwatch.core.discovery.targets import Target
 from trainwatch.core.ingest.follower import LogFollower, Manner
 from trainwatch.core.live.snapshot_builder import SnapshotBuilder
 from trainwatch.core.sources.files import LOCAL
@@ -18,11 +18,52 @@ class Clock:
         return self.now
 
 
+class SpiedFiles:
+    """Real files, seen through a file system that counts its use, and can misreport or fail."""
+
+    local, address, entries = True, staticmethod(LOCAL.address), staticmethod(LOCAL.entries)
+
+    def __init__(self):
+        self.stale_size = self.error = None
+        self.open_handles, self.bytes_read = [], 0
+
+    def open(self, path):
+        if self.error:
+            raise self.error
+        self.open_handles.append(_SpiedHandle(self, LOCAL.open(path)))
+        return self.open_handles[-1]
+
+
+class _SpiedHandle:
+    def __init__(self, files, handle):
+        self._files, self._handle = files, handle
+        self.error = None
+
+    def state(self):
+        state = self._handle.state()
+        return state._replace(size=self._files.stale_size or state.size)
+
+    def read(self, offset, size):
+        if self.error:
+            raise self.error
+        data = self._handle.read(offset, size)
+        self._files.bytes_read += len(data)
+        return data
+
+    def close(self):
+        self._files.open_handles.remove(self)
+        self._handle.close()
+
+
 class Follower:
-    def __init__(self, path, files=LOCAL):
+    """`mode` has further fields of `Manner`. The origin "found" is that of a file in a folder."""
+
+    def __init__(self, path, files=LOCAL, *, origin="named", options=None, live=True, **mode):
         self.clock = Clock()
-        target = named_file(Location(files, str(path)))
-        self.file = LogFollower(target, ReadOptions(), Manner(live=True, clock=self.clock))
+        location = Location(files, str(path))
+        target = Target(location.key, location, origin)
+        mode = Manner(live=live, clock=self.clock, **mode)
+        self.file = LogFollower(target, options or ReadOptions(), mode)
         self.builder = SnapshotBuilder()
 
     def snapshot(self, **options):
@@ -31,6 +72,7 @@ class Follower:
         return self.builder.snapshot(job, {file.key: file})
 
     def poll(self, after=0.0):
+        """Reads to the end after this many seconds, and returns the steps that have a loss."""
         self.clock.now += after
         while self.file.advance():
             pass
@@ -39,6 +81,7 @@ class Follower:
         return losses.steps.astype(int).tolist() if losses else []
 
     def settle(self):
+        """Polls, lets every grace period pass, and polls again."""
         self.poll()
         return self.poll(after=60)
 

@@ -51,8 +51,9 @@ def sshd(folder, *more_options, **environment):
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     (folder / "config").write_text(
         f"Host stranger\n UserKnownHostsFile {folder}/nothing-known\n"
-        f"Host *\n HostName 127.0.0.1\n Port {port}\n IdentityFile {folder}/user\n IdentitiesOnly "
-        "yes\n"
+        f"Host *\n HostName 127.0.0.1\n Port {port}\n"
+        f" IdentityFile {folder}/user\n IdentitiesOnly yes\n"
+        " KexAlgorithms curve25519-sha256\n"  # It costs less CPU time than the default.
         f" UserKnownHostsFile {folder}/known\n GlobalKnownHostsFile /dev/null\n"
     )
     if os.geteuid() == 0:
@@ -76,8 +77,11 @@ def sshd(folder, *more_options, **environment):
 class Relay:
     """A slow link to a port on loopback. It counts the bytes that come back from that port."""
 
-    def __init__(self, port, *, delay=0.0, bits_a_second=float("inf")):
-        self._far_port, self._delay, self._bits_a_second = port, delay, bits_a_second
+    def __init__(self, port, *, bits_a_second=float("inf")):
+        self._far_port, self._bits_a_second = port, bits_a_second
+        #: While this is cleared, a new connection gets no answer.
+        self.is_open = threading.Event()
+        self.is_open.set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self.received = 0
@@ -98,7 +102,7 @@ class Relay:
                 threading.Thread(target=self._serve, args=(near,), daemon=True).start()
 
     def _serve(self, near):
-        time.sleep(self._delay)
+        self.is_open.wait()
         with (
             near,
             suppress(OSError),

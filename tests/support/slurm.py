@@ -4,12 +4,17 @@ import os
 import time
 from pathlib import Path
 
-from support import jobs
+import pytest
+
+from support import jobs, logs
 from support.logs import CAPTURED, write
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.live.once import read_once
 from trainwatch.core.live.watchlist import Watchlist
+from trainwatch.core.machines import slurm_watch
+from trainwatch.core.machines.slurm_commands import LocalCommands
 from trainwatch.core.machines.slurm_squeue import FIELDS
+from trainwatch.core.sources.files import LOCAL
 
 #: What sacct offers in Slurm 22.05, of which there is a recording, and what 24.11 adds.
 OLD_FIELDS = (
@@ -115,6 +120,30 @@ class Cluster:
         outcome = self.read(*ids, **options)
         assert not outcome.problems
         return {run.name: run for run in outcome.runs}
+
+
+@pytest.fixture
+def stand_in(tmp_path_factory, monkeypatch):
+    """A cluster whose squeue and sacct come first on the PATH."""
+    cluster = Cluster(tmp_path_factory.mktemp("slurm"))
+    monkeypatch.setenv("PATH", f"{cluster.folder}{os.pathsep}{os.environ['PATH']}")
+    return cluster
+
+
+@pytest.fixture
+def watch(stand_in, monkeypatch):
+    """A watch that queries the stand-in on every call."""
+    monkeypatch.setattr(slurm_watch, "ASK_EVERY_SECONDS", 0)
+    monkeypatch.setattr(slurm_watch, "ACCOUNTING_EVERY_SECONDS", 0)
+    return slurm_watch.SlurmWatch(LocalCommands(), LOCAL, [])
+
+
+def queue_the_recorded_jobs(cluster):
+    """Four of them are running, and get a log of 100 steps. One is held in the queue."""
+    cluster.answer("squeue", recorded("squeue.txt"))
+    for name in ("slurm-1.out", "my run-0002-user.log", "slurm-3_3.out", "slurm-3_4.out"):
+        write(Path(name), logs.megatron_log([5.0] * 100))
+    return cluster
 
 
 def _text(rows, fields):

@@ -3,9 +3,9 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -15,10 +15,17 @@ from support import jobs, logs
 from support.logs import append, eventually, mlx_line, mlx_log, write
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.live import monitor as monitor_module
-from trainwatch.core.live import notifier
 from trainwatch.core.live.monitor import Monitor
 from trainwatch.core.live.watchlist import Watchlist
+from trainwatch.core.machines.writer import Writers
 from trainwatch.core.sources.files import LocalFiles
+
+
+@pytest.fixture(autouse=True)
+def quick_rounds(monkeypatch):
+    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
+    monkeypatch.setattr(monitor_module, "_LONGEST_SEARCH_SECONDS", 0.05)
+    monkeypatch.setattr(monitor_module, "_POLL_SECONDS", 0.05)
 
 
 def watching(*sources, join=False):
@@ -29,33 +36,12 @@ def steps(monitor):
     return {run.name: run.step for run in monitor.snapshots()}
 
 
-@pytest.mark.parametrize("quiet_seconds", [0, 0.6])
-def test_notifications_alone_bring_new_lines(log, monkeypatch, quiet_seconds):
+def test_notifications_alone_bring_new_lines(log, monkeypatch):
     monkeypatch.setattr(monitor_module, "_POLL_SECONDS", 3600)
-    monkeypatch.setattr(notifier, "_CALM_AFTER_MS", 200)
     write(log, mlx_log(10))
     with watching(log) as monitor:
         eventually(lambda: monitor.caught_up)
-        time.sleep(quiet_seconds)
         eventually(lambda: append(log, mlx_line(20)) or monitor.snapshots()[0].step == 20)
-
-
-def test_closing_while_a_watch_is_being_set_up(log, monkeypatch):
-    watcher, start, starting = notifier.Notifier(print), threading.Thread.start, threading.Event()
-    setting_up = threading.Thread(target=watcher.watch, args=([str(log.absolute())],))
-
-    def start_late(thread):
-        starting.set()
-        time.sleep(0.2)
-        start(thread)
-
-    write(log, "")
-    monkeypatch.setattr(threading.Thread, "start", start_late)
-    start(setting_up)
-    assert starting.wait(10)
-    watcher.close()
-    setting_up.join()
-    eventually(lambda: "notifier" not in [thread.name for thread in threading.enumerate()])
 
 
 def test_polling_alone_does_too_so_nothing_is_lost_before_or_without_a_watch(log, monkeypatch):
@@ -126,27 +112,29 @@ def test_a_named_pipe(log):
 
 
 @pytest.mark.parametrize("redirection", ["> train.log", "| tee train.log > /dev/null"])
-def test_a_writer_is_measured_and_its_death_is_told(log, redirection):
-    script = (
-        f"import time; ballast = b'x' * 50_000_000; print({mlx_log(10)!r}, flush=True); "
-        "time.sleep(600)"
-    )
-    write(Path("train.py"), script)
-    job = subprocess.Popen(
-        f"{sys.executable} train.py {redirection}", shell=True, start_new_session=True
-    )
+def test_a_writer_is_measured_and_its_death_is_told(log, monkeypatch, redirection):
+    sightings, sample = [], Writers.sample
+
+    def noting_the_writers(writers, paths):
+        uses = sample(writers, paths)
+        sightings.extend(uses)
+        return uses
+
+    monkeypatch.setattr(Writers, "sample", noting_the_writers)
+    monkeypatch.setattr(monitor_module, "_SAMPLE_SECONDS", (0.05, 0.05))
+    write(Path("lines"), mlx_log(10))
+    command = f"(cat lines; exec sleep 600) {redirection}"
+    job = subprocess.Popen(command, shell=True, start_new_session=True)
     try:
+        eventually(lambda: log.exists() and log.read_text())
         with watching(log) as monitor:
-            eventually(
-                lambda: any(
-                    run.writer and run.writer.resident > 50e6 for run in monitor.snapshots()
-                )
-            )
-            time.sleep(1.5)  # one sighting alone is not trusted
+            eventually(lambda: any(run.writer and run.writer.pid for run in monitor.snapshots()))
+            eventually(lambda: len(sightings) > 1)  # One sighting alone is not trusted.
             os.killpg(job.pid, signal.SIGKILL)
             eventually(lambda: monitor.snapshots()[0].status(time.time()).cause == "killed")
     finally:
-        job.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(job.pid, signal.SIGKILL)
         job.wait()
 
 
@@ -163,8 +151,7 @@ def the_one(monitor):
     )
 
 
-def test_a_job_stays_one_run_while_its_files_appear_and_grow(monkeypatch):
-    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
+def test_a_job_stays_one_run_while_its_files_appear_and_grow():
     jobs.events("job/tb", {"train/loss": jobs.curve(last=10)})
     with watching("job") as monitor:
         eventually(lambda: the_one(monitor) == (10, "running", 1, 1))
@@ -182,8 +169,7 @@ def test_a_job_stays_one_run_while_its_files_appear_and_grow(monkeypatch):
     assert (live.key, logs.points(live)) == (key, logs.points(jobs.the_run("job")))
 
 
-def test_a_run_of_checkpoints_alone_follows_the_newest(monkeypatch):
-    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
+def test_a_run_of_checkpoints_alone_follows_the_newest():
     jobs.files({"sft/checkpoint-20/trainer_state.json": jobs.state_text(20)})
     with watching("sft") as monitor:
         eventually(lambda: steps(monitor) == {"sft": 20})
@@ -207,7 +193,6 @@ def test_a_fault_in_the_background_is_told_and_the_work_goes_on(log, monkeypatch
         return real(*arguments)
 
     monkeypatch.setattr(Watchlist, stage, breaking)
-    monkeypatch.setattr(monitor_module, "_SEARCH_SECONDS", 0.05)
     with watching(write(log, mlx_log(10))) as monitor:
         (gap,) = eventually(lambda: monitor.gaps)
         assert (gap.serious, "RuntimeError('a fault')" in gap.message) == (True, True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import servers
+from support import servers, ssh_site
 from trainwatch.core.machines.disk import disk_warning, free_bytes
 from trainwatch.core.sources.files import LOCAL
 from trainwatch.core.sources.remote_files import RemoteFiles
@@ -35,7 +35,7 @@ def test_a_folder_that_has_gone_gives_no_warning():
     assert disk_warning(LOCAL, [("gone/step_1.pt", 10**18)]) is None
 
 
-@pytest.mark.skipif(not servers.SSHD, reason="needs sshd (Debian: openssh-server)")
+@ssh_site.needs_sshd
 def test_over_ssh(tmp_path, monkeypatch):
     name = "it's $(touch owned)"
     Path(name).mkdir()

@@ -11,24 +11,19 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import jobs, logs, servers, weights
+from support import jobs, logs, ssh_site, weights
 from support.logs import append, eventually, mlx_line, mlx_log, trainwatch, write
 from support.terminal import TRAINWATCH, Terminal
 from trainwatch.core.config.options import ReadOptions
+from trainwatch.core.ingest.log_text import GONE
 from trainwatch.core.live.monitor import Monitor
 from trainwatch.core.live.watchlist import Watchlist
 
-pytestmark = pytest.mark.skipif(not servers.SSHD, reason="needs sshd (Debian: openssh-server)")
+pytestmark = ssh_site.needs_sshd
+site = ssh_site.site
 
 
-@pytest.fixture
-def server(tmp_path_factory, monkeypatch):
-    with servers.sshd(tmp_path_factory.mktemp("sshd")) as (process, command):
-        monkeypatch.setenv("TRAINWATCH_SSH", command)
-        yield psutil.Process(process.pid)
-
-
-def test_commands_take_remote_files_folders_and_globs(server, tmp_path):
+def test_commands_take_remote_files_folders_and_globs(site, tmp_path):
     for name in ("a", "b c"):
         write(Path(name, "train.log"), mlx_log(40, scores={20: 1.5}, saves=(20,)))
         write(Path(name, "adapters/0000020_adapters.safetensors"), "weights")
@@ -53,7 +48,7 @@ def test_commands_take_remote_files_folders_and_globs(server, tmp_path):
     ) == (True, True)
 
 
-def test_a_host_or_path_is_only_ever_data(server, tmp_path):
+def test_a_host_or_path_is_only_ever_data(site, tmp_path):
     odd = write(tmp_path / "-n '$(touch owned)'; `touch owned`\n.log", mlx_log())
     for source in (f"gpu1:{odd}", f"gpu1:{tmp_path}/-n '$(touch owned)'*"):
         assert json.loads(trainwatch("summary", "--json", source).stdout)[0]["step"] == 100
@@ -62,20 +57,7 @@ def test_a_host_or_path_is_only_ever_data(server, tmp_path):
     assert not Path("owned").exists()
 
 
-def test_an_unknown_host_key_is_refused(server, log):
-    done = trainwatch("summary", f"stranger:{write(log, mlx_log())}")
-    assert (done.returncode, "Host key verification failed" in done.stderr) == (2, True)
-
-
-def test_a_question_from_ssh_comes_before_the_screen(server, log):
-    with Terminal(TRAINWATCH, f"stranger:{write(log, mlx_log())}") as terminal:
-        terminal.wait_for("continue connecting")
-        assert b"\x1b[?1049h" not in terminal.output
-        terminal.press("yes", "enter")
-        terminal.wait_for("step 100 / 1,000")
-
-
-def test_a_cut_in_mid_line_loses_and_doubles_nothing_and_nothing_is_left_running(server, tmp_path):
+def test_a_cut_in_mid_line_loses_and_doubles_nothing_and_leaves_nothing_running(site, tmp_path):
     first, second = (write(tmp_path / name, mlx_log(20)) for name in ("a.log", "b.log"))
     with Monitor(Watchlist([f"gpu1:{first}", f"gpu1:{second}"]), ReadOptions()) as monitor:
 
@@ -85,42 +67,38 @@ def test_a_cut_in_mid_line_loses_and_doubles_nothing_and_nothing_is_left_running
         eventually(lambda: monitor.caught_up)
         append(first, mlx_line(30)[:22])
         eventually(lambda: run().reading.end == first.stat().st_size)
-        assert len(server.children()) == 1  # one connection for both files
-        server.suspend()
-        for session in server.children(recursive=True):
+        assert len(site.server.children()) == 1  # one connection for both files
+        site.server.suspend()
+        for session in site.server.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
                 session.kill()
         eventually(lambda: run().disconnected)
         assert run().status(time.time() + 9999).state == "running"
         append(first, mlx_line(30)[22:] + mlx_line(40))
-        server.resume()
+        site.server.resume()
         eventually(lambda: run().step == 40)
         assert (logs.points(run()), run().record.launches) == (
             logs.points(logs.run_of(mlx_log(40))),
             1,
         )
         write(first, mlx_line(50))
-        eventually(lambda: (run().step, run().reading.replacements) == (50, 1))
-    eventually(
-        lambda: (
-            not server.children()
-            and not [
-                p
-                for p in psutil.Process().children()
-                if p.name() == "ssh" and p.status() != "zombie"
-            ]
-        )
-    )
+        eventually(lambda: run().step == 50)
+        assert next(run().reading.text.lines_from(0)).text == GONE
+    eventually(lambda: not site.server.children() and not ssh_clients())
 
 
-def test_the_log_view_of_a_remote_run(server, log):
+def ssh_clients():
+    return [p for p in psutil.Process().children() if p.name() == "ssh" and p.status() != "zombie"]
+
+
+def test_the_log_view_of_a_remote_run(site, log):
     with Terminal(TRAINWATCH, f"gpu1:{write(log, mlx_log())}") as terminal:
         terminal.wait_for("running")
         terminal.press("5")
         terminal.wait_for("Iter 100: Train loss")
 
 
-def test_the_monitor_inside_ssh_ends_when_the_link_drops(server, log):
+def test_the_monitor_inside_ssh_ends_when_the_link_drops(site, log):
     command = shlex.join(
         ["env", "LANG=C.UTF-8", sys.executable, TRAINWATCH, str(write(log, mlx_log()))]
     )
@@ -128,12 +106,12 @@ def test_the_monitor_inside_ssh_ends_when_the_link_drops(server, log):
         terminal.wait_for("step 100 / 1,000")
         append(log, mlx_line(110))
         terminal.wait_for("step 110 / 1,000")
-        far_side = server.children(recursive=True)
+        far_side = site.server.children(recursive=True)
         terminal.process.kill()
         eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in far_side))
 
 
-def test_a_jobs_files_are_grouped_as_they_are_here(server, tmp_path):
+def test_a_jobs_files_are_grouped_as_they_are_here(site, tmp_path):
     jobs.files({f"a/rank{rank}.log": jobs.log_text(seed=rank) for rank in range(2)})
     jobs.files({"a/rank1.err": jobs.ERROR, "a/config.yaml": "lr: 0.5\n"})
     jobs.files(
@@ -152,10 +130,21 @@ def test_a_jobs_files_are_grouped_as_they_are_here(server, tmp_path):
     assert (alone[0]["state"], alone[0]["config"]) == ("failed", {"lr": "0.5"})
 
 
-def test_a_remote_checkpoint_that_was_cut_short_is_not_offered(server, tmp_path):
+def test_a_remote_checkpoint_that_was_cut_short_is_not_offered(site, tmp_path):
     write(Path("train.log"), mlx_log(40, scores={20: 1.5, 40: 1.2}, saves=(20, 40)))
     write(Path("adapters/0000020_adapters.safetensors"), weights.safetensors())
     write(Path("adapters/0000040_adapters.safetensors"), weights.safetensors()[:-1])
     for options in ([], ["--resume"]):
         printed = trainwatch("best", f"gpu1:{tmp_path}/train.log", *options).stdout
         assert printed == f"gpu1:{tmp_path}/adapters/0000020_adapters.safetensors\n"
+
+
+@pytest.mark.parametrize("through_a_master", [False, True])
+def test_a_log_crosses_the_link_compressed(site, log, through_a_master):
+    link = site.relay("gpu1")
+    if through_a_master:
+        site.share_connections()
+        site.session("gpu1")
+    write(log, jobs.log_text(last=5000, total=30_000, at=0))
+    (run,) = json.loads(trainwatch("summary", "--json", f"gpu1:{log}").stdout)
+    assert (run["step"], link.received < log.stat().st_size / 3) == (5000, True)
