@@ -1,4 +1,4 @@
-"""Gathers what a reader observes, by run."""
+"""Gathers the rows and notes that a reader gives, by run, without the rest of the product."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -19,6 +19,7 @@ class Run:
         self.series = defaultdict(list)
         self.times = defaultdict(list)
         self.offsets = defaultdict(list)
+        #: The run's own steps, in the order in which they were given.
         self.ticks = []
         self.noted = []
 
@@ -59,7 +60,7 @@ class Observed:
 
     @property
     def everything(self):
-        """As text, in which NaN equals itself."""
+        """All that was observed, for comparing two readings. It is text, so NaN equals itself."""
         runs = [
             (key, sorted(run.series.items()), sorted(run.offsets.items()), run.ticks, run.noted)
             for key, run in sorted(self.runs.items())

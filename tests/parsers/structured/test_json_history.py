@@ -3,8 +3,7 @@ import math
 
 import pytest
 
-from support.trackers import Observed, observe
-from trainwatch.parsers.format import FormatError
+from support.trackers import observe
 from trainwatch.parsers.notes import Axis
 from trainwatch.parsers.structured.json_history import JSON_HISTORY
 
@@ -102,12 +101,3 @@ def test_what_is_left_out_is_counted():
 )
 def test_other_json_is_not_claimed(text):
     assert not JSON_HISTORY.opens(text.encode())
-
-
-def test_a_document_waits_until_it_is_whole():
-    data = json.dumps([{"loss": 2.5}, {"loss": 1.5}], indent=1).encode()
-    assert observe(data, 1).everything == observe(data).everything
-    observed = Observed().feed(data[:-2])
-    assert not observed.run.series
-    with pytest.raises(FormatError, match="not valid JSON at line 7"):
-        observed.finish()

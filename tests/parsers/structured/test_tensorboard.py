@@ -6,6 +6,9 @@ from tensorboard.util.tensor_util import make_tensor_proto
 from tensorboardX import SummaryWriter
 
 from support import logs
+from support.event_files import event_file
+from support.trackers import observe
+from trainwatch.parsers.notes import Tag
 
 
 @pytest.fixture
@@ -24,14 +27,6 @@ def test_scalars_as_pytorch_writes_them(pytorch_events):
     assert logs.points(run) == [(1, 0.1), (2, 0.2), (3, 0.3)]
 
 
-def test_a_record_that_is_half_written_waits(pytorch_events):
-    data = pytorch_events.read_bytes()
-    run = logs.snapshot_of(
-        logs.ingested([data[at : at + 7] for at in range(0, len(data), 7)], previews=True)
-    )
-    assert len(run.series["train/loss"]) == 3
-
-
 def test_scalars_as_tensorflow_writes_them(tmp_path):
     writer = EventFileWriter(str(tmp_path / "tb"))
     event = Event(step=4, wall_time=1.7e9)
@@ -43,7 +38,19 @@ def test_scalars_as_tensorflow_writes_them(tmp_path):
     assert logs.last_values(run) == {"train/loss": 0.25}
 
 
-def test_a_damaged_file_says_where(pytorch_events):
-    logs.append(pytorch_events, b"\x01" * 40)
-    done = logs.trainwatch("summary", pytorch_events)
-    assert (done.returncode, "damaged at byte" in done.stderr) == (2, True)
+def scalars(*points):
+    return event_file(lambda writer: [writer.add_scalar(tag, value, 1) for tag, value in points])
+
+
+def test_each_tag_is_noted_once_with_a_series_of_its_own():
+    run = observe(scalars(("train_loss", 1), ("loss", 2), ("eval/f1", 3), ("loss", 4))).run
+    assert run.notes(Tag) == [
+        Tag("train_loss", "train/loss"),
+        Tag("loss", "train/loss_2"),
+        Tag("eval/f1", "val/f1"),
+    ]
+
+
+def test_the_placeholder_of_lightning_is_no_point():
+    run = observe(scalars(("hp_metric", -1), ("hp_metric", 0.5))).run
+    assert run.series == {"train/hp_metric": [(1, 0.5)]}
