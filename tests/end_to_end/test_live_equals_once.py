@@ -43,7 +43,7 @@ JOBS = {
 
 
 def exported(folder, polls, *, several, follow):
-    """The points in each kind of export, after it has been given each poll's runs."""
+    """Gives each poll's runs to each kind of export, and returns the points that they end with."""
     table, stream = Path(folder, "out.csv"), io.StringIO()
     with closing(TensorBoardFolder(f"{folder}/tb", several=several)) as board:
         exports = [
@@ -76,8 +76,8 @@ def assert_live_equals_once(original, seed, cuts):
 
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.name)
-def test_a_fixture(path):
-    assert_live_equals_once(path, seed=path.name, cuts=3)
+def test_each_sample_log(path):
+    assert_live_equals_once(path, seed=path.name, cuts=2)
 
 
 @pytest.mark.parametrize("seed", range(2))

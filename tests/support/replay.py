@@ -25,14 +25,14 @@ _LONG_AFTER_SECONDS = 3600
 
 
 def pieces(data, dice, count):
-    """Cut at any byte, so mostly within a line or a record."""
-    early = [dice.randint(0, min(len(data), _YOUNG_BYTES)) for _ in range(count // 3)]
+    """Cuts the data at `count` random bytes, which mostly fall within a line or a record."""
+    early = [dice.randint(0, min(len(data), _YOUNG_BYTES)) for _ in range(max(1, count // 3))]
     cuts = sorted([*early, *(dice.randint(0, len(data)) for _ in range(count - len(early)))])
     return [data[start:stop] for start, stop in pairwise([0, *cuts, len(data)])]
 
 
 def whole_lines(path):
-    """Following never takes a line without its end, so a text's last line is given one."""
+    """Returns the file's bytes with a final newline, since a followed export waits for one."""
     data = path.read_bytes()
     is_binary = b"\0" in data[:4096] or path.suffix in (".gz", ".wandb")
     return data if is_binary or data[-1:] in b"\r\n" else data + b"\n"
@@ -65,7 +65,7 @@ class Watcher:
 
 
 def replayed(original, copy, seed, cuts):
-    """Gives the runs after each piece of a file or folder, and once more long after the last."""
+    """Copies a file or folder in pieces. Yields the runs after each piece, and once long after."""
     dice, growing = random.Random(seed), {}
     paths = sorted(original.rglob("*")) if original.is_dir() else [original]
     for path in filter(Path.is_file, paths):
@@ -86,7 +86,7 @@ def replayed(original, copy, seed, cuts):
 
 
 def points_in_csv(text):
-    """Values by run, series and step."""
+    """Returns the values by run, series and step."""
     return {
         (row.get("run"), name, row["step"]): value
         for row in csv.DictReader(text.splitlines())
@@ -96,7 +96,7 @@ def points_in_csv(text):
 
 
 def points_in_stream(text):
-    """As docs/exports.md tells a program to read it."""
+    """Returns the values by run, series and step, applying `discard_from` as the manual says."""
     rows = defaultdict(dict)
     for row in map(json.loads, text.splitlines()):
         run, step = row.pop("run", None), row.pop("step")

@@ -1,4 +1,4 @@
-"""The pager as its users start it."""
+"""`trainwatch check` as its users start it: once, from cron, and to stay."""
 
 import os
 import shutil
@@ -27,6 +27,11 @@ def started(*arguments):
     return subprocess.Popen([TRAINWATCH, *arguments], **pipes)
 
 
+def hook_calls():
+    """Returns the kinds of alert that the tests' `--on-alert` command has written down."""
+    return Path("seen").read_text().split() if os.path.exists("seen") else []
+
+
 def gauges(path):
     families = text_string_to_metric_families(Path(path).read_text())
     return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
@@ -44,13 +49,13 @@ def test_forever_outlives_an_empty_folder_a_crash_and_a_finish(slack):
             append(log, mlx_log(1000, first=60))
             eventually(lambda: len(slack.accepted) == 2)
             written_ago(30, "runs/b/train.log", mlx_log(40) + mlx_line(50, float("nan")))
-            eventually(lambda: len(slack.accepted) == 3)
+            eventually(lambda: len(slack.accepted) == len(hook_calls()) == 3)
         finally:
             check.terminate()
         output = check.communicate(timeout=60)[0]
-    told = [(body["run"], body["kind"]) for body in slack.accepted]
-    assert told == [("a", "error"), ("a", "recovered"), ("b", "nan")]
-    assert Path("seen").read_text().split() == ["error", "recovered", "nan"]
+    sent = [(body["run"], body["kind"]) for body in slack.accepted]
+    assert sent == [("a", "error"), ("a", "recovered"), ("b", "nan")]
+    assert hook_calls() == ["error", "recovered", "nan"]
     assert (check.returncode, "watching old: failed" in output) == (143, True)
 
 
@@ -107,7 +112,7 @@ def test_the_url_is_never_shown(slack):
         (["--prometheus", "train.log"], "that is some other file"),
     ],
 )
-def test_wrong_calls(options, words):
+def test_a_wrong_option_exits_with_2_and_leaves_the_log_alone(options, words):
     log = write(Path("train.log"), mlx_log())
     done = trainwatch("check", log, *options)
     assert (done.returncode, words in done.stderr, log.read_text()) == (2, True, mlx_log())
@@ -126,7 +131,7 @@ def test_the_warning_before_the_disk_fills(slack):
     )
 
 
-def test_prometheus():
+def test_the_metrics_file_holds_a_failed_run_under_its_escaped_name():
     name = 'a "b"\\'
     written_ago(30, "a.log", mlx_log(90) + mlx_line(100, 1.5) + CRASH)
     assert trainwatch("check", f"{name}=a.log", "--prometheus", "out/tw.prom").returncode == 1
@@ -140,15 +145,15 @@ def test_prometheus():
 @pytest.mark.skipif(not servers.SSHD, reason="needs sshd (Debian: openssh-server)")
 def test_cron_tells_of_a_host_that_is_down_and_that_is_back(slack, tmp_path, monkeypatch):
     log = write(tmp_path / "run/train.log", mlx_log())
-    call = ("check", f"gpu1:{log}", "--state", "s.json", "--unreachable-after", "0.01s")
+    call = ("check", f"gpu1:{log}", "--state", "s.json", "--unreachable-after", "0.000001s")
     monkeypatch.setenv("TRAINWATCH_WEBHOOK", slack.url)
     with servers.sshd(tmp_path) as (_, ssh):
         monkeypatch.setenv("TRAINWATCH_SSH", f"{ssh} -p {servers.free_port()}")
         assert [trainwatch(*call).returncode for _ in range(2)] == [2, 2]
         monkeypatch.setenv("TRAINWATCH_SSH", ssh)
         assert trainwatch(*call).returncode == 0
-    told = [(body["run"], body["kind"]) for body in slack.accepted]
-    assert told == [("gpu1", "unreachable"), ("gpu1", "recovered")]
+    sent = [(body["run"], body["kind"]) for body in slack.accepted]
+    assert sent == [("gpu1", "unreachable"), ("gpu1", "recovered")]
 
 
 def test_the_monitor_posts_too_and_gives_its_command_no_all_clear(slack):
@@ -158,5 +163,5 @@ def test_the_monitor_posts_too_and_gives_its_command_no_all_clear(slack):
     with Terminal(TRAINWATCH, log, *options) as terminal:
         terminal.wait_for(lambda _: os.path.exists("tw.prom") and len(gauges("tw.prom")) > 5)
         append(log, CRASH + mlx_log(200, first=60))
-        terminal.wait_for(lambda _: len(slack.accepted) == 2 and os.path.exists("seen"))
-    assert (slack.kinds, Path("seen").read_text()) == (["error", "recovered"], "error\n")
+        terminal.wait_for(lambda _: len(slack.accepted) == 2 and hook_calls())
+    assert (slack.kinds, hook_calls()) == (["error", "recovered"], ["error"])

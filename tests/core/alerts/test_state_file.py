@@ -58,10 +58,10 @@ def test_a_newer_version_is_left_alone():
 
 
 def test_a_file_that_another_check_keeps_holding_is_left_alone(monkeypatch):
-    monkeypatch.setattr(state_file, "LOCK_TIMEOUT_SECONDS", 0.2)
     shutil.copy(VERSION_1, STATE)
     holder = StateFile(str(STATE), pytest.fail)
     holder.open()
+    monkeypatch.setattr(state_file, "LOCK_TIMEOUT_SECONDS", 0.05)
     _, (report,), _ = opened_and_saved()
     holder.close()
     assert ("another check" in report, STATE.read_text()) == (True, VERSION_1.read_text())

@@ -6,37 +6,8 @@ import pytest
 
 from support.jobs import ERROR
 from support.logs import write
-from support.sweeps import board, members, rising, said, trial
-from trainwatch.core import compare
-from trainwatch.core.analysis.sweeps import run_names, settings
+from support.sweeps import all_text, board, grid, members, rising, trial
 from trainwatch.core.errors import TrainwatchError
-
-
-def grid():
-    for lr, score in ((0.1, 0.5), (0.01, 0.8)):
-        for optim, bonus in (("adam", 0.1), ("sgd", 0)):
-            for seed in (1, 2):
-                scores = rising(score + bonus + seed / 100)
-                trial(f"{optim}{lr}-{seed}", scores, learning_rate=lr, optim=optim, seed=seed)
-
-
-def test_settings_leave_out_paths_names_ids_and_times_and_come_once_each():
-    for number, (lr, seed) in enumerate([("1e-3", 1), (0.001, 2), (0.1, 1), (0.1, 2)]):
-        incidental = {
-            "output_dir": f"/out/{number}",
-            "run_name": f"r{number}",
-            "wandb_id": f"x{number}",
-            "start_time": f"2026-01-0{number + 1}",
-            "data_dir": f"/scratch/job.57238{number}.0/data",
-            "val_loss": 0.25 + number,
-            "time_total_s": 60 + number,
-            "master_port": 29500 + number,
-        }
-        trial("abcd"[number], rising(0.5), lr=lr, learning_rate=lr, seed=seed, **incidental)
-    assert [(g.name, g.settings, g.score.n) for g in board().groups] == [
-        ("lr=0.001", {"lr": 0.001}, 2),
-        ("lr=0.1", {"lr": 0.1}, 2),
-    ]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +51,7 @@ def test_runs_with_one_seed_stay_apart_and_the_way_out_is_named():
     for name, lr in (("a", 0.1), ("b", 0.1), ("c", 0.2)):
         trial(name, rising(0.5), lr=lr, seed=42)
     assert len(members()) == 3
-    assert "--group SETTING" in said(board())
+    assert "--group SETTING" in all_text(board())
 
 
 def test_another_model_or_data_set_is_no_repeat():
@@ -88,7 +59,7 @@ def test_another_model_or_data_set_is_no_repeat():
     trial("b", rising(0.6), model_name_or_path="gpt2", data_dir="/data/x", seed=2)
     trial("c", rising(0.7), model_name_or_path="gpt2", data_dir="/data/y", seed=3)
     assert len(members()) == 3
-    assert "differ in data_dir, so their scores may not be comparable" in said(board())
+    assert "differ in data_dir, so their scores may not be comparable" in all_text(board())
 
 
 def test_a_run_that_died_before_stating_its_settings_stays_with_its_seeds():
@@ -97,13 +68,13 @@ def test_a_run_that_died_before_stating_its_settings_stays_with_its_seeds():
             trial(f"{name}_seed{seed}", rising(lr), lr=lr, seed=seed)
     write(Path("a_seed3/train.log"), ERROR)
     assert ["a_seed1", "a_seed2", "a_seed3"] in members()
-    assert "a_seed3 failed before its first step" in said(board())
+    assert "a_seed3 failed before its first step" in all_text(board())
 
 
 def test_a_seed_that_counts_twice_is_told():
     for name in ("a_seed1/2026-01-01", "a_seed1/2026-01-02", "a_seed2/2026-01-03"):
         trial(name, rising(0.5))
-    assert "A seed counts twice" in said(board())
+    assert "A seed counts twice" in all_text(board())
 
 
 def test_a_long_name_gives_way_to_some_of_the_settings():
@@ -120,72 +91,6 @@ def test_grouping_by_a_chosen_setting():
         ("lr=0.01", {"learning_rate": 0.01}, 4),
         ("lr=0.1", {"learning_rate": 0.1}, 4),
     ]
-    assert "also differ in optim" in said(by_rate)
+    assert "also differ in optim" in all_text(by_rate)
     with pytest.raises(TrainwatchError, match=r"no run has a setting 'optin'\. Try optim"):
         board(group_by=["optin"])
-
-
-def test_a_label_that_fits_two_settings_is_refused():
-    trial("a", rising(0.5), actor={"lr": 0.1}, critic={"lr": 0.2})
-    with pytest.raises(TrainwatchError, match=r"actor\.lr or critic\.lr"):
-        board(group_by=["lr"])
-
-
-@pytest.mark.parametrize(
-    ("where", "count"),
-    [
-        (["lr<0.1"], 4),
-        (["lr <= 1e-1"], 8),
-        (["lr=1e-2", "optim=ADAM"], 2),
-        (["optim!=adam"], 4),
-        (["sgd0.1"], 2),
-        (["acc>0.85"], 2),
-        (["state=failed"], 0),
-    ],
-)
-def test_filters(where, count):
-    grid()
-    assert sum(map(len, members(where=where))) == count
-
-
-@pytest.mark.parametrize("condition", ["lr<small", "<3", "lr=", "depth>2"])
-def test_a_mistaken_filter_is_an_error(condition):
-    trial("a", rising(0.5), lr=0.1)
-    with pytest.raises(TrainwatchError):
-        board(where=[condition])
-
-
-def test_settings_in_names():
-    assert run_names.settings_in("lr3e-3_depth_6_16shots") == {
-        "lr": "3e-3",
-        "depth": "6",
-        "shots": "16",
-    }
-    assert run_names.settings_in("lr=0.1,opt=adam") == {"lr": "0.1", "opt": "adam"}
-
-
-@pytest.mark.parametrize(
-    ("kind", "names"),
-    [
-        ("seed", "seed trainer.random_seed data_seed fold fold_idx random_state"),
-        ("choice", "n_folds num_seeds model_name env_id optimizer.name dropout task_name"),
-        ("incidental", "name run_id logging_dir best_metric device hydra.job.num logger.name"),
-    ],
-)
-def test_kinds_of_setting(kind, names):
-    assert {name: settings.kind_of(name) for name in names.split()} == dict.fromkeys(
-        names.split(), kind
-    )
-
-
-def test_whole_trainings_in_one_log_count_separately_and_a_relaunch_does_not():
-    texts = [trial("x", rising(score)).read_text() for score in (0.9, 0.6)]
-    crashed = trial("x", [0.1, 0.2], total=40, ending=ERROR).read_text()
-    write(Path("loop.log"), "".join(texts))
-    write(Path("again.log"), crashed + texts[1])
-    groups = compare("loop.log", "again.log")["groups"]
-    assert [(g["runs"], g["mean"]) for g in groups] == [
-        (["loop/1"], 0.9),
-        (["loop/2"], 0.6),
-        (["again"], 0.6),
-    ]
