@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -174,7 +175,9 @@ class Inspector:
 
 
 def _lacking_shard(sizes: dict[str, int]) -> str | None:
-    for shard in filter(None, map(_SHARD.fullmatch, sizes)):
-        count = sum(path.startswith(f"{shard[1]}-") and path.endswith(shard[3]) for path in sizes)
-        return f"some of its {int(shard[2])} shards" if count < int(shard[2]) else None
+    """A folder may hold several sets of shards, such as one for each part of a diffusion model."""
+    sets = Counter(shard.groups() for shard in map(_SHARD.fullmatch, sizes) if shard)
+    for (_, total, _), count in sets.items():
+        if count < int(total):
+            return f"some of its {int(total)} shards"
     return None

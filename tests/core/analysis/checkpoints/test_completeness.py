@@ -86,6 +86,7 @@ def test_only_numbered_files_of_one_kind_are_compared_by_size():
         ({**MODEL, "notes.txt": ""}, None),
         ({**MODEL, "rank_0/extra.pt/data": "x"}, None),
         (shards(1, 2), None),
+        ({**shards(1, 2), **shards(1, of=3, name="vae-{}.bin")}, "it lacks some of its 3 shards"),
         ({**shards(1), "other.bin": "x", "model-card.md": "x"}, "it lacks some of its 2 shards"),
         ({"__0_0.distcp": "weights", ".metadata": "index"}, None),
         ({"__0_0.distcp": "weights"}, "it lacks .metadata"),
