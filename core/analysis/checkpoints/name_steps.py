@@ -42,14 +42,16 @@ def steps_of(files: Mapping[str, Name], run: Record, reached: float) -> dict[str
     numbers_are_epochs = _are_epochs(numbers, run, reached)
     epochs = {name.epoch for name in files.values() if name.epoch is not None}
     numbering = numbering_of(epochs.union(numbers if numbers_are_epochs else ()), min(files), run)
-    restarts_steps = names.EPOCH in run.series and _steps_restart_each_epoch(files)
+    restarting_epochs = run.series.get(names.EPOCH) if _steps_restart_each_epoch(files) else None
     steps = {}
     for file, name in files.items():
         step = _stated_step(name, run, numbers_are_epochs=numbers_are_epochs)
         epoch = None if name.as_epoch is None else name.as_epoch - numbering.shift
-        if step is not None:
-            if restarts_steps and epoch is not None:
-                step += _end_of_epoch(epoch - 1, run, reached) or 0
+        if step is not None and epoch is not None and restarting_epochs:
+            # The step counts from the end of the epoch before, which the log must have reached.
+            if epoch - 1 <= restarting_epochs.last:
+                steps[file] = NamedStep(step + (_end_of_epoch(epoch - 1, run, reached) or 0))
+        elif step is not None:
             steps[file] = NamedStep(step)
         elif epoch is not None and (end := _end_of_epoch(epoch, run, reached)) is not None:
             steps[file] = NamedStep(end, None if numbering.is_sure else _EPOCH_CAVEAT.format(epoch))

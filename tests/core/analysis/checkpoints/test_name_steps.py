@@ -90,6 +90,11 @@ def test_steps_in_names_may_begin_anew_with_each_epoch():
     assert steps(WHOLE, *files) == [50, 150, 250, 120]
 
 
+def test_such_a_file_of_an_epoch_that_the_log_has_not_reached_is_not_taken_for_the_first():
+    files = ("epoch1_step50.pt", "epoch4_step50.pt", "epoch5_step50.pt")
+    assert steps(WHOLE, *files) == [50, 350, None]
+
+
 def test_the_best_of_such_files_is_offered():
     lines = (
         f"Epoch {n} Step 250/500 Loss {loss + 0.1:.3f}\nEpoch {n} Step 500/500 Loss {loss}\n"
