@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint, Presence
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.objective.choice import score_names
 from trainwatch.core.discovery.checkpoint_names import Name, is_companion, parse_name
 from trainwatch.core.runs.record import Record, SaveRecord
+from trainwatch.core.runs.series import Series
 from trainwatch.core.sources.files import Entry
-from trainwatch.parsers import names
 
 #: The score that a save was made for is sought among this many points from the save's step on.
 _POINTS_AHEAD = 3
@@ -46,10 +47,13 @@ def announced_checkpoints(run: Record, around: Surroundings) -> tuple[list[Check
 
 
 def _saves_with_steps(run: Record) -> list[_Save]:
+    scores = run.series.first_of(*score_names(run.series)) if run.saves else None
     saves = []
     for record in run.saves:
         folder, name = posixpath.split((record.save.path or "").replace("\\", "/").rstrip("/"))
-        if name and not is_companion(name) and (step := _step_of(record, name, run)) is not None:
+        if not name or is_companion(name):
+            continue
+        if (step := _step_of(record, name, run, scores)) is not None:
             saves.append(_Save(record, step, folder, name))
     return saves
 
@@ -86,8 +90,8 @@ def _checkpoint(
     )
 
 
-def _step_of(record: SaveRecord, name: str, run: Record) -> float | None:
-    """Returns the step that a save holds.
+def _step_of(record: SaveRecord, name: str, run: Record, scores: Series | None) -> float | None:
+    """Returns the step that a save holds. `scores` is the run's main held-out series.
 
     Unless the line states it, `record.step` is only the last training step printed before the line.
     The validations around the line, or the number in the file's name, may show a later one.
@@ -97,7 +101,7 @@ def _step_of(record: SaveRecord, name: str, run: Record) -> float | None:
     parsed = parse_name(name) or Name()
     candidates = (
         _step_of_next_score(record, run),
-        _step_of_validation_above(record, run),
+        _step_of_validation_above(record, run, scores),
         _step_in_name(record, parsed, run),
         _epoch_in_name(record, parsed, run),
     )
@@ -116,9 +120,11 @@ def _step_of_next_score(record: SaveRecord, run: Record) -> float | None:
     return None
 
 
-def _step_of_validation_above(record: SaveRecord, run: Record) -> float | None:
+def _step_of_validation_above(
+    record: SaveRecord, run: Record, scores: Series | None
+) -> float | None:
     """A script may validate and save at step 200 before it prints that step's training line."""
-    if run.axis != "step" or not (scores := run.series.get(names.VAL_LOSS)):
+    if run.axis != "step" or scores is None:
         return None
     index = int(scores.steps.searchsorted(record.step or 0, "right"))
     place = scores.place(index) if index < len(scores) else None

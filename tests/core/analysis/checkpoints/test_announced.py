@@ -120,9 +120,10 @@ def test_the_best_of_saves_before_their_epochs_line_is_offered(first):
     assert offered(text, epoch_files(range(first, first + 10))) == (f"epoch_{first + 5}.pth", "")
 
 
-def test_a_save_belongs_to_the_validation_above_it_and_not_to_the_one_below():
+@pytest.mark.parametrize("metric", ["val loss", "val_acc"])
+def test_a_save_belongs_to_the_validation_above_it_and_not_to_the_one_below(metric):
     def validation(step):
-        return f"step {step} | val loss {50 / step:.3f}\n"
+        return f"step {step} | {metric} {50 / step:.3f}\n"
 
     above = (validation(n) + saved("model.pt") + training(n) for n in (100, 200, 300))
     assert steps("".join(above)) == [100, 200, 300]
