@@ -22,6 +22,7 @@ _AHEAD = "later ones such as {} lie beside it, which this log has not reached"
 _AMBIGUOUS = "the log does not say which of {} is meant"
 _MAX_NAMES_IN_CAVEAT = 5
 _ONLY_DIGITS = re.compile(r"[0-9]{1,15}")
+_FIRST_WORD_AND_ENDING = re.compile(r"([A-Za-z]+).*(\.\w+)")
 _ORBAX_MARKER = "_CHECKPOINT_METADATA"
 #: The first this many series by importance give the range of steps that the log covers.
 _LEADING_SERIES = 2
@@ -55,9 +56,17 @@ def checkpoints_on_disk(
 
 
 def _folders_with_copies(run: Record, around: Surroundings) -> list[str]:
-    logged = {posixpath.dirname(record.save.path or "") for record in run.saves}
-    found = (around.folder_for(f, ("checkpoint_best.pt", "checkpoint_last.pt")) for f in logged)
-    return [folder for folder in found if folder is not None]
+    """Returns the logged folders that still have the trainer's copy of its best or last save.
+
+    Such a copy is named after the saves: `checkpoint3.pt` is copied to `checkpoint_best.pt`.
+    """
+    copies_in: dict[str, set[str]] = defaultdict(set)
+    for record in run.saves:
+        logged, name = posixpath.split(record.save.path or "")
+        if match := _FIRST_WORD_AND_ENDING.fullmatch(name):
+            copies_in[logged] |= {f"{match[1]}_{role}{match[2]}" for role in ("best", "last")}
+    found = {around.folder_for(logged, copies) for logged, copies in copies_in.items()}
+    return sorted(folder for folder in found if folder is not None)
 
 
 def _search(finder: _Finder, around: Surroundings) -> tuple[list[Checkpoint], list[str]]:

@@ -80,11 +80,18 @@ def test_no_other_folder_stands_in_for_the_one_that_the_log_names():
     assert paths(text=LOG + "Saved checkpoint to step_50.pt\n") == ["a/step_30.pt"]
 
 
-def test_copies_may_be_left_when_all_announced_files_are_gone():
-    text = LOG + "Saved checkpoint to out/checkpoint3.pt\n"
-    assert paths("out/checkpoint_last.pt", text=text) == ["out/checkpoint_last.pt"]
-    Path("out/checkpoint_last.pt").unlink()
-    assert paths("out/checkpoint_best.pt", text=text) == ["out/checkpoint_best.pt"]
+@pytest.mark.parametrize(
+    ("gone", "left", "is_found"),
+    [
+        ("checkpoint3.pt", "checkpoint_last.pt", True),
+        ("checkpoint_3_50.pt", "checkpoint_best.pt", True),
+        ("model_50.pth", "model_best.pth", True),
+        ("model_50.pth", "teacher_best.pth", False),
+    ],
+)
+def test_a_copy_may_be_left_when_all_announced_files_are_gone(gone, left, is_found):
+    text = LOG + f"Saved checkpoint to out/{gone}\n"
+    assert paths(f"out/{left}", text=text) == [f"out/{left}"] * is_found
 
 
 def test_a_save_may_be_one_report_ahead_of_the_log():
