@@ -111,10 +111,9 @@ class Surroundings:
 
     def _is_similar_log(self, entry: Entry) -> bool:
         """Whether a file is a log, or an event file, of the kind that this job has written."""
-        if "tfevents" in entry.name:
-            return entry.size > _EMPTY_EVENT_FILE_BYTES and any(
-                "tfevents" in p for p in self._paths
-            )
+        if file_kinds.is_event_file(entry.name):
+            has_events = any(map(file_kinds.is_event_file, self._paths))
+            return has_events and entry.size > _EMPTY_EVENT_FILE_BYTES
         ending = posixpath.splitext(self._log_name)[1] or self._log_name
         return entry.name.endswith(ending) and file_kinds.is_text_log(entry.name) and entry.size > 0
 

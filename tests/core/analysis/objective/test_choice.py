@@ -52,6 +52,7 @@ def test_cleanrls_own_output(log):
         ("loss val_precision val_map", ("val/map", "max", "the main held-out metric", True)),
         ("acc loss", ("train/loss", "min", "the training loss, as nothing is held out", False)),
         ("precision acc", ("train/acc", "max", "the main metric in the log", False)),
+        ("acc f1 wobble", ("train/f1", "max", "the main metric in the log", False)),
         ("reward kl eval_reward", ("val/reward", "max", "the evaluation reward", True)),
         ("reward kl eval_loss", ("train/reward", "max", "the training reward", False)),
         ("reward kl eval_acc", ("val/acc", "max", "the main held-out metric", True)),
@@ -118,6 +119,8 @@ def test_a_given_direction_ends_the_doubt_about_it():
         ("val_acc", (0.1, 0.49, 0.3, 0.495, 0.2), None),
         ("val_acc", (0.1, "", 0.3, 0.9, 0.2), None),
         ("val_precision", DIP, None),
+        ("val_ece", DIP[::-1], None),
+        ("val_acc", (10, 49, 30, 49.5, 20), None),
         ("val_box_loss", DIP[::-1], None),
     ],
 )
@@ -136,6 +139,12 @@ def test_the_episodes_of_a_final_evaluation_are_no_steps(first, expected):
     rows = [{"step": first + n, "eval_episodic_return": 9 - n} for n in range(5)]
     write(Path("run/val.jsonl"), "".join(json.dumps(row) + "\n" for row in rows))
     assert described("run")[0] == expected
+
+
+@pytest.mark.parametrize("columns", ["wobble lr", "policy_loss value_loss"])
+def test_a_run_without_a_known_result_has_no_objective(columns):
+    table(**dict(zip(columns.split(), (DIP, DIP[::-1]), strict=True)))
+    assert objective() is None
 
 
 def test_equally_trusted_scores_keep_the_order_of_the_log():

@@ -65,6 +65,10 @@ def test_the_saves_of_a_new_best_tell_the_direction(log):
             "a:\n  Plateau:\n    monitor: val_wobble\nz:\n  b:\n    monitor: val_acc",
             ("val/acc", "max", "monitor"),
         ),
+        (
+            "early:\n  monitor: val_wobble\nmodel_checkpoint:\n  monitor: val_acc",
+            ("val/acc", "max", "monitor"),
+        ),
         ("gpu_monitor: val_acc", None),
         ("monitor: train_loss", None),
         ("monitor: val_nothing", None),
@@ -134,6 +138,18 @@ def test_the_metric_by_which_the_log_says_it_saves(log):
 def test_ultralytics_is_judged_by_its_fitness():
     table(**{"val/box_loss": DIP, "metrics/mAP50(B)": DIP, "metrics/mAP50-95(B)": DIP[::-1]})
     assert described()[1:] == ("max", "Ultralytics' fitness", True, True)
+
+
+def test_a_stated_direction_outweighs_a_best_value():
+    table(val_wobble=DIP, best_score=(0.5, 0.2, 0.2, 0.2, 0.2))
+    write(Path("config.yaml"), "monitor: val_wobble\nmode: max\n")
+    assert described()[:2] == ("val/wobble", "max")
+
+
+def test_the_trend_gives_the_direction_if_the_trainer_names_only_the_metric():
+    table(val_loss=DIP, val_wobble=sorted(DIP))
+    write(Path("config.yaml"), "monitor: val_wobble\n")
+    assert (described()[:3], len(objective().doubts)) == (("val/wobble", "max", "monitor"), 1)
 
 
 def test_marian_is_judged_by_the_first_of_its_validation_metrics(log):
