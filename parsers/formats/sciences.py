@@ -19,6 +19,8 @@ from trainwatch.parsers.rule import Rule
 
 _VITS_LIST = re.compile(rf"INFO\s+\[((?:{NUMBER}, ){{4,9}})(\d+), ({NUMBER})\]\s*$", re.ASCII)
 _NNUNET_DICE = re.compile(r"(?:Pseudo dice|Average global foreground Dice:) \[")
+_MACE_REPLAY_HEAD = "head: pt_head, "
+_MACE_VALUE = re.compile(rf"(\w+)= *({NUMBER})", re.ASCII)
 _VITS_LOSSES = ("loss_disc", "loss_gen", "loss_fm", "loss_mel")
 
 
@@ -46,6 +48,25 @@ def _nnunet_tokens(text: str) -> list[Token] | None:
         return None
     scores = enumerate(re.compile(rf"(?<![\w.])({NUMBER})").finditer(text, opening.end()), start=1)
     return [Token(f"val dice_class_{number}", None, score.span()) for number, score in scores]
+
+
+def _mace_replay_tokens(text: str) -> list[Token] | None:
+    """Reads the line of `pt_head`, which replays the foundation model's data in a fine-tuning.
+
+    It has the same labels as the line of the head that is being tuned, so its values need series
+    of their own.
+    """
+    start = text.find(_MACE_REPLAY_HEAD)
+    if start < 0:
+        return None
+    epoch = re.search(r"Epoch (\d+): ", text)
+    if epoch is None:
+        return []
+    values = _MACE_VALUE.finditer(text, start)
+    return [
+        Token("epoch", None, epoch.span(1), whole=True),
+        *(Token(f"pt_head/{value[1].lower()}", None, value.span(2)) for value in values),
+    ]
 
 
 def _with_mean_dice(rows: Rows) -> Rows:
@@ -91,7 +112,9 @@ MACE = general(
         samples=("INFO: Started training, reporting errors on validation set",),
     ),
     Dialect(
-        validation=re.compile(r"(?:Epoch \d+|Initial): .{0,60}loss="), aliases={"head": IGNORED}
+        validation=re.compile(r"(?:Epoch \d+|Initial): .{0,60}loss="),
+        aliases={"head": IGNORED},
+        tokens=_mace_replay_tokens,
     ),
 )
 NNUNET = general(
