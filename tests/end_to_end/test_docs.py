@@ -52,7 +52,7 @@ def test_every_documented_call_has_real_options():
     calls = re.findall(r"\btrainwatch (\S+)([^`\n'|)]*)", MANUAL)
     assert len(calls) > 20
     for first, rest in calls:
-        known = options_of(cli.commands.get(first, cli.commands["watch"])) | {"--version"}
+        known = options_of(cli.commands.get(first, cli.commands["watch"])) | {"--help", "--version"}
         assert set(re.findall(r"(?<!\S)--[a-z-]+", f"{first} {rest}")) <= known, (first, rest)
 
 
