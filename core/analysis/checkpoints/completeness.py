@@ -97,6 +97,7 @@ class Inspector:
     ) -> str | None:
         """`sizes` lists the files of the checkpoint, and `before` those of the one before it."""
         folder, name = posixpath.split(path)
+        # NeMo keeps this marker beside a checkpoint while it writes it.
         if f"{name}-unfinished" in self._around.listing(folder):
             return "its trainer has marked it as unfinished"
         if all(_NO_WEIGHTS.fullmatch(posixpath.basename(file)) for file in sizes):
