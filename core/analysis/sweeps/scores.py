@@ -46,8 +46,9 @@ class BestSoFar(NamedTuple):
         return (float(self.steps[count - 1]), float(self.values[count - 1])) if count else None
 
 
-#: A live screen ranks again and again, and most series have not changed in between. Each entry
-#: holds the metric's sign and the result for it.
+#: A live screen ranks again and again, and most series have not changed in between. Without this
+#: cache, each ranking would go through every point. An entry holds the metric's sign and the
+#: result.
 _best_so_far_cache: WeakKeyDictionary[Series, tuple[int, BestSoFar]] = WeakKeyDictionary()
 
 
