@@ -87,7 +87,8 @@ def with_world_size(count):
 
 
 def incident(text, before=STEPS):
-    return run_of(before + text).incident(time.time())
+    run = run_of(before + text)
+    return run.incident(run.reading.modified)
 
 
 def where(text, before=STEPS):

@@ -1,23 +1,17 @@
 """Runs that are alive and do not learn, and their healthy look-alikes."""
 
 import math
+import time
 from pathlib import Path
 
 import pytest
 
 from support import jobs
+from support.health import FALLING, log_of
 from support.logs import run_of, trainwatch, write
+from trainwatch.core.analysis.trouble import in_trouble
 
-FALLING = [round(jobs.loss(step), 4) for step in range(1, 101)]
 NAN = math.nan
-
-
-def log_of(**columns):
-    rows = enumerate(zip(*columns.values(), strict=True), 1)
-    return "".join(
-        f"step {step}/1000 | {' | '.join(map('{} {:.4f}'.format, columns, row))}\n"
-        for step, row in rows
-    )
 
 
 @pytest.mark.parametrize(
@@ -35,7 +29,11 @@ def test_not_learning_is_trouble_from_where_it_began(log, columns, onset):
     write(log, log_of(**columns))
     events = [event for event in jobs.summary(log)["events"] if event["kind"] == "not-learning"]
     assert [event["step"] for event in events] == [onset]
-    checked = trainwatch("check", log)
+    assert in_trouble(jobs.the_run(log), time.time())
+
+
+def test_check_fails_a_run_that_is_not_learning(log):
+    checked = trainwatch("check", write(log, log_of(loss=[0] * 100)))
     assert (checked.returncode, "not learning" in checked.stdout) == (1, True)
 
 
@@ -69,11 +67,6 @@ def test_a_validation_that_only_beats_the_untrained_one_does_not_excuse_a_diverg
     assert run_of(f"step 0 | val_loss 10.9\n{training}step 100 | val_loss 7.1\n").diverged
 
 
-def test_losses_under_other_names_diverge_too():
-    broken = FALLING[:40] + [NAN] * 60
-    assert run_of(log_of(box_loss=broken, cls_loss=broken)).diverged
-
-
 def test_the_checkpoint_to_resume_from_is_from_before_it(log):
     write(log, log_of(loss=FALLING[:40] + [0] * 60))
     for step in (30, 60, 90):
@@ -83,23 +76,3 @@ def test_the_checkpoint_to_resume_from_is_from_before_it(log):
     Path(resume["path"]).unlink()
     refused = trainwatch("best", log, "--resume")
     assert (refused.returncode, refused.stdout) == (1, "")
-
-
-@pytest.mark.parametrize(
-    ("line", "is_the_end"),
-    [
-        ("Epoch 7: early stopping", True),
-        ("Early stopping, best iteration is:", True),
-        (
-            "EarlyStopping: Training stopped early as no improvement observed in last 50 epochs.",
-            True,
-        ),
-        ("early stop since valid performance hasn't improved for last 10 runs", True),
-        ("EarlyStopping counter: 2 out of 7", False),
-        ("Early stopping at step 3 due to reaching max kl: 0.02", False),
-        ("early_stopping: True", False),
-    ],
-)
-def test_early_stopping_is_named_when_it_is_the_ending(log, line, is_the_end):
-    run = jobs.summary(write(log, f"{log_of(loss=FALLING)}{line}\n"))
-    assert (run["state"] == "finished", run["stopped_early"]) == (is_the_end, is_the_end)

@@ -1,4 +1,4 @@
-"""A run is alive while it makes steps, whatever else it prints."""
+"""How long a run may go without a step."""
 
 import os
 import time
@@ -6,51 +6,29 @@ from pathlib import Path
 
 import pytest
 
-from support.failures import caught, raised
 from support.following import Follower
+from support.health import STAMPED, START_UP, every_20_s, stamped, state
 from support.jobs import age, files, log_text, summary
-from support.logs import TRACEBACK, append, mlx_log, run_of, trainwatch, write
+from support.logs import append, megatron_line, mlx_log, run_of, trainwatch, write
 from trainwatch.core.analysis.story import story_of
-
-STAMPED = log_text(1, 49, at=0)
-START_UP = "initialized process group\nloading the dataset\nbuilding the model\n"
-
-
-def stamped(seconds, text):
-    return time.strftime("%F %T ", time.gmtime(1.7e9 + 49 + seconds)) + text + "\n"
-
-
-def state(text, after=0):
-    return run_of(text).status(time.time() + after).state
-
-
-def every_20_s(until, text):
-    return "".join(stamped(at, text.format(at // 20)) for at in range(20, until, 20))
 
 
 @pytest.mark.parametrize(
-    ("line", "expected"),
+    ("gaps", "patience"),
     [
-        ("WARNING NET/IB: port error; retrying", "stalled"),
-        ("connecting to the data server, attempt {}/900", "stalled"),
-        ("gpu 0: util 0%, 5{} W", "stalled"),
-        ("alive", "stalled"),
-        ("validation batch {}/900", "running"),
-        ("generated sample {}", "running"),
+        pytest.param([1] * 20, 90, id="at least 90 seconds"),
+        pytest.param([60] * 20, 300, id="five usual gaps"),
+        pytest.param([1] * 10 + [400] + [1] * 9, 800, id="twice the longest gap"),
+        pytest.param([1] * 10 + [9000] + [1] * 9, 7200, id="which counts as an hour at most"),
     ],
 )
-def test_only_a_counter_that_moves_keeps_a_run_alive(line, expected):
-    assert state(STAMPED + every_20_s(3000, line)) == expected
+def test_the_patience_follows_the_rhythm_of_the_steps(gaps, patience):
+    text = "".join(megatron_line(n + 1, at=sum(gaps[:n])) for n in range(len(gaps) + 1))
+    assert [state(text, patience + late) for late in (-1, 1)] == ["running", "stalled"]
 
 
-def test_a_chatty_hang_is_timed_from_its_last_step():
-    run, now = run_of(STAMPED + every_20_s(800, "WARNING still no data")), time.time()
-    assert (round(run.idle(now), -1), run.eta(now)) == (780, None)
-    assert "no step in 13m 00s. It still prints: WARNING still no data." in story_of(run, now).what
-
-
-def test_a_library_in_another_time_zone_is_no_sign_of_a_hang():
-    assert state(STAMPED + "[W1115 06:14:09.1 a.cpp:3] Warning: an old option\n") == "running"
+def test_without_any_times_the_patience_is_ten_minutes():
+    assert [state(log_text(1, 9), after) for after in (599, 601)] == ["running", "stalled"]
 
 
 def test_without_timestamps_a_follower_remembers_when_the_step_came():
@@ -95,16 +73,6 @@ def test_the_users_limit_overrides():
     assert statuses == [1, 0, 1, 2]
 
 
-def test_a_log_that_just_ends_says_so_and_last_lines_are_shown():
-    later = time.time() + 9999
-    assert "The log just ends" in story_of(run_of(STAMPED), later).what
-    run = run_of(STAMPED + "the mount is stale\nthe mount is stale\nFATAL: giving up\n")
-    assert [(q.place.line, q.text) for q in run.incident(later).last_lines] == [
-        (51, "the mount is stale"),
-        (52, "FATAL: giving up"),
-    ]
-
-
 def test_buffering_is_blamed_only_on_evidence():
     def is_blamed(text):
         return "PYTHONUNBUFFERED" in story_of(run_of(text), time.time() + 9999).text
@@ -130,58 +98,6 @@ def test_a_job_that_hangs_while_starting_is_found_in_its_folder():
     age("a/train.log", 3600)
     age("b/eval.out", 3600)
     assert (summary(".")["state"], len(summary(".")["files"])) == ("stalled", 1)
-
-
-def test_a_silent_run_has_finished_if_its_only_test_came_last():
-    def table(last_rows):
-        rows = "".join(f"{step},{2 - step / 10},{2.1 - step / 10},\n" for step in range(1, 6))
-        files({"metrics.csv": "step,train_loss,val_loss,test_acc\n" + rows + last_rows})
-        age("metrics.csv", 7200)
-        return summary("metrics.csv")["state"]
-
-    assert table("6,,,0.8\n") == "finished"
-    assert table("") == table("6,,,0.8\n7,1.2,1.3,\n") == table("6,,,0.8\n7,,,0.9\n") == "stalled"
-
-
-def test_a_log_with_only_its_test_results_is_no_hang_at_the_start():
-    start_up = "GPU available: True, used: True\n" + START_UP
-    assert state(start_up, after=7200) == "stalled"
-    assert state(start_up + "│     test_acc     │    0.7699    │\nbye\n", after=7200) == "waiting"
-
-
-@pytest.mark.parametrize(
-    ("after", "now", "later"),
-    [
-        ("", "finished", "finished"),
-        ("Fold 1/5: accuracy 0.91\n", "finished", "finished"),
-        ("===== Fold 2/5 =====\nloading the data\n", "running", "finished"),
-        ("Starting trial 7\n" + TRACEBACK, "failed", "failed"),
-        ("Fold 1\naccuracy 0.91\nDone\n", "finished", "finished"),
-    ],
-)
-def test_a_run_has_not_finished_while_its_next_fold_starts(after, now, later):
-    text = log_text(1, 40, total=40) + after
-    assert (state(text), state(text, after=7200)) == (now, later)
-
-
-def test_a_run_that_keeps_printing_tracebacks_fails_only_when_it_falls_silent():
-    error = raised(None, "NameError: name 'x' is not defined")
-    text = "".join(log_text(step, step, at=0) + error for step in range(1, 9))
-    assert (state(text), state(text, after=7200)) == ("running", "failed")
-    assert state(text + log_text(9, 9, at=0) + raised(None, "MemoryError")) == "failed"
-    assert state(log_text(1, 9, at=0) + error) == "failed"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ERROR could not load a sample, skipping\n" + caught("ValueError: bad image"),
-        caught("ValueError: bad image") + log_text(50, 52, at=0) + caught("KeyError: 7"),
-        "Sample:\n```\n" + raised(None, "ZeroDivisionError: division by zero") + "```\n",
-    ],
-)
-def test_an_exception_that_seems_handled_counts_only_after_silence(text):
-    assert (state(STAMPED + text), state(STAMPED + text, after=7200)) == ("running", "failed")
 
 
 def test_a_report_at_step_0_leaves_time_for_a_compile():

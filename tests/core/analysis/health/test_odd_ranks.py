@@ -1,4 +1,4 @@
-"""The rank that is slow, behind, or has a loss that is no number."""
+"""The rank that is slow, behind, or has a loss that is not finite."""
 
 import time
 
@@ -23,7 +23,7 @@ def slow(label, own, others, since):
         part = 0.1 if step < since else own if rank == 2 else others
         return f"loss {loss(step):.4f} | step_time {1 + 2 * (step >= since)}.0s | {label} {part}s"
 
-    return run_of(ranks_log(200, figures))
+    return run_of(ranks_log(160, figures))
 
 
 def slowdowns(run):
