@@ -14,7 +14,7 @@ from trainwatch.core.alerts.memory import RECOVERY_SECONDS, STEADY_SECONDS, Cond
 from trainwatch.core.analysis.health.events import Event, Level
 from trainwatch.core.analysis.snapshot import Snapshot
 
-#: A fault is over when the log has reported this many more steps without it.
+#: A fault is over after this many reports of the log without it.
 _HEALTHY_REPORTS = 3
 #: A warning is over when it has been absent for this long. The time is long because free disk space
 #: dips at each save and then comes back.

@@ -96,7 +96,7 @@ class EndingWatch:
         # The incident is known. A better diagnosis raises no alert, but the end of a stall does.
         was_stalled = episode.kind == "stall" and kind != "stall"
         episode.kind, episode.step, episode.training_since = kind, incident.step, None
-        episode.furthest = _later_step(episode.furthest, incident.step)
+        episode.furthest = _max_step(episode.furthest, incident.step)
         episode.has_rested |= self._now - episode.noticed > _MANUAL_RELAUNCH_SECONDS
         if episode.causes and _cause(incident) not in episode.causes:
             episode.causes.append(_cause(incident))
@@ -151,10 +151,12 @@ class EndingWatch:
         recent_count = 0 if alert.kind == "stall" else self._memory.count_recent(cause, self._now)
         was_looping, episode = self._memory.is_looping, self._episode_for(alert.kind, incident)
         if not episode.causes and recent_count >= _FLAPPING_ENDINGS:
+            # The run got further, so this is a new episode. Its cause is listed beforehand, so
+            # that the ending counts as a repeat and raises `crash-loop` at most once.
             episode.is_flapping, episode.causes, episode.loop_was_told = True, [cause], was_looping
         episode.kind, episode.launch, episode.step = alert.kind, launch, incident.step
         episode.noticed, episode.training_since = self._now, None
-        episode.furthest = _later_step(episode.furthest, incident.step)
+        episode.furthest = _max_step(episode.furthest, incident.step)
         episode.is_repeated |= incident.repeats > 1 or cause in episode.causes
         if cause not in episode.causes:
             episode.causes.append(cause)
@@ -168,7 +170,7 @@ class EndingWatch:
         """Returns the open episode if the ending continues it, and otherwise opens a new one."""
         episode, step = self._memory.episode, incident.step
         if episode and not episode.has_rested:
-            got_further = _later_step(episode.furthest, step) != episode.furthest
+            got_further = _max_step(episode.furthest, step) != episode.furthest
             is_frequent = episode.is_flapping and self._now - episode.noticed < STEADY_SECONDS
             if is_frequent or incident.repeats > 1 or not got_further:
                 return episode
@@ -225,5 +227,5 @@ def _cause(incident: Incident) -> str:
     return name[0] if name else incident.kind
 
 
-def _later_step(one: float | None, other: float | None) -> float | None:
+def _max_step(one: float | None, other: float | None) -> float | None:
     return max((step for step in (one, other) if step is not None), default=None)

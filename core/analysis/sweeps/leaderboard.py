@@ -149,14 +149,16 @@ def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[s
     if differing := sorted(name for name, values in data.items() if len(values) > 1):
         yield f"The runs differ in {listed(differing)}, so their scores may not be comparable."
     if is_chosen and (varied := grouping.varied_within(parts)):
-        yield f"Runs within a group also differ in {listed(varied)}, so ± is more than seed noise."
+        names = listed(varied)
+        yield f"Runs within a group also differ in {names}, so ± is more than seed noise."
     elif is_chosen and any(len(grouping.group_by_seeds(part.runs)) > 1 for part in parts):
         yield "Runs within a group may differ in more than their seeds."
 
 
 def _grouping_notes(parts: Sequence[RunGroup]) -> Iterator[str]:
     if repeating := [part.name for part in parts if part.repeats_a_seed]:
-        yield f"A seed counts twice in {listed(repeating)}, so the spread there looks too small."
+        names = listed(repeating)
+        yield f"A seed counts twice in {names}, so the spread there looks too small."
     alike = Counter(tuple(part.choices.items()) for part in parts if part.settings and part.choices)
     if alike and (duplicates := sum(count for count in alike.values() if count > 1)):
         yield (

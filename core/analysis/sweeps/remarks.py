@@ -148,7 +148,8 @@ def _lead_notes(board: Leaderboard) -> Iterator[str]:
     if pair[0].n > 1 or pair[1].n > 1:
         close = [g.name for g in others if g.score and _is_within_spread(pair[0], g.score)]
         if _is_within_spread(*pair):
-            yield f"The lead over {listed(close)} is within the seeds' spread, so it may be noise."
+            names = listed(close)
+            yield f"The lead over {names} is within the seeds' spread, so it may be noise."
     single = [group.name for group in (first, others[0]) if len(group.counted) == 1]
     if all(len(group.counted) == 1 for group in board.ranked):
         yield "Each group has one seed, so nothing tells how much of the lead is noise."
