@@ -1,34 +1,49 @@
-"""Merges records of different sorts that hold the same values."""
+"""Joins records of different types that hold the same values, such as a log and its CSV file."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
-from trainwatch.core.discovery.by_layout import bucketed
 from trainwatch.core.discovery.file_kinds import homes, is_console_output
-from trainwatch.core.discovery.group import Group, side_by_side
-from trainwatch.core.discovery.layout import family
+from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
+from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.agreement import agreement, contradict
 from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.start_up import is_clearly_starting
 
-#: Among many runs, a record is compared with only this many whose paths are most like its own.
-MOST_COMPARED = 64
+#: A record is compared with at most this many of each other type: those with the most similar
+#: paths. Comparing every pair in a large sweep would take too long.
+_MOST_COMPARED = 64
+#: Up to this many rows, every new row may decide a comparison.
+_FEW_ROWS = 32
+#: One process writes a line to the console and to its log file within this time.
+_SAME_LINE_SECONDS = 1
 
 
-_Order = tuple[int, float]
+class _Match(NamedTuple):
+    """Two groups that agree."""
+
+    one: Group
+    other: Group
+    why: str
+    #: Sorts first the likelier of two matches that compete for one group.
+    priority: tuple[int, float]
 
 
 def evidence_in(record: Record) -> tuple[object, ...]:
-    """Changes when grouping may come out otherwise: often in a young run, and seldom later."""
+    """Returns a value that changes whenever the record may have to be grouped differently.
+
+    In a young run it changes with every row, and later only when the number of rows has doubled.
+    """
     return (
         len(record.stored.names),
-        record.rows if record.rows < 32 else record.rows.bit_length() + 32,
+        min(record.rows, _FEW_ROWS),
+        record.rows.bit_length(),
         record.launches,
         record.outcome,
         record.clues.name,
@@ -40,71 +55,79 @@ def evidence_in(record: Record) -> tuple[object, ...]:
 
 
 class AgreementGrouper:
-    """Remembers its verdicts for as long as the evidence stays the same."""
+    """Keeps the result of each comparison for the next call, as a live run is grouped often."""
 
     def __init__(self) -> None:
-        self._verdicts: dict[object, str | None] = {}
-        self._earlier_verdicts: dict[object, str | None] = {}
+        self._results: dict[object, str | None] = {}
+        self._previous_results: dict[object, str | None] = {}
 
     def group(self, groups: Sequence[Group]) -> list[Group]:
-        """From the deepest folder upwards, so that of equal records the nearest is taken."""
-        self._earlier_verdicts, self._verdicts = self._verdicts, {}
-        if len({group.sorts for group in groups}) < 2:
+        """Works from the deepest folders upwards, so that of equal records the nearest is taken."""
+        self._previous_results, self._results = self._results, {}
+        if len({group.types for group in groups}) < 2:
             return list(groups)
-        pending: dict[str, list[Group]] = defaultdict(list)
-        for group in groups:
-            pending[posixpath.dirname(group.main.path)].append(group)
+        pending = bucket_by(groups, lambda group: posixpath.dirname(group.main.path))
         done: list[Group] = []
-        for depth in range(max(map(_depth, pending)), -1, -1):
+        for depth in reversed(range(max(map(_depth, pending)) + 1)):
             for folder in [folder for folder in pending if _depth(folder) == depth]:
-                merged = self._merge(pending.pop(folder))
-                (pending[posixpath.dirname(folder)] if depth else done).extend(merged)
+                joined = self._join_matches(pending.pop(folder))
+                if depth:
+                    pending.setdefault(posixpath.dirname(folder), []).extend(joined)
+                else:
+                    done += joined
         return done
 
-    def _merge(self, groups: list[Group]) -> list[Group]:
-        owners = {group: [group] for group in groups}
+    def _join_matches(self, groups: list[Group]) -> list[Group]:
+        """Takes the likeliest matches first, and skips those that would put two runs in one job."""
+        job_of = {group: [group] for group in groups}
         reasons: dict[Group, str] = {}
-        for _, one, other, why in sorted(self._agreeing(groups), key=lambda pair: pair[0]):
-            ours, theirs = owners[one], owners[other]
+        for match in sorted(self._matches(groups), key=lambda match: match.priority):
+            ours, theirs = job_of[match.one], job_of[match.other]
             if ours is not theirs and all(
-                a.may_join(b) and not a.is_like(b) for a in ours for b in theirs
+                a.may_join(b) and not a.is_same_type_as(b) for a in ours for b in theirs
             ):
                 ours += theirs
-                owners |= dict.fromkeys(theirs, ours)
-                reasons[ours[0]] = why
-        merged = {id(members): members for members in owners.values()}
-        return [side_by_side(members, reasons.get(members[0], "")) for members in merged.values()]
+                job_of |= dict.fromkeys(theirs, ours)
+                reasons[ours[0]] = match.why
+        jobs = {job[0]: job for job in job_of.values()}
+        return [
+            join_side_by_side(job, reasons[first]) if len(job) > 1 else first
+            for first, job in jobs.items()
+        ]
 
-    def _agreeing(self, groups: list[Group]) -> Iterator[tuple[_Order, Group, Group, str]]:
-        """Pairs, each with a key that puts the likelier of two rivals first."""
-        for ones, others in combinations(bucketed(groups, lambda g: g.sorts).values(), 2):
-            if not ones[0].sorts.isdisjoint(others[0].sorts):
-                continue
-            for one in ones:
-                nearest = sorted(others, key=lambda other: -_likeness(one, other))[:MOST_COMPARED]
-                enough = 0
-                for other in nearest:
-                    likeness = _likeness(one, other)
-                    if likeness < enough:
-                        break
-                    if one.may_join(other) and (why := self._why(one, other)):
-                        enough = likeness
-                        apart = abs((one.record.last_step or 0) - (other.record.last_step or 0))
-                        yield (-likeness, apart), one, other, why
+    def _matches(self, groups: list[Group]) -> Iterator[_Match]:
+        for ones, others in combinations(bucket_by(groups, lambda g: g.types).values(), 2):
+            if ones[0].types.isdisjoint(others[0].types):
+                for one in ones:
+                    yield from self._nearest_matches(one, others)
 
-    def _why(self, one: Group, other: Group) -> str | None:
+    def _nearest_matches(self, one: Group, others: list[Group]) -> Iterator[_Match]:
+        """Of the groups that agree with `one`, yields those with the most similar path."""
+        nearest = sorted(others, key=lambda other: -_path_similarity(one, other))
+        similarity_of_match = 0
+        for other in nearest[:_MOST_COMPARED]:
+            similarity = _path_similarity(one, other)
+            if similarity < similarity_of_match:
+                break
+            if one.may_join(other) and (why := self._compare(one, other)):
+                similarity_of_match = similarity
+                steps_apart = abs((one.record.last_step or 0) - (other.record.last_step or 0))
+                yield _Match(one, other, why, priority=(-similarity, steps_apart))
+
+    def _compare(self, one: Group, other: Group) -> str | None:
         key = tuple((group.tree, evidence_in(group.record)) for group in (one, other))
-        if key not in self._verdicts:
-            known = self._earlier_verdicts
-            self._verdicts[key] = known[key] if key in known else _why(one, other)
-        return self._verdicts[key]
+        if key not in self._results:
+            known = self._previous_results
+            self._results[key] = known[key] if key in known else _reason_to_join(one, other)
+        return self._results[key]
 
 
-def _why(ours: Group, theirs: Group) -> str | None:
+def _reason_to_join(ours: Group, theirs: Group) -> str | None:
+    """Returns why the two are records of one job, or None if nothing shows that they are."""
     one, other = ours.record, theirs.record
-    if ours.main.format.name == theirs.main.format.name and not _is_one_output(ours, theirs):
+    if ours.main.format.name == theirs.main.format.name and not _are_from_one_process(ours, theirs):
         return None
-    # A launcher's log of several trainings names several.
+    # A launcher's log that names the ids of several trainings belongs to none of them.
     if len(ids := one.clues.tracker_ids) == 1 and ids == other.clues.tracker_ids:
         return "the log names the tracker's run"
     agreed = agreement(one, other)
@@ -113,41 +136,51 @@ def _why(ours: Group, theirs: Group) -> str | None:
     return f"it holds the same values of {agreed.series}"
 
 
-def _is_one_output(one: Group, other: Group) -> bool:
-    """A script may log to the console and to a file, but a seeded repeat is equal too."""
-    if {sort[2] for sort in one.sorts} != {sort[2] for sort in other.sorts}:
+def _are_from_one_process(one: Group, other: Group) -> bool:
+    """Whether two records of one format can come from one process.
+
+    A script may log both to the console and to a file. But a repeat with the same seed gives
+    equal values too, so something besides the values must connect the two.
+    """
+    if one.splits != other.splits:
         return True
-    # A script's own record is often terser than what it prints.
+    # A script's own log file often has fewer fields than what it prints.
     fields = [set(g.record.stored.starting_with(("train/", "speed/"))) for g in (one, other)]
     if fields[0] != fields[1] and not set(homes(one.main.path)).isdisjoint(homes(other.main.path)):
         return True
     ours, theirs = one.record.first, other.record.first
     if ours and theirs and one.record.stamped and other.record.stamped:
-        return abs(ours.stamp - theirs.stamp) <= 1
+        return abs(ours.stamp - theirs.stamp) <= _SAME_LINE_SECONDS
     console, log = sorted((one.main.path, other.main.path), key=is_console_output, reverse=True)
+    return _is_named_as_console_of(console, log)
+
+
+def _is_named_as_console_of(console: str, log: str) -> bool:
+    """Whether the path of the console output connects it with the log file."""
     if posixpath.splitext(console)[0] == posixpath.splitext(log)[0]:
         return True
     if is_console_output(console) and _has_the_number_of(console, posixpath.dirname(log)):
         return True
-    # `slurm-12.out` in the project's folder, or in its `logs/`, names no run of its own.
-    return not family(posixpath.basename(console)).strip("/_0123456789") and any(
-        log.startswith(f"{home}/") for home in homes(console)
-    )
+    # A name such as `slurm-12.out` is not the name of a run, so it fits any log in the project.
+    is_anonymous = not without_launch_marks(posixpath.basename(console)).strip("_0123456789")
+    return is_anonymous and any(log.startswith(f"{home}/") for home in homes(console))
 
 
 def _has_the_number_of(console: str, folder: str) -> bool:
-    """A loop or an array numbers both, as in `output_seed3.out` beside `3/`."""
+    """A loop or a job array gives both the same number, as in `output_seed3.out` beside `3/`."""
     ours, theirs = (re.findall(r"\d+", posixpath.basename(path))[-1:] for path in (console, folder))
     is_elsewhere = not console.startswith(f"{folder}/")
     return is_elsewhere and bool(ours) and ours == theirs
 
 
-def _likeness(one: Group, other: Group) -> int:
-    return len(_words(one.main.path) & _words(other.main.path))
+def _path_similarity(one: Group, other: Group) -> int:
+    """Returns how many words the two paths share."""
+    return len(_path_words(one.main.path) & _path_words(other.main.path))
 
 
+# Each path is compared with that of every record of another type, which adds up in a large sweep.
 @lru_cache(maxsize=1 << 14)
-def _words(path: str) -> frozenset[str]:
+def _path_words(path: str) -> frozenset[str]:
     parts = path.split("/")
     return frozenset({*parts, parts[-1].rpartition(".")[0], *re.split(r"[/_.-]", path)})
 

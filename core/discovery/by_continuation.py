@@ -1,4 +1,8 @@
-"""Chains a file that resumes from a step to the one that had reached it."""
+"""Joins a file that resumes a training to the run that it resumes, as a later launch.
+
+A resume starts near a step that the run has reached. That alone is not enough, because all the runs
+of a sweep reach the same steps, so there must also be one of the kinds of `_Evidence`.
+"""
 
 from __future__ import annotations
 
@@ -6,42 +10,56 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import IntEnum
 
 import numpy as np
 
 from trainwatch.core import wording
 from trainwatch.core.discovery.file_kinds import natural_order, without_numbers
-from trainwatch.core.discovery.group import Group, one_after_another
-from trainwatch.core.discovery.layout import family
+from trainwatch.core.discovery.group import Group, join_as_launches
+from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.agreement import agreement
 from trainwatch.core.runs.record import Record
 
-#: Settings that tell the runs of a sweep apart, and that a resume keeps.
-_IDENTIFYING = re.compile(r"(?:.*\.)?(?:(?:random_)?seed|fold|lr|learning_rate)", re.IGNORECASE)
-#: A job that is killed may lose its last reports, or this share of its steps, from its buffers.
+#: The settings that differ between the runs of a sweep, and that a resume does not change.
+_IDENTIFYING_SETTING = re.compile(
+    r"(?:.*\.)?(?:(?:random_)?seed|fold|lr|learning_rate)", re.IGNORECASE
+)
+#: A killed job may lose the output that is still in its buffers. So its resume may start beyond its
+#: last step, by this many reports or by this share of its steps, whichever is more.
 _LOST_REPORTS = 3
 _LOST_SHARE = 0.1
-#: A resumed loss is within this share of where it was, give or take its noise.
+#: A training from scratch makes its first report after about one stride. A file whose first report
+#: comes after more strides than this may be a resume.
+_STRIDES_TO_FIRST_REPORT = 1.5
+#: A file with more points than this before its first training step did not start at that step.
+_STRAY_POINTS = 2
+#: The loss after a resume differs from the loss before by at most this share, plus its noise.
 _LOSS_JUMP = 0.3
-#: How sure each kind of evidence is.
-_SAME_TRACKER_RUN, _LOADS_ITS_CHECKPOINT, _REPEATS_ITS_VALUES, _NAMED_ALIKE = 4, 3, 2, 1
+#: The level of the loss is the median of this many points before the resume, and after it.
+_POINTS_BEFORE, _POINTS_AFTER = 5, 3
+
+
+class _Evidence(IntEnum):
+    """What shows that a file resumes a run, from the weakest to the strongest."""
+
+    NONE = 0
+    NAMED_ALIKE = 1
+    REPEATS_ITS_VALUES = 2
+    LOADS_ITS_CHECKPOINT = 3
+    SAME_TRACKER_RUN = 4
 
 
 def group_by_continuation(groups: Sequence[Group]) -> list[Group]:
+    """A file that could resume several runs stays apart, with a doubt that says so."""
     if not any(_may_be_a_resume(group) for group in groups):
         return list(groups)
     runs: list[Group] = []
-    for later in in_order_of_launch(groups):
-        evidence = {run: _evidence(run, later) for run in runs} if _may_be_a_resume(later) else {}
-        strongest = max(evidence.values(), default=0)
-        candidates = [run for run, strength in evidence.items() if strength == strongest > 0]
-        if len(candidates) > 1:
-            home = posixpath.dirname(later.main.path)
-            beside = [run for run in candidates if posixpath.dirname(run.main.path) == home]
-            candidates = beside or candidates
+    for later in in_launch_order(groups):
+        candidates = _likeliest_resumed(runs, later) if _may_be_a_resume(later) else {}
         if len(candidates) == 1:
-            why = _reason(strongest, candidates[0], later)
-            runs[runs.index(candidates[0])] = one_after_another([candidates[0], later], why)
+            ((run, evidence),) = candidates.items()
+            runs[runs.index(run)] = join_as_launches([run, later], _reason(evidence, run, later))
         elif candidates:
             doubt = (
                 f"{later.main.address} resumes one of {len(candidates)} runs, and nothing tells "
@@ -53,21 +71,38 @@ def group_by_continuation(groups: Sequence[Group]) -> list[Group]:
     return runs
 
 
-def in_order_of_launch(groups: Sequence[Group]) -> list[Group]:
-    """By the files' own timestamps where all have some; else by their numbers, or their steps."""
+def _likeliest_resumed(runs: Sequence[Group], later: Group) -> dict[Group, _Evidence]:
+    """Returns the runs with the strongest evidence. Those in the same folder win a tie."""
+    found = {run: evidence for run in runs if (evidence := _evidence(run, later))}
+    strongest = max(found.values(), default=_Evidence.NONE)
+    tied = [run for run in found if found[run] == strongest]
+    return dict.fromkeys([run for run in tied if _share_a_folder(run, later)] or tied, strongest)
+
+
+def _share_a_folder(one: Group, other: Group) -> bool:
+    return posixpath.dirname(one.main.path) == posixpath.dirname(other.main.path)
+
+
+def in_launch_order(groups: Sequence[Group]) -> list[Group]:
+    """Orders the groups of each record type as they were probably launched.
+
+    Their own timestamps decide if all have some. Otherwise the numbers in their names decide if the
+    names differ in nothing else, as in `slurm-9.out` and `slurm-10.out`. Otherwise their first
+    steps decide.
+    """
     ordered = sorted(groups, key=lambda group: natural_order(group.first.path))
-    for sorts in {group.sorts for group in ordered if group.has_metrics}:
-        places = [index for index, group in enumerate(ordered) if group.sorts == sorts]
+    for types in {group.types for group in ordered if group.has_metrics}:
+        places = [index for index, group in enumerate(ordered) if group.types == types]
         alike = [ordered[index] for index in places]
-        if all(_started(group) is not None for group in alike):
-            alike.sort(key=lambda group: _started(group) or 0)
+        if all(_start_time(group) is not None for group in alike):
+            alike.sort(key=lambda group: _start_time(group) or 0)
         elif len({without_numbers(group.first.path) for group in alike}) > 1:
-            alike.sort(key=first_step)  # by name, `resume.log` would come before `train.log`
+            alike.sort(key=first_step)
         for index, group in zip(places, alike, strict=True):
             ordered[index] = group
-    # One that died as it resumed has no step to tell, but must come after what it resumes.
-    trained = [index for index, group in enumerate(ordered) if group.has_metrics]
-    early = [g for g in ordered[: trained[0] if trained else 0] if g.record.clues.loaded]
+    # A launch that loaded a checkpoint and then died has no step, but it cannot be the first.
+    first_trained = next((index for index, group in enumerate(ordered) if group.has_metrics), 0)
+    early = [group for group in ordered[:first_trained] if group.record.clues.loaded]
     return [group for group in ordered if group not in early] + early
 
 
@@ -76,79 +111,96 @@ def first_step(group: Group) -> float:
     return first.step if first else 0
 
 
-def _started(group: Group) -> float | None:
+def _start_time(group: Group) -> float | None:
     first = group.record.takes_up
     return first.stamp if first and np.isfinite(first.stamp) else None
 
 
 def _may_be_a_resume(group: Group) -> bool:
-    record = group.record
+    record, start = group.record, group.record.takes_up
     if group.consulted or record.axis == "record":
         return False
-    if record.takes_up is None:
+    if start is None:
         return record.clues.loaded is not None and not group.has_metrics
-    return bool(record.takes_up.resumed_from) or record.takes_up.step > max(1, 1.5 * record.stride)
+    return bool(start.resumed_from) or start.step > max(1, _STRIDES_TO_FIRST_REPORT * record.stride)
 
 
 def _are_slurm_jobs(*groups: Group) -> bool:
-    """Slurm's names, unlike the user's own, do not say that two jobs are different runs."""
+    """Such groups may be joined despite different names, as Slurm gave those and not the user."""
     return all(group.main.target.slurm_id for group in groups)
 
 
 def _is_submitted_again(run: Group, later: Group) -> bool:
-    """Two Slurm jobs of one name, which are not different tasks of an array."""
+    """Whether they are Slurm jobs of one name, and not different tasks of an array."""
     targets = (run.main.target, later.main.target)
     names = {(target.name, (target.slurm_id or "").partition("_")[2]) for target in targets}
     return len(names) == 1 and _are_slurm_jobs(run, later)
 
 
-def _evidence(run: Group, later: Group) -> int:
-    if (
-        run.consulted
-        or run.record.step is None
-        or not (run.may_join(later) or _are_slurm_jobs(run, later))
-    ):
-        return 0
+def _evidence(run: Group, later: Group) -> _Evidence:
+    """Returns the strongest evidence that `later` resumes `run`."""
     earlier, record = run.record, later.record
+    names_allow_it = run.may_join(later) or _are_slurm_jobs(run, later)
+    if run.consulted or earlier.step is None or not names_allow_it:
+        return _Evidence.NONE
     loads = _loads_a_checkpoint_of(record, earlier)
-    is_alike = family(run.main.path) == family(later.main.path) or _is_submitted_again(run, later)
     if not later.has_metrics:
-        return _LOADS_ITS_CHECKPOINT if loads and is_alike and earlier.outcome != "finished" else 0
+        # An evaluation also loads a checkpoint and makes no step, but it has another name.
+        is_relaunch = loads and _are_named_alike(run, later) and earlier.outcome != "finished"
+        return _Evidence.LOADS_ITS_CHECKPOINT if is_relaunch else _Evidence.NONE
+    if run.types.isdisjoint(later.types):
+        return _Evidence.NONE
     is_same_tracker_run = not earlier.clues.tracker_ids.isdisjoint(record.clues.tracker_ids)
-    is_near = is_alike or posixpath.dirname(run.main.path) == posixpath.dirname(later.main.path)
-    if run.sorts.isdisjoint(later.sorts) or not (is_near or loads or is_same_tracker_run):
-        return 0
-    if not _takes_up_from(earlier, record, is_sure=loads or is_same_tracker_run):
-        return 0
-    if is_same_tracker_run:
-        return _SAME_TRACKER_RUN
-    if loads:
-        return _LOADS_ITS_CHECKPOINT
-    if _differ_in_settings(earlier, record) or _loads_another(record, earlier):
-        return 0
+    if not (loads or is_same_tracker_run):
+        return _indirect_evidence(run, later)
+    if not _starts_where_it_stopped(earlier, record, is_stated=True):
+        return _Evidence.NONE
+    return _Evidence.SAME_TRACKER_RUN if is_same_tracker_run else _Evidence.LOADS_ITS_CHECKPOINT
+
+
+def _indirect_evidence(run: Group, later: Group) -> _Evidence:
+    """Judges by names and values, for a file that does not say which run it resumes."""
+    earlier, record = run.record, later.record
+    named_alike = _are_named_alike(run, later)
+    if not (named_alike or _share_a_folder(run, later)):
+        return _Evidence.NONE
+    if not _starts_where_it_stopped(earlier, record, is_stated=False):
+        return _Evidence.NONE
+    if _differ_in_settings(earlier, record) or _loads_from_another_folder(record, earlier):
+        return _Evidence.NONE
     if (agreed := agreement(earlier, record)) and agreed.steps.step(0) == 0:
-        return _REPEATS_ITS_VALUES
-    # To give up more than half of a run takes better evidence than a name.
-    keeps_most = record.takes_up is not None and 2 * record.takes_up.step > (earlier.step or 0)
-    return (
-        _NAMED_ALIKE
-        if is_alike and keeps_most and run.may_join(later) and _loss_goes_on(earlier, record)
-        else 0
-    )
+        return _Evidence.REPEATS_ITS_VALUES
+    # A name is too little evidence for calling half of a run's steps lost.
+    keeps_most = 2 * first_step(later) > (earlier.step or 0)
+    if named_alike and keeps_most and run.may_join(later) and _loss_continues(earlier, record):
+        return _Evidence.NAMED_ALIKE
+    return _Evidence.NONE
 
 
-def _takes_up_from(earlier: Record, later: Record, *, is_sure: bool) -> bool:
+def _are_named_alike(run: Group, later: Group) -> bool:
+    ours, theirs = (without_launch_marks(group.main.path) for group in (run, later))
+    return ours == theirs or _is_submitted_again(run, later)
+
+
+def _starts_where_it_stopped(earlier: Record, later: Record, *, is_stated: bool) -> bool:
+    """Whether the steps and times of `later` fit a resume of `earlier`.
+
+    `is_stated` says that `later` names the checkpoint or the tracker's run of `earlier`. It may
+    then start anywhere after the first step of `earlier`, even far beyond its last.
+    """
     if not (earlier.first and later.takes_up and earlier.step is not None):
         return False
-    # Of a file with one report, that report's step is the best guess at how far apart they are.
+    # If each file has only one report, the step of the first is the best guess at the stride.
     start, stride = later.takes_up.step, max(earlier.stride, later.stride) or earlier.first.step
-    if earlier.axis != later.axis or start < earlier.first.step + (1e-9 if is_sure else 2 * stride):
+    if earlier.axis != later.axis or (is_stated and start <= earlier.first.step):
         return False
-    if any(len(series.before(start - stride)) > 2 for series in later.stored.values()):
-        return False  # it has only begun to report its loss late
+    if not is_stated and start < earlier.first.step + 2 * stride:
+        return False
+    if any(len(series.before(start - stride)) > _STRAY_POINTS for series in later.stored.values()):
+        return False  # It ran from the beginning, and only began to report its loss late.
     if start - earlier.step > max(_LOST_REPORTS * stride, _LOST_SHARE * earlier.step):
-        return is_sure
-    # A branch from the middle of a training that went on, or that has finished, is another run.
+        return is_stated
+    # A branch from the middle of a training that has finished, or that went on, is another run.
     if earlier.outcome == "finished" and start < earlier.step - stride:
         return False
     if earlier.stamped and later.stamped and earlier.clock:
@@ -156,47 +208,49 @@ def _takes_up_from(earlier: Record, later: Record, *, is_sure: bool) -> bool:
     return True
 
 
-def _checkpoint_name(path: str) -> tuple[str, ...]:
+def _folder_and_name(path: str) -> tuple[str, ...]:
+    """Returns the last two parts of a path, as one log may give it in full and another not."""
     return tuple(posixpath.normpath(path.replace("\\", "/")).split("/")[-2:])
 
 
 def _loads_a_checkpoint_of(later: Record, earlier: Record) -> bool:
     loaded = later.clues.loaded
-    saved = (_checkpoint_name(record.save.path) for record in earlier.saves if record.save.path)
-    return loaded is not None and _checkpoint_name(loaded) in saved
+    saved = (_folder_and_name(record.save.path) for record in earlier.saves if record.save.path)
+    return loaded is not None and _folder_and_name(loaded) in saved
 
 
-def _loads_another(later: Record, earlier: Record) -> bool:
-    """It loads from a folder that the earlier one, which tells of its saves, has never saved to."""
+def _loads_from_another_folder(later: Record, earlier: Record) -> bool:
+    """Whether `earlier` names the folders that it saves to, and `later` loads from another."""
     loaded = later.clues.loaded
-    folders = {_checkpoint_name(r.save.path)[:-1] for r in earlier.saves if r.save.path} - {()}
-    return bool(loaded and folders and _checkpoint_name(loaded)[:-1] not in {(), *folders})
+    folders = {_folder_and_name(r.save.path)[:-1] for r in earlier.saves if r.save.path} - {()}
+    return bool(loaded and folders and _folder_and_name(loaded)[:-1] not in {(), *folders})
 
 
 def _differ_in_settings(earlier: Record, later: Record) -> bool:
     return any(
-        _IDENTIFYING.fullmatch(name) and later.settings.get(name, value) != value
+        _IDENTIFYING_SETTING.fullmatch(name) and later.settings.get(name, value) != value
         for name, value in earlier.settings.items()
     )
 
 
-def _loss_goes_on(earlier: Record, later: Record) -> bool:
-    """A training that starts afresh, with its steps counted on, has a far higher loss."""
+def _loss_continues(earlier: Record, later: Record) -> bool:
+    """Whether the loss stays at its level. A new training that counts on has a far higher one."""
     after = later.series.headline()
     before = earlier.series.get(after.name) if after else None
     if not (after and before):
         return False
     end = before.nearest(float(after.steps[0])) + 1
-    ours, theirs = (v[np.isfinite(v)] for v in (before.values[:end][-5:], after.values[:3]))
+    around = (before.values[:end][-_POINTS_BEFORE:], after.values[:_POINTS_AFTER])
+    ours, theirs = (values[np.isfinite(values)] for values in around)
     if not (len(ours) and len(theirs)):
         return True
     level = float(np.median(ours))
     return bool(abs(np.median(theirs) - level) <= _LOSS_JUMP * abs(level) + 2 * np.ptp(ours))
 
 
-def _reason(evidence: int, run: Group, later: Group) -> str:
+def _reason(evidence: _Evidence, run: Group, later: Group) -> str:
     name, first = posixpath.basename(run.main.path), later.record.takes_up
-    if evidence == _LOADS_ITS_CHECKPOINT or first is None:
+    if evidence == _Evidence.LOADS_ITS_CHECKPOINT or first is None:
         return f"it resumes from {later.record.clues.loaded}, which an earlier launch saved"
     where = f"{later.record.axis} {wording.step(first.step)}"
     return f"it takes up at {where}, which {name} had reached"

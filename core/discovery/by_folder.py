@@ -1,4 +1,8 @@
-"""Gives a job what else lies in its folder, where it is the only job there."""
+"""Joins files to a job because they lie in its folder, and no other job does.
+
+This is the weakest evidence, so it comes last. `group_by_folder` handles metrics files, and
+`attach_files_without_metrics` handles settings files and console output.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-import numpy as np
-
 from trainwatch.core.discovery import file_kinds
 from trainwatch.core.discovery.file_kinds import in_wandb_run, without_numbers
-from trainwatch.core.discovery.group import Group, side_by_side
+from trainwatch.core.discovery.group import Group, join_side_by_side
 from trainwatch.core.discovery.layout import layout_of
 from trainwatch.core.discovery.naming import is_generic
 from trainwatch.core.runs.agreement import contradict
@@ -19,16 +21,24 @@ from trainwatch.core.runs.alignment import align
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
 
-#: A log's timestamps are in an unknown zone, and a tracker's in UTC.
-_ZONE_SECONDS = 15 * 3600
-#: Two trackers of one job are opened within this time of each other's reports.
+#: A log's timestamps are in an unknown time zone and a tracker's are in UTC, so the times of one
+#: job can be this far apart.
+_TIME_ZONE_SECONDS = 15 * 3600
+#: Two trackers of one job may report this far apart, in addition to the length of the run.
 _TRACKER_SECONDS = 120
-#: The year that a timestamp without one is read in ends here.
-_NO_YEAR = 978_307_200
+#: 1 January 2001. A timestamp without a year is read as a time before this, so it cannot be
+#: compared with a real date.
+_END_OF_YEARLESS_TIMES = 978_307_200
+#: A loss with fewer points than this is too short to show that two files differ.
+_ENOUGH_POINTS = 3
 
 
-def merge_trainers_files(groups: Sequence[Group]) -> list[Group]:
-    """A trainer's own tree: its log and its metrics files, though they share no value yet."""
+def group_by_folder(groups: Sequence[Group]) -> list[Group]:
+    """Joins a log and its trainer's metrics files, even though they have no value in common.
+
+    The groups in a folder are joined only if every pair of them can be one job. Deeper folders are
+    tried first.
+    """
     owners = {group: group for group in groups}
 
     def owner(group: Group) -> Group:
@@ -38,25 +48,27 @@ def merge_trainers_files(groups: Sequence[Group]) -> list[Group]:
 
     at_home: dict[str, list[Group]] = defaultdict(list)
     for group in groups:
-        for home in _homes(group):
+        for home in _job_folders(group):
             at_home[home].append(group)
     for home in sorted(at_home, key=len, reverse=True):
         here = list(dict.fromkeys(map(owner, at_home[home])))
-        if len(here) > 1 and all(_fit(one, other) for one, other in combinations(here, 2)):
-            merged = side_by_side(here, "it lies in the job's folder, where no other job does")
+        if len(here) > 1 and all(
+            _can_be_one_job(one, other) for one, other in combinations(here, 2)
+        ):
+            merged = join_side_by_side(here, "it lies in the job's folder, where no other job does")
             owners |= dict.fromkeys([*here, merged], merged)
     return list(dict.fromkeys(map(owner, groups)))
 
 
-def _homes(group: Group) -> set[str]:
+def _job_folders(group: Group) -> set[str]:
     paths = (group.name_path, *(file.path for file in group.files))
     return {home for path in paths for home in file_kinds.homes(path)}
 
 
-def _fit(one: Group, other: Group) -> bool:
-    if one.is_like(other) or not one.may_join(other):
+def _can_be_one_job(one: Group, other: Group) -> bool:
+    if one.is_same_type_as(other) or not one.may_join(other):
         return False
-    if any(file.target.in_a_crowd for file in (one.main, other.main)):
+    if any(file.target.among_other_jobs for file in (one.main, other.main)):
         return False
     if one.main.role == other.main.role == "metrics" and _have_unrelated_losses(
         one.record, other.record
@@ -65,48 +77,55 @@ def _fit(one: Group, other: Group) -> bool:
     same_stem = len({posixpath.splitext(group.main.path)[0] for group in (one, other)}) == 1
     standard = any(_is_standard_record(group) for group in (one, other))
     return (same_stem or standard) and not (
-        contradict(one.record, other.record) or _at_other_times(one, other)
+        contradict(one.record, other.record) or _ran_at_different_times(one, other)
     )
 
 
 def _have_unrelated_losses(one: Record, other: Record) -> bool:
-    """Two metrics files of one job would agree in the loss, or at least reach the same step."""
-    if not all(len(record.series.get(names.LOSS, ())) > 2 for record in (one, other)):
+    """Whether both have a loss, and neither their values nor their steps can be matched."""
+    if not all(len(record.series.get(names.LOSS, ())) >= _ENOUGH_POINTS for record in (one, other)):
         return False
     return align(one, other, same_counter=False) is None
 
 
 def _is_standard_record(group: Group) -> bool:
-    """It consists of files that every run of its trainer has, under those names."""
+    """Whether its files have names that every run of a trainer uses, such as `metrics.csv`."""
     return all(
         (file.role != "log" and file_kinds.is_standard_record(file.path)) or in_wandb_run(file.path)
         for file in group.files
     )
 
 
-def _at_other_times(one: Group, other: Group) -> bool:
-    spans = [_span(group.record) for group in (one, other)]
-    if spans[0] is None or spans[1] is None:
+def _ran_at_different_times(one: Group, other: Group) -> bool:
+    ours, theirs = _time_span(one.record), _time_span(other.record)
+    if ours is None or theirs is None:
         return False
-    exact = one.main.format.binary and other.main.format.binary
-    apart = max(spans[0][0], spans[1][0]) - min(spans[0][1], spans[1][1])
-    longest = max(stop - start for start, stop in filter(None, spans))
-    return apart > (_TRACKER_SECONDS + longest if exact else _ZONE_SECONDS)
+    apart = max(ours[0], theirs[0]) - min(ours[1], theirs[1])
+    both_in_utc = one.main.format.binary and other.main.format.binary
+    if not both_in_utc:
+        return apart > _TIME_ZONE_SECONDS
+    return apart > _TRACKER_SECONDS + max(stop - start for start, stop in (ours, theirs))
 
 
-def _span(record: Record) -> tuple[float, float] | None:
-    stamps = record.timeline.stamps if record.stamped else np.empty(0)
-    return (stamps[0], stamps[-1]) if len(stamps) and stamps[0] > _NO_YEAR else None
+def _time_span(record: Record) -> tuple[float, float] | None:
+    """Returns its first and last timestamp, if it has timestamps with a year."""
+    if not record.stamped:
+        return None
+    stamps = record.timeline.stamps
+    return (stamps[0], stamps[-1]) if len(stamps) and stamps[0] > _END_OF_YEARLESS_TIMES else None
 
 
-def attach_companions(jobs: Sequence[Group], loose: Sequence[Group]) -> list[Group]:
-    """Files without metrics hold a job's settings, or its error. Those of no job come last."""
-    under: dict[str, list[Group]] = defaultdict(list)
+def attach_files_without_metrics(jobs: Sequence[Group], loose: Sequence[Group]) -> list[Group]:
+    """Adds each loose file to its job, as it may hold that job's settings or its error.
+
+    Returns the jobs, followed by the loose files that belong to none.
+    """
+    jobs_under: dict[str, list[Group]] = defaultdict(list)
     for job in jobs:
         for folder in {folder for file in job.files for folder in _folders_above(file.path)}:
-            under[folder].append(job)
+            jobs_under[folder].append(job)
     by_tracker_id = {id: job for job in jobs for id in job.record.clues.tracker_ids}
-    namesakes = Counter(
+    name_counts = Counter(
         without_numbers(g.main.path) for g in (*jobs, *loose) if g.main.role == "log"
     )
     attached: dict[Group, list[tuple[Group, str]]] = defaultdict(list)
@@ -114,20 +133,22 @@ def attach_companions(jobs: Sequence[Group], loose: Sequence[Group]) -> list[Gro
     for group in loose:
         ids = group.record.clues.tracker_ids
         named = by_tracker_id.get(min(ids)) if len(ids) == 1 else None
-        nearby = next((under[folder] for folder in _owned_folders(group) if under[folder]), [])
+        nearby = next(
+            (jobs_under[folder] for folder in _folders_to_look_in(group) if jobs_under[folder]), []
+        )
         nearby = [job for job in nearby if not job.consulted] or nearby
         if named and named.may_join(group) and group.main.role == "log":
             attached[named].append((group, "it names the tracker's run"))
-        elif len(nearby) == 1 and (why := _why_its(nearby[0], group, namesakes)):
+        elif len(nearby) == 1 and (why := _reason_to_attach(nearby[0], group, name_counts)):
             attached[nearby[0]].append((group, why))
         else:
             unattached.append(group)
-    return [*(_with(job, attached[job]) for job in jobs), *unattached]
+    return [*(_with_attached(job, attached[job]) for job in jobs), *unattached]
 
 
-def _with(job: Group, companions: list[tuple[Group, str]]) -> Group:
-    for why in dict.fromkeys(why for _, why in companions):
-        job = side_by_side([job, *(group for group, own in companions if own == why)], why)
+def _with_attached(job: Group, attached: list[tuple[Group, str]]) -> Group:
+    for why in dict.fromkeys(why for _, why in attached):
+        job = join_side_by_side([job, *(group for group, own in attached if own == why)], why)
     return job
 
 
@@ -136,27 +157,32 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def _owned_folders(group: Group) -> list[str]:
-    """The file's folder, and the one above if that is only a place for logs or for Hydra."""
+def _folders_to_look_in(group: Group) -> list[str]:
+    """Returns the file's folder, and also the one above if the file is in `logs/` or `.hydra/`."""
     folder = posixpath.dirname(group.name_path)
     above, name = posixpath.split(folder)
     return [folder, above] if name == ".hydra" or file_kinds.is_log_folder(name) else [folder]
 
 
-def _why_its(job: Group, group: Group, namesakes: Counter[str]) -> str | None:
+def _reason_to_attach(job: Group, group: Group, name_counts: Counter[str]) -> str | None:
+    """Returns why a loose file belongs to the only job near it, or None if it does not.
+
+    `name_counts` counts the logs by their paths without numbers. A log such as `slurm-7.out` beside
+    `slurm-6.out` is one of a series, and so is a job of its own.
+    """
     file = group.main
-    # Slurm has already said whose each of its files is.
-    if not job.may_join(group) or file.target.in_a_crowd or file.target.slurm_id:
+    # A file that Slurm named has already been grouped with its own job.
+    if not job.may_join(group) or file.target.among_other_jobs or file.target.slurm_id:
         return None
     if file.role == "settings":
-        # A project's default settings lie further from a run than the copy that the run has made.
-        beside = not _homes(job).isdisjoint(_owned_folders(group))
+        # Settings further up than the job's own folder are only the project's defaults.
+        beside = not _job_folders(job).isdisjoint(_folders_to_look_in(group))
         return "it holds the settings of the only job in its folder" if beside else None
-    if file.role != "log" or namesakes[without_numbers(file.path)] > 1:
+    if file.role != "log" or name_counts[without_numbers(file.path)] > 1:
         return None
     failed = group.record.outcome in ("failed", "stopped")
     if failed and job.record.outcome == "finished" and not layout_of(file.path).is_error_stream:
-        return None  # a later job that died as it started
+        return None  # This is a later job, which died as it started.
     has_a_log = any(f.role == "log" and not in_wandb_run(f.path) for f in job.files)
     has_hydra = f"{posixpath.dirname(file.path)}/.hydra/config.yaml" in job.all_files
     name = posixpath.basename(file.path)

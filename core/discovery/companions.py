@@ -55,7 +55,7 @@ def find_companions(walk: Callable[[str, Bounds], Walk], named: Location) -> Com
             settings.append(found)
         elif layout.job == own.job and layout._replace(is_debug_copy=False) != own:
             siblings += [found] * (layout.attempt == own.attempt)
-        elif file_kinds.is_text_log(other_name) and not layout.is_certain:
+        elif file_kinds.is_text_log(other_name) and not layout.is_known_layout:
             logs.append(found)
         elif file_kinds.is_standard_record(other_name):
             records.append(found)

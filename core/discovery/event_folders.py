@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trainwatch.core.discovery import file_kinds
-from trainwatch.core.discovery.by_layout import as_validation, bucketed
+from trainwatch.core.discovery.by_layout import names_in_split
 from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
-from trainwatch.core.discovery.group import Group, side_by_side
+from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
 from trainwatch.parsers.metrics import SPLITS
@@ -30,9 +30,9 @@ def group_event_files(groups: Sequence[Group]) -> list[Group]:
     if sum(not group.consulted for group in groups) == 1 and any(map(_is_named, groups)):
         return list(groups)  # a file that is named alone gives its series under their own names
     placed = [_in_its_writers_folder(group) for group in groups]
-    folders = bucketed(placed, lambda g: (posixpath.dirname(g.name_path), g.main.target.name))
+    folders = bucket_by(placed, lambda g: (posixpath.dirname(g.name_path), g.main.target.name))
     return [
-        side_by_side(launch, "the same job has written this event file", same_counter=True)
+        join_side_by_side(launch, "the same job has written this event file", same_counter=True)
         for files in folders.values()
         for launch in _launches(files)
     ]
@@ -57,16 +57,13 @@ def _in_its_writers_folder(group: Group) -> Group:
             # The tag may be only a chart's title, as in `add_scalars("curves", {"val_loss": x})`.
             words = set(re.split(r"[_ ]+", key.lower()))
             is_whole = words & SPLITS.keys() and words - SPLITS.keys()
-            member = group.as_member(
-                renamed={series: series_for(key if is_whole else f"{tag}/{key}")}
-            )
+            new_name = series_for(key if is_whole else f"{tag}/{key}")
+            member = group.with_series_renamed({series: new_name})
             return replace(member, name_path=f"{home}/{name}")
     if split := SPLITS.get(own.lower()):
-        member = group.as_member(renamed=as_validation(group.record, split))
-        sorts = frozenset(
-            (*sort[:2], "train" if split == "train" else "val") for sort in group.sorts
-        )
-        return replace(member, name_path=f"{above}/{name}", sorts=sorts)
+        member = group.with_series_renamed(names_in_split(group.record, split))
+        member = member.with_split("train" if split == "train" else "val")
+        return replace(member, name_path=f"{above}/{name}")
     if _HPARAMS_FOLDER.fullmatch(own):
         return replace(group, name_path=f"{above}/{name}")
     return group

@@ -1,6 +1,14 @@
-"""Groups files into jobs, on the evidence of their layout, their values and their steps.
+"""Groups files into jobs, by running the stages of grouping in order.
 
-Each stage takes groups and gives fewer. When in doubt, it leaves them apart.
+Each stage takes groups and returns the same files in fewer groups. The strongest evidence comes
+first:
+
+1. `event_folders` and `by_layout` go by paths, such as `a.out` and `a.err`.
+2. `by_continuation` joins a resume to the run that it resumes.
+3. `by_agreement` joins records of different types that hold the same values.
+4. `by_folder` joins what else lies in the folder of a single job.
+
+Groups that are not a training run, such as a lone settings file, are then dropped.
 """
 
 from __future__ import annotations
@@ -14,20 +22,21 @@ from trainwatch.core.discovery.by_agreement import AgreementGrouper
 from trainwatch.core.discovery.by_continuation import (
     first_step,
     group_by_continuation,
-    in_order_of_launch,
+    in_launch_order,
 )
-from trainwatch.core.discovery.by_folder import attach_companions, merge_trainers_files
+from trainwatch.core.discovery.by_folder import attach_files_without_metrics, group_by_folder
 from trainwatch.core.discovery.by_layout import group_by_layout
 from trainwatch.core.discovery.event_folders import group_event_files, is_event_file
 from trainwatch.core.discovery.file_kinds import could_be_data, is_console_output
-from trainwatch.core.discovery.group import Group, one_after_another
+from trainwatch.core.discovery.group import Group, join_as_launches
 from trainwatch.core.discovery.job import FileRecord, Job
 from trainwatch.core.discovery.job_names import named
-from trainwatch.core.discovery.layout import family
+from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.start_up import is_clearly_starting
 from trainwatch.parsers import metrics
 
-JOINED = "joined"
+#: The key of the one job that `--join` makes. It stays the same when files are added.
+_JOINED_KEY = "joined"
 
 
 class Grouping(NamedTuple):
@@ -43,16 +52,16 @@ class Grouper:
         self._by_agreement = AgreementGrouper()
 
     def group(self, files: Sequence[FileRecord]) -> Grouping:
-        """Jobs come in the order of their first files."""
+        """Returns the jobs in the order of their first files."""
         by_key = {file.key: file for file in files}
         groups = [Group.of(file, by_key) for file in files]
         if not self._separate and len(groups) > 1:
-            groups = self._grouped(groups)
+            groups = self._run_stages(groups)
         order = {key: index for index, key in enumerate(by_key)}
         runs = sorted(filter(_is_a_run, groups), key=lambda group: order[group.first.key])
         if self._join and runs:
-            joined = one_after_another(_launches(runs), "--join makes it a later launch")
-            jobs = [replace(joined.job(), key=JOINED)]
+            joined = join_as_launches(_in_order_for_join(runs), "--join makes it a later launch")
+            jobs = [replace(joined.job(), key=_JOINED_KEY)]
         else:
             jobs = [run.job() for run in runs]
         jobs = named(jobs, by_key)
@@ -60,9 +69,9 @@ class Grouper:
         unused = [f.key for f in files if f.key not in used and f.target.origin == "found"]
         return Grouping(jobs, unused)
 
-    def _grouped(self, groups: list[Group]) -> list[Group]:
-        files = [group for group in groups if _has_a_layout(group.main)]
-        apart = [group for group in groups if not _has_a_layout(group.main)]
+    def _run_stages(self, groups: list[Group]) -> list[Group]:
+        files = [group for group in groups if _has_its_own_path(group.main)]
+        apart = [group for group in groups if not _has_its_own_path(group.main)]
         groups = [
             *group_event_files([group for group in files if is_event_file(group)]),
             *group_by_layout([group for group in files if not is_event_file(group)]),
@@ -73,29 +82,35 @@ class Grouper:
         jobs = self._by_agreement.group([group for group in groups if group.has_metrics])
         loose = [group for group in groups if not group.has_metrics]
         if self._join:
-            # A launch that died before its first step is one of those that the user has joined.
+            # A log that died before its first step is a launch too, and not another's error stream.
             launches = [group for group in loose if _is_a_run(group)]
-            return attach_companions(jobs, [g for g in loose if g not in launches]) + launches
-        return attach_companions(merge_trainers_files(jobs), loose)
+            return (
+                attach_files_without_metrics(jobs, [g for g in loose if g not in launches])
+                + launches
+            )
+        return attach_files_without_metrics(group_by_folder(jobs), loose)
 
 
-def _has_a_layout(file: FileRecord) -> bool:
-    """The runs within a database have no paths of their own, nor has a missing source."""
+def _has_its_own_path(file: FileRecord) -> bool:
+    """False for one of several runs in a file or a database, and for a source that is missing."""
     return not file.label and file.target.location is not None
 
 
-def _launches(runs: list[Group]) -> list[Group]:
-    """The order that the user gave stands, unless the files themselves show another."""
+def _in_order_for_join(runs: list[Group]) -> list[Group]:
+    """Keeps the order that the user gave, unless timestamps, names or steps show another."""
     stamped = all(run.record.stamped for run in runs)
-    numbered = len({family(run.first.path) for run in runs}) == 1
+    numbered = len({without_launch_marks(run.first.path) for run in runs}) == 1
     if stamped or numbered:
-        return in_order_of_launch(runs)
+        return in_launch_order(runs)
     starts = {first_step(run) for run in runs if run.record.first}
     return sorted(runs, key=first_step) if len(starts) == len(runs) else runs
 
 
 def _is_a_run(group: Group) -> bool:
-    """A job that died or hangs while starting has no metrics, and is the one most worth showing."""
+    """Whether the group is a training job.
+
+    A job that died or hangs while starting has no metrics, but it is the one most worth showing.
+    """
     if group.consulted:
         return False
     if any(file.target.origin == "named" for file in group.files):
@@ -113,7 +128,7 @@ def _is_a_run(group: Group) -> bool:
 
 
 def _is_a_table_of_results(file: FileRecord) -> bool:
-    """Scores by class or by sample have no step, loss or validation, nor a log's name."""
+    """Whether it is like `per_class.csv`, with no step, loss, validation or name of a log."""
     record = file.record
     if file.role != "metrics" or record.axis != "record":
         return False

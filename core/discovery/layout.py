@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     is_error_stream: bool = False
     is_debug_copy: bool = False
     #: Its launcher or tracker has laid it out, so it needs no more evidence.
-    is_certain: bool = False
+    is_known_layout: bool = False
 
 
 @lru_cache(maxsize=1 << 14)
@@ -59,11 +59,15 @@ def layout_of(path: str) -> Layout:
     if match := _TORCHRUN.fullmatch(path):
         node = _TORCHRUN_NODE.fullmatch(match[1])
         job, worker = (node[1], node[2]) if node else (match[1], None)
-        return Layout(job, int(match[3]), worker, int(match[2]), match[4] == "err", is_certain=True)
+        return Layout(
+            job, int(match[3]), worker, int(match[2]), match[4] == "err", is_known_layout=True
+        )
     if match := _SUBMITIT.fullmatch(path):
-        return Layout(match[1], int(match[2]), is_error_stream=match[3] == "err", is_certain=True)
+        return Layout(
+            match[1], int(match[2]), is_error_stream=match[3] == "err", is_known_layout=True
+        )
     if match := _WANDB.fullmatch(path):
-        return Layout(match[1], is_certain=True)
+        return Layout(match[1], is_known_layout=True)
     job, rank = _cut(_RANK, path)
     job, worker = _cut(_WORKER, job)
     job, attempt = _cut(_ATTEMPT, job)
@@ -107,21 +111,21 @@ def without_rank(path: str) -> str:
     return f"{folder}/log{name}" if name.startswith(".") else path
 
 
-def training_twin(path: str) -> str | None:
+def validation_pattern(path: str) -> str | None:
     """For `valid.log`, what `train.log` has in common with it."""
     folder, name = posixpath.split(path)
     return f"{folder}/{_VALIDATION.sub('*', name)}" if _VALIDATION.search(name) else None
 
 
-def as_training_file(path: str) -> str:
+def training_pattern(path: str) -> str:
     folder, name = posixpath.split(path)
     return f"{folder}/{_TRAINING.sub('*', name)}"
 
 
 @lru_cache(maxsize=1 << 14)
-def family(path: str) -> str:
+def without_launch_marks(path: str) -> str:
     """The path without dates, job ids and counts of launches. Seeds and array tasks stay in it."""
-    job = layout_of(path).job if layout_of(path).is_certain else path
+    job = layout_of(path).job if layout_of(path).is_known_layout else path
     bare = _LAUNCH_MARK.sub("", job)
     for mark in (_RANK, _ERROR_STREAM, _OUTPUT_STREAM, _TEXT_ENDING):
         bare = mark.sub("", bare)

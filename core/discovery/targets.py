@@ -44,7 +44,7 @@ class Target:
     name: str | None = None
     holds_settings: bool = False
     #: It is consulted in a folder of several jobs, where only its content can tell whose it is.
-    in_a_crowd: bool = False
+    among_other_jobs: bool = False
     slurm_id: str | None = None
     #: Why there is nothing to read yet.
     problem: TrainwatchError | None = None
@@ -117,7 +117,7 @@ class Resolver:
         try:
             near = find_companions(partial(self._nearby, location.files), location)
             consulted = (_target(location.files, one, "consulted") for one in near.found)
-            targets = [replace(one, in_a_crowd=near.crowded) for one in consulted]
+            targets = [replace(one, among_other_jobs=near.crowded) for one in consulted]
             known = Search(targets, left_out=near.left_out)
         except TrainwatchError:
             pass  # the machine is out of reach, which the named file's reading says
