@@ -13,27 +13,34 @@ _WEIGHTS = re.compile(
     r"(?:\.weights)?\.(?:pth\.tar|pt|pth|ckpt|bin|npz|safetensors|keras|h5|hdf5|tar|pkl|msgpack|nemo"
     r"|zip|pdparams|cleanrl_model)$"
 )
+#: `checkpoint-500`, `global_step500`, `iter_0000500`.
 _STEP_FOLDER = re.compile(
     r"(?:checkpoint|ckpt|global_step|step|iter|iteration)[-_=]?(\d{1,15})", re.ASCII
 )
+#: `step=500`, `ppo_500_steps`, `0000500_adapters`, and fairseq's `checkpoint_3_500`.
 _STEP = re.compile(
     r"(?:step|iter|iteration|update)s?[-_=]?(\d{1,15})|(\d{1,15})_(?:steps|adapters)"
     r"|^checkpoint_\d+_(\d{1,15})$",
     re.ASCII | re.IGNORECASE,
 )
+#: `epoch=3`, `ep3`, `3_epochs`.
 _EPOCH = re.compile(
     r"(?i)(?<![a-z])(?:epoch|ep|e)[-_=]?(\d{1,6})(?![\d.]\d)|(?<!\d)(\d{1,6})[-_]?epochs?"
 )
-_NUMBER = re.compile(
+#: `model_20`, where the number may be a step or an epoch.
+_BARE_NUMBER = re.compile(
     r"(?i)(?:model|ckpt|checkpoint|weights|net|snapshot)s?[-_.]?(\d{1,15})(?:-\d+\.\d+)?"
 )
 _ENDS_IN_A_NUMBER = re.compile(r"((?:.*[-_])?)(\d{1,15})\.(pt|pth|pth\.tar|ckpt|keras|h5)")
-_NUMBERS_NO_STEP = re.compile(
+#: After one of these words, a number is neither a step nor an epoch: `fold_3.pt`.
+_COUNTS_SOMETHING_ELSE = re.compile(
     r"(?i)fold|seed|rank|shard|part|chunk|data|batch|sample|run|trial|split|client|layer|stage|task"
 )
+#: `val_f1=0.805`.
 _SCORE = re.compile(r"(?i)([a-z][a-z0-9_@]*?)[=_-]?(?<![\d.])(-?\d+\.\d+)")
 _BEST = re.compile(r"(?i)(?<![a-z])best(?![a-z])|best(?=model|net|ckpt|checkpoint)")
 _LAST = re.compile(r"(?i)(?<![a-z])(?:last|latest|final)(?![a-z])|^(?:checkpoint|ckpt)$")
+#: The words to take out of `best_model_dice` to leave the name of its metric.
 _FILLER = re.compile(
     r"(?i)(?<![a-z])(?:best|model|checkpoint|ckpt|weights|net|(?:epoch|iter)_\d+)(?![a-z])"
 )
@@ -43,15 +50,21 @@ _NOT_THE_MODEL = re.compile(
 )
 
 
+#: It takes this many evenly numbered files to show that their numbers count steps or epochs.
+_SHORTEST_SEQUENCE = 3
+
+
 class Name(NamedTuple):
+    """What the name of a checkpoint's file or folder says about it."""
+
     step: int | None = None
     epoch: int | None = None
-    #: A number that may be either.
+    #: A number that may be a step or an epoch, as in `model_20.pt`.
     number: int | None = None
     role: Literal["best", "last"] | None = None
-    #: What a name such as `best_dice.pt` says that it is the best by.
+    #: The metric that a name such as `best_dice.pt` says it is the best by.
     best_of: str | None = None
-    #: By label, as in `val_f1=0.805`.
+    #: The scores in the name, by their labels, as in `val_f1=0.805`.
     scores: Mapping[str, float] = {}
 
     @property
@@ -63,9 +76,10 @@ class Name(NamedTuple):
         return (self.step, self.epoch, self.number) != (None, None, None)
 
 
+# A live run's folder of checkpoints is listed again and again, with mostly the same names.
 @lru_cache(maxsize=1 << 14)
 def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
-    """None for what is no checkpoint, or has a name that tells nothing."""
+    """Returns None if the name is not a checkpoint's, or gives neither a number nor a role."""
     if is_folder and (match := _STEP_FOLDER.fullmatch(name)):
         return Name(step=int(match[1]))
     if is_companion(name):
@@ -74,7 +88,7 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
     if not (_WEIGHTS.search(name) or (is_folder and re.search(r"(?:step|epoch)[=_-]\d", name))):
         return None
     stem = _WEIGHTS.sub("", name)
-    step, epoch, number = _STEP.search(stem), _EPOCH.search(stem), _NUMBER.fullmatch(stem)
+    step, epoch, number = _STEP.search(stem), _EPOCH.search(stem), _BARE_NUMBER.fullmatch(stem)
     is_best = _BEST.search(stem) is not None
     # CleanRL saves once, when training is over.
     is_last = _LAST.search(stem) is not None or name.endswith(".cleanrl_model")
@@ -90,21 +104,26 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
 
 
 def numbered_alike(names: Iterable[str]) -> dict[str, Name]:
-    """`vae_10.pt` is a checkpoint beside `vae_20.pt` and `vae_30.pt`. `resnet_50.pt` is none."""
-    families: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    """Returns the files that only their even numbering shows to be checkpoints.
+
+    `vae_10.pt` is a checkpoint if it lies beside `vae_20.pt` and `vae_30.pt`, but a lone
+    `resnet_50.pt` is not. The first number need not fit, as in 1, 10, 20.
+    """
+    sequences: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for match in filter(None, map(_ENDS_IN_A_NUMBER.fullmatch, names)):
-        if not (is_companion(match[0]) or _NUMBERS_NO_STEP.search(match[1])):
-            families[match[1], match[3]][match[0]] = int(match[2])
+        if not (is_companion(match[0]) or _COUNTS_SOMETHING_ELSE.search(match[1])):
+            sequences[match[1], match[3]][match[0]] = int(match[2])
     return {
         name: Name(number=number)
-        for family in families.values()
-        if len(family) > 2 and len({b - a for a, b in pairwise(sorted(family.values())[1:])}) == 1
-        for name, number in family.items()
+        for sequence in sequences.values()
+        if len(sequence) >= _SHORTEST_SEQUENCE
+        and len({b - a for a, b in pairwise(sorted(sequence.values())[1:])}) == 1
+        for name, number in sequence.items()
     }
 
 
 def is_companion(name: str) -> bool:
-    """An optimizer's state or the like, which is saved beside the weights."""
+    """Whether it is saved beside the weights and is not the model, like an optimizer's state."""
     return _NOT_THE_MODEL.search(name) is not None
 
 

@@ -1,77 +1,102 @@
-"""Finds the files to consult about one that was named alone, without reading its whole folder."""
+"""Finds the companions of a file that the user named alone.
+
+`trainwatch train.out` should still show the error in `train.err` and the settings in `config.yaml`.
+The folder may hold a whole sweep, so only a bounded part of it is searched and read.
+"""
 
 from __future__ import annotations
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from trainwatch.core.discovery import file_kinds
-from trainwatch.core.discovery.layout import layout_of
+from trainwatch.core.discovery.layout import Layout, layout_of
 from trainwatch.core.discovery.walking import TRAINER_STATE, Bounds, Found, Walk
 from trainwatch.core.errors import DisconnectedError, TrainwatchError
 from trainwatch.core.sources.location import Location
 
+#: Below the first level, only folders that a trainer makes are entered, such as `lightning_logs/`.
 _NEARBY = Bounds(
     depth=4,
     folders=60,
     entries=5000,
-    enters=lambda name, depth: depth == 1 or file_kinds.is_container(name),
+    enters=lambda name, depth: depth == 1 or file_kinds.is_trainers_subfolder(name),
 )
-#: More or larger metrics files than this are those of other runs, or too slow to be worth it.
+#: More or larger files than this probably belong to other runs, and would be slow to read.
 _MOST_RECORDS = 12
 _MOST_BYTES = 8 << 20
+#: A job has at most two trainer states: its final one, and the one in its last checkpoint.
+_MOST_TRAINER_STATES = 2
+
+#: A sibling is another stream or rank of the same launch. A record is a standard metrics file.
+_Relation = Literal["sibling", "settings", "log", "record"]
 
 
 class Companions(NamedTuple):
     found: list[Found]
-    #: Other jobs' logs lie beside it, so a file's place alone does not show whose it is.
-    crowded: bool
-    #: Sentences about what was not consulted, for passing a limit.
+    #: Other jobs' logs lie in the folder too, so a file's place does not show whose it is.
+    has_other_jobs: bool
+    #: A sentence for each limit that kept files from being read.
     left_out: list[str]
 
 
 def find_companions(walk: Callable[[str, Bounds], Walk], named: Location) -> Companions:
     own = layout_of(named.key)
     folder, name = posixpath.split(named.path)
-    # A folder for each rank has its siblings one folder up.
+    # The other ranks of `rank_1/train.log` are found from one folder up.
     in_rank_folder = own.rank is not None and layout_of(f"/{name}").rank is None
     root = posixpath.normpath(posixpath.join(folder, ".." if in_rank_folder else "."))
-    nearby = Walk()
     try:
-        bounds = Bounds(depth=1) if in_rank_folder else _NEARBY
-        nearby = walk(root, bounds)
+        nearby = walk(root, Bounds(depth=1) if in_rank_folder else _NEARBY)
     except DisconnectedError:
         raise
     except TrainwatchError:
-        pass  # the file's own error says what is wrong with its folder
-    siblings, settings, logs, records = [], [], [], []
+        nearby = Walk()  # Reading the named file will report what is wrong with its folder.
+    related: dict[_Relation, list[Found]] = defaultdict(list)
     for found in nearby.found:
         key = Location(named.files, found.path).key
-        layout, other_name = layout_of(key), posixpath.basename(found.path)
-        if key == named.key:
-            continue
-        if file_kinds.is_settings(other_name):
-            settings.append(found)
-        elif layout.job == own.job and layout._replace(is_debug_copy=False) != own:
-            siblings += [found] * (layout.attempt == own.attempt)
-        elif file_kinds.is_text_log(other_name) and not layout.is_known_layout:
-            logs.append(found)
-        elif file_kinds.is_standard_record(other_name):
-            records.append(found)
-    beside = [log for log in logs if posixpath.dirname(log.path) in (root, "")]
-    errors = [log for log in beside if layout_of(f"/{posixpath.basename(log.path)}").job == "/"]
-    crowded = len(beside) - len(errors) + file_kinds.is_text_log(name) > 1
-    optional = records if crowded else records + beside
-    affordable, left_out = _affordable(optional), []
-    if count := len(optional) - len(affordable):
-        left_out.append(f"{count:,} files near {named.address}, as too many or too large")
-    left_out += [f"the farther parts of the folder of {named.address}"] * nearby.is_cut_short
-    told = [f"{sentence}. Name the folder to have all of it read" for sentence in left_out]
-    return Companions(siblings + affordable + ([] if crowded else settings), crowded, told)
+        if key != named.key and (relation := _relation(key, own)):
+            related[relation].append(found)
+    logs = [log for log in related["log"] if posixpath.dirname(log.path) in (root, "")]
+    job_logs = sum(not _is_bare_stream(log.path) for log in logs) + file_kinds.is_text_log(name)
+    has_other_jobs = job_logs > 1
+    optional = related["record"] if has_other_jobs else related["record"] + logs
+    kept = _within_limits(optional)
+    settings = [] if has_other_jobs else related["settings"]
+    left_out = _what_was_left_out(named, len(optional) - len(kept), nearby)
+    return Companions(related["sibling"] + kept + settings, has_other_jobs, left_out)
 
 
-def _affordable(optional: list[Found]) -> list[Found]:
+def _relation(path: str, named: Layout) -> _Relation | None:
+    layout, name = layout_of(path), posixpath.basename(path)
+    if file_kinds.is_settings(name):
+        return "settings"
+    if layout.job == named.job and layout._replace(is_debug_copy=False) != named:
+        return "sibling" if layout.attempt == named.attempt else None
+    if file_kinds.is_text_log(name) and not layout.is_known_layout:
+        return "log"
+    return "record" if file_kinds.is_standard_record(name) else None
+
+
+def _is_bare_stream(path: str) -> bool:
+    """Whether its name says only which stream it is, like `error.log`, and not which job."""
+    return layout_of(f"/{posixpath.basename(path)}").job == "/"
+
+
+def _what_was_left_out(named: Location, unread: int, nearby: Walk) -> list[str]:
+    left_out = []
+    if unread:
+        left_out.append(f"{unread:,} files near {named.address}, as too many or too large")
+    if nearby.is_cut_short:
+        left_out.append(f"the farther parts of the folder of {named.address}")
+    return [f"{sentence}. Name the folder to have all of it read" for sentence in left_out]
+
+
+def _within_limits(optional: list[Found]) -> list[Found]:
     if len(optional) <= _MOST_RECORDS and sum(found.size for found in optional) <= _MOST_BYTES:
         return optional
-    return [found for found in optional if found.path.endswith(TRAINER_STATE)][:2]
+    return [found for found in optional if found.path.endswith(TRAINER_STATE)][
+        :_MOST_TRAINER_STATES
+    ]

@@ -1,4 +1,4 @@
-"""Groups the TensorBoard event files of one folder, with those in its writer's sub-folders."""
+"""Joins the TensorBoard event files of one folder, and of the sub-folders that its writer makes."""
 
 from __future__ import annotations
 
@@ -22,19 +22,20 @@ _OPENED_AT = re.compile(r"tfevents\.(\d+)")
 
 
 def is_event_file(group: Group) -> bool:
+    """Whether this module groups it. An event file in a W&B run's folder goes with that run."""
     return file_kinds.is_event_file(group.main.path) and not in_wandb_run(group.main.path)
 
 
 def group_event_files(groups: Sequence[Group]) -> list[Group]:
-    """Takes groups of one event file each. Gives a group for each time that a trainer started."""
+    """Takes groups of one event file each, and returns one for each time that a trainer started."""
     if sum(not group.consulted for group in groups) == 1 and any(map(_is_named, groups)):
-        return list(groups)  # a file that is named alone gives its series under their own names
-    placed = [_in_its_writers_folder(group) for group in groups]
+        return list(groups)  # A file that is named alone keeps the names of its series.
+    placed = [_placed_in_run_folder(group) for group in groups]
     folders = bucket_by(placed, lambda g: (posixpath.dirname(g.name_path), g.main.target.name))
     return [
         join_side_by_side(launch, "the same job has written this event file", same_counter=True)
         for files in folders.values()
-        for launch in _launches(files)
+        for launch in _split_into_launches(files)
     ]
 
 
@@ -42,8 +43,13 @@ def _is_named(group: Group) -> bool:
     return group.main.target.origin == "named"
 
 
-def _in_its_writers_folder(group: Group) -> Group:
-    """Keras writes a sub-folder for each split, and `add_scalars` one for each series."""
+def _placed_in_run_folder(group: Group) -> Group:
+    """Treats a file in a writer's sub-folder as if it lay in the run's own, and renames its series.
+
+    Keras writes `train/` and `validation/`, each with a series called `epoch_loss`.
+    `add_scalars("loss", {"val": x})` writes `loss_val/` or `loss/val/`, with one called `loss`. In
+    both cases only the folder tells the series apart.
+    """
     folder, name = posixpath.split(group.main.path)
     above, own = posixpath.split(folder)
     tags = group.record.clues.tags
@@ -56,8 +62,8 @@ def _in_its_writers_folder(group: Group) -> Group:
             key = own if home != above else own.removeprefix(flat)
             # The tag may be only a chart's title, as in `add_scalars("curves", {"val_loss": x})`.
             words = set(re.split(r"[_ ]+", key.lower()))
-            is_whole = words & SPLITS.keys() and words - SPLITS.keys()
-            new_name = series_for(key if is_whole else f"{tag}/{key}")
+            names_split_and_metric = words & SPLITS.keys() and words - SPLITS.keys()
+            new_name = series_for(key if names_split_and_metric else f"{tag}/{key}")
             member = group.with_series_renamed({series: new_name})
             return replace(member, name_path=f"{home}/{name}")
     if split := SPLITS.get(own.lower()):
@@ -69,14 +75,16 @@ def _in_its_writers_folder(group: Group) -> Group:
     return group
 
 
-def _launches(files: list[Group]) -> list[list[Group]]:
+def _split_into_launches(files: list[Group]) -> list[list[Group]]:
     """A file that writes the same curves as an earlier one begins another launch or training."""
     launches: list[list[Group]] = []
     waiting: list[Group] = []
     for file in sorted(files, key=_opening_order):
         waiting.append(file)
         if file.has_metrics:
-            if not launches or any(_clash(known.record, file.record) for known in launches[-1]):
+            if not launches or any(
+                _repeats_a_curve(known.record, file.record) for known in launches[-1]
+            ):
                 launches.append([])
             # A file without scalars may hold the settings of the launch that follows it.
             launches[-1] += waiting
@@ -93,14 +101,18 @@ def _opening_order(group: Group) -> tuple[int, list[str]]:
     return int(opened[1]) if opened else 0, natural_order(name + group.main.path)
 
 
-def _clash(earlier: Record, later: Record) -> bool:
-    """An evaluation after training repeats some names, but with one point each."""
+def _repeats_a_curve(earlier: Record, later: Record) -> bool:
+    """Whether the later file writes more of a curve that the earlier one has.
+
+    An evaluation after training also repeats some names, but with one point each. It does not
+    count.
+    """
     return any(
-        name in earlier.stored and (len(series) > 1 or _trains(name))
+        name in earlier.stored and (len(series) > 1 or _is_training_loss(name))
         for name, series in later.stored.items()
         if name not in (names.EPOCH, "train/hp_metric")
     )
 
 
-def _trains(name: str) -> bool:
+def _is_training_loss(name: str) -> bool:
     return name.startswith("train/") and names.is_loss_like(name)

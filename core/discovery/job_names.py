@@ -15,9 +15,10 @@ from trainwatch.parsers.lines.text import printable
 
 
 def named(jobs: Sequence[Job], files: Files) -> list[Job]:
+    """Returns the jobs with their names. Jobs that were given one name become `NAME/…`."""
     members = [[files[member.key] for member in job.tree.members()] for job in jobs]
-    own = [_own_name(own_files) for own_files in members]
-    paths = _paths(jobs, files)
+    own = [_recorded_name(own_files) for own_files in members]
+    paths = _name_paths(jobs, files)
     distinct = list(dict.fromkeys(path for path, name in zip(paths, own, strict=True) if not name))
     by_path = dict(zip(distinct, run_names(distinct), strict=True))
     given = [next((f.target.name for f in m if f.target.name), None) for m in members]
@@ -29,12 +30,15 @@ def named(jobs: Sequence[Job], files: Files) -> list[Job]:
             names.append(f"{given_name}/{main.target.slurm_id or automatic}")
         else:
             names.append(given_name or automatic)
-    names = _told_apart([printable(name) or "?" for name in names])
+    names = _numbered_if_equal([printable(name) or "?" for name in names])
     return [replace(job, name=name) for job, name in zip(jobs, names, strict=True)]
 
 
-def _own_name(files: Sequence[FileRecord]) -> str | None:
-    """For a run that only a tracker has recorded, or that has a label within its file."""
+def _recorded_name(files: Sequence[FileRecord]) -> str | None:
+    """Returns the name that the files state, for a run that only a tracker has recorded.
+
+    A run that is one of several in a file may be named by its label there.
+    """
     recorded = [file for file in files if file.record.has_metrics] or files
     if all(file.format.tracker or in_wandb_run(file.path) for file in recorded):
         return next((file.record.clues.name for file in files if file.record.clues.name), None)
@@ -42,8 +46,8 @@ def _own_name(files: Sequence[FileRecord]) -> str | None:
     return label if not label.isdigit() and len(files) == 1 else None
 
 
-def _paths(jobs: Sequence[Job], files: Files) -> list[str]:
-    """A job's path without its ranks, unless another job has the same."""
+def _name_paths(jobs: Sequence[Job], files: Files) -> list[str]:
+    """Returns each job's path without its rank, or with it if two jobs would share that path."""
     counts = Counter(job.name_path for job in jobs)
     paths = []
     for job in jobs:
@@ -54,8 +58,8 @@ def _paths(jobs: Sequence[Job], files: Files) -> list[str]:
     return paths
 
 
-def _told_apart(names: list[str]) -> list[str]:
-    """A tracker lets several runs have one name."""
+def _numbered_if_equal(names: list[str]) -> list[str]:
+    """Adds `/1`, `/2` and so on to equal names. A tracker lets several runs have one name."""
     counts, seen = Counter(names), Counter[str]()
     distinct = []
     for name in names:

@@ -9,15 +9,19 @@ from typing import NamedTuple
 
 from trainwatch.core.discovery.file_kinds import STAMP, WANDB_RUN
 
+#: A word must not be part of a longer one. Unlike with `\b`, it may touch a digit or an underscore.
 _START, _END = r"(?<![A-Za-z])", r"(?![A-Za-z])"
+#: `logs/ID/attempt_0/3/stderr.log` is the error stream of rank 3.
 _TORCHRUN = re.compile(r"(.*)/attempt_(\d{1,6})/(\d{1,6})/std(out|err)\.log")
 #: torchrun names each node's folder by the job's id and eight random characters.
 _TORCHRUN_NODE = re.compile(r"(.*/(?!none_)[^/]+)_([a-z0-9_]{8})")
+#: `812_3_log.err` is the error stream of rank 3 of job 812.
 _SUBMITIT = re.compile(r"(.*/\d+(?:_\d+)?)_(\d{1,6})_log\.(out|err)")
 _WANDB = re.compile(rf"(.*/{WANDB_RUN})/.*")
 _RANK = re.compile(
     rf"(?i){_START}(?:(?:(?:global|local)[_-]?)?rank[_-]?|workerlog\.)(\d{{1,6}})(?!\d)"
 )
+#: `node-gpu01`, `task3`, `worker_2`.
 _WORKER = re.compile(
     rf"(?i){_START}(?:(?:node|host)(?:[_-][A-Za-z][\w-]*?)?|task|worker|proc(?:ess)?)[_-]?\d+"
 )
@@ -31,7 +35,8 @@ _VALIDATION = re.compile(rf"(?i){_START}val(?:id(?:ation)?)?{_END}")
 _TRAINING = re.compile(rf"(?i){_START}train(?:ing)?{_END}")
 _TEXT_ENDING = re.compile(r"(?i)\.(?:log|txt|gz)(?![A-Za-z])")
 _SEPARATORS = re.compile(r"[._-]+")
-#: What differs between the names of one run's launches.
+#: The parts of a path that differ between the launches of one run: dates, job ids, and words such
+#: as `resume` or `version_1`. A number of five digits or more is taken for a job id.
 _LAUNCH_MARK = re.compile(
     rf"(?i)(?-i:{WANDB_RUN}|(?:{STAMP})(?:_[^/.]*(?=/))?)|tfevents.*|/(?:none|[0-9a-f-]{{36}})[^/]*"
     rf"|{_START}(?:version|part|launch|try|job|slurm|train(?:ing)?|log|out(?:put)?|nohup)[._-]?\d+"
@@ -42,18 +47,19 @@ _LAUNCH_MARK = re.compile(
 
 
 class Layout(NamedTuple):
-    #: The path without the marks below. Files that have it in common may be one job's.
+    #: The path without its rank, worker, attempt and stream. Files that share it may be one job's.
     job: str
     rank: int | None = None
-    #: A node, task or worker. Jobs that merely run side by side are named so too.
+    #: The name of a node, task or worker. Unrelated jobs can have such names too.
     worker: str | None = None
     attempt: int | None = None
     is_error_stream: bool = False
     is_debug_copy: bool = False
-    #: Its launcher or tracker has laid it out, so it needs no more evidence.
+    #: torchrun, submitit or W&B chose this path, so its meaning is certain.
     is_known_layout: bool = False
 
 
+# A live sweep is grouped again and again, and each stage asks about every path.
 @lru_cache(maxsize=1 << 14)
 def layout_of(path: str) -> Layout:
     if match := _TORCHRUN.fullmatch(path):
@@ -68,18 +74,18 @@ def layout_of(path: str) -> Layout:
         )
     if match := _WANDB.fullmatch(path):
         return Layout(match[1], is_known_layout=True)
-    job, rank = _cut(_RANK, path)
-    job, worker = _cut(_WORKER, job)
-    job, attempt = _cut(_ATTEMPT, job)
+    job, rank = _remove_mark(_RANK, path)
+    job, worker = _remove_mark(_WORKER, job)
+    job, attempt = _remove_mark(_ATTEMPT, job)
     # Streams may have a folder each: `out/7.out` and `err/7.err`.
     above, *parts = job.rsplit("/", 2)
     bare, name = "/".join(parts), posixpath.basename(path)
     for mark in (_ERROR_STREAM, _OUTPUT_STREAM, _DEBUG, _TEXT_ENDING):
         bare = mark.sub("", bare)
     if rank and "lora" in rank.string.lower():
-        return Layout(path)  # the size of an adapter
+        return Layout(path)  # In `lora_rank_8.log`, the rank is the size of an adapter.
     return Layout(
-        f"{above}/{_tidy(bare)}",
+        f"{above}/{_normalized(bare)}",
         int(rank[1]) if rank else None,
         worker[0] if worker else None,
         int(attempt[1]) if attempt else None,
@@ -88,8 +94,11 @@ def layout_of(path: str) -> Layout:
     )
 
 
-def _cut(mark: re.Pattern[str], path: str) -> tuple[str, re.Match[str] | None]:
-    """Takes a mark out of the file's name, or off the end of one of the two folders above it."""
+def _remove_mark(mark: re.Pattern[str], path: str) -> tuple[str, re.Match[str] | None]:
+    """Removes a mark from the file's name, or from the end of one of the two folders above it.
+
+    Returns the new path and the match, or the same path and None.
+    """
     parts = path.split("/")
     for index in range(len(parts) - 1, max(0, len(parts) - 4), -1):
         match = mark.search(parts[index])
@@ -100,38 +109,40 @@ def _cut(mark: re.Pattern[str], path: str) -> tuple[str, re.Match[str] | None]:
 
 
 def without_rank(path: str) -> str:
-    """The path that names a job of which this is one rank's file."""
+    """Returns the path from which to name the whole job, given the file of one of its ranks."""
     if match := _TORCHRUN.fullmatch(path):
         return f"{posixpath.dirname(match[1])}/log"
     if match := _SUBMITIT.fullmatch(path):
         return match[1]
     for mark in (_RANK, _WORKER, _ATTEMPT):
-        path = posixpath.normpath(_cut(mark, path)[0])
+        path = posixpath.normpath(_remove_mark(mark, path)[0])
     folder, name = posixpath.split(path)
     return f"{folder}/log{name}" if name.startswith(".") else path
 
 
 def validation_pattern(path: str) -> str | None:
-    """For `valid.log`, what `train.log` has in common with it."""
+    """Returns `run/*.log` for `run/valid.log`, and None if the name does not mention validation."""
     folder, name = posixpath.split(path)
     return f"{folder}/{_VALIDATION.sub('*', name)}" if _VALIDATION.search(name) else None
 
 
 def training_pattern(path: str) -> str:
+    """Returns `run/*.log` for `run/train.log`."""
     folder, name = posixpath.split(path)
     return f"{folder}/{_TRAINING.sub('*', name)}"
 
 
+# Each possible resume is compared with every run of a sweep, by this form of their paths.
 @lru_cache(maxsize=1 << 14)
 def without_launch_marks(path: str) -> str:
-    """The path without dates, job ids and counts of launches. Seeds and array tasks stay in it."""
+    """Returns what the paths of a run's launches share. Seeds and array tasks stay in it."""
     job = layout_of(path).job if layout_of(path).is_known_layout else path
     bare = _LAUNCH_MARK.sub("", job)
     for mark in (_RANK, _ERROR_STREAM, _OUTPUT_STREAM, _TEXT_ENDING):
         bare = mark.sub("", bare)
-    return _tidy(bare)
+    return _normalized(bare)
 
 
-def _tidy(path: str) -> str:
+def _normalized(path: str) -> str:
     parts = (_SEPARATORS.sub("_", part).strip("_") for part in path.split("/"))
     return "/".join(filter(None, parts))

@@ -1,4 +1,8 @@
-"""From what a user typed to the files to read."""
+"""Turns the sources that the user typed into the files to read.
+
+A source is a file, a folder, a glob, `-`, `@LIST`, `NAME=SOURCE` or `HOST:PATH`. A path that exists
+is always taken as a path, even if it looks like one of the others.
+"""
 
 from __future__ import annotations
 
@@ -27,9 +31,11 @@ _MAX_LIST_BYTES = 1 << 20
 #: A named file's folder is searched for its companions no more often than this.
 _COMPANION_SECONDS = 10.0
 
-#: A `found` file is dropped unless it belongs to a training. A `consulted` one lies near a named
-#: file, and may only tell its ending and settings.
+#: How a file came to be read. A `named` file was given by the user, and is always a run or part of
+#: one. A `found` file comes from a folder or a glob, and is dropped unless it belongs to a
+#: training. A `consulted` file lies near a named one, and gives only its ending and its settings.
 Origin = Literal["named", "found", "consulted"]
+#: A file that is reached in two ways gets the later of these origins.
 _PRECEDENCE: tuple[Origin, ...] = ("consulted", "found", "named")
 
 
@@ -37,13 +43,14 @@ _PRECEDENCE: tuple[Origin, ...] = ("consulted", "found", "named")
 class Target:
     """One file to read."""
 
+    #: Identifies the file, however its path was typed.
     key: str
     location: Location | None
     origin: Origin = "named"
     #: The name that the user, or Slurm, gave to its run.
     name: str | None = None
     holds_settings: bool = False
-    #: It is consulted in a folder of several jobs, where only its content can tell whose it is.
+    #: It is consulted in a folder of several jobs, so only its content can show whose it is.
     among_other_jobs: bool = False
     slurm_id: str | None = None
     #: Why there is nothing to read yet.
@@ -54,12 +61,12 @@ class Target:
 class Search:
     targets: list[Target] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    #: Sentences about files that were seen, and left out on purpose.
+    #: Sentences about files that were seen and deliberately not read.
     left_out: list[str] = field(default_factory=list)
 
 
-def _combined(searches: Iterable[Search]) -> Search:
-    """Each file once, in the place where it first came."""
+def _combine(searches: Iterable[Search]) -> Search:
+    """Joins searches. Each file is listed once, in the position where it first came."""
     whole, targets = Search(), dict[str, Target]()
     for search in searches:
         whole.gaps += search.gaps
@@ -98,34 +105,39 @@ class Resolver:
 
     def search(self) -> Search:
         self._walked.clear()
-        search = _combined(self._resolve_safely(source, listed=False) for source in self._sources)
-        if len(search.targets) > 1:  # a shell may have expanded `run/*`, settings files and all
-            search.targets = [_as_settings(t) if t.origin == "named" else t for t in search.targets]
+        search = _combine(
+            self._resolve_or_last_known(source, listed=False) for source in self._sources
+        )
+        # A shell may have expanded `run/*`, which names the settings files too.
+        if len(search.targets) > 1:
+            search.targets = [
+                _marked_if_settings(t) if t.origin == "named" else t for t in search.targets
+            ]
         if not self._consult:
             return search
         named = [target for target in search.targets if target.origin == "named"]
         consulted = (self._companions_of(target) for target in named)
-        return _combined([search, *consulted])
+        return _combine([search, *consulted])
 
     def _companions_of(self, target: Target) -> Search:
         location = target.location
         if location is None or location.is_pipe or target.holds_settings:
             return Search()
-        sought_at, known = self._companions.get(target.key, (-math.inf, Search()))
-        if time.monotonic() - sought_at < _COMPANION_SECONDS:
+        searched_at, known = self._companions.get(target.key, (-math.inf, Search()))
+        if time.monotonic() - searched_at < _COMPANION_SECONDS:
             return known
         try:
-            near = find_companions(partial(self._nearby, location.files), location)
+            near = find_companions(partial(self._walk_once, location.files), location)
             consulted = (_target(location.files, one, "consulted") for one in near.found)
-            targets = [replace(one, among_other_jobs=near.crowded) for one in consulted]
+            targets = [replace(one, among_other_jobs=near.has_other_jobs) for one in consulted]
             known = Search(targets, left_out=near.left_out)
         except TrainwatchError:
-            pass  # the machine is out of reach, which the named file's reading says
+            pass  # The machine is out of reach. Reading the named file will report that.
         self._companions[target.key] = (time.monotonic(), known)
         return known
 
-    def _nearby(self, files: Files, folder: str, bounds: Bounds) -> Walk:
-        """Many named files may share a folder, which is then walked once."""
+    def _walk_once(self, files: Files, folder: str, bounds: Bounds) -> Walk:
+        """Walks a folder once in each search, however many of the named files lie in it."""
         if (files, folder, bounds) not in self._walked:
             self._walked[files, folder, bounds] = self._walker(files).walk(folder, bounds)
         return self._walked[files, folder, bounds]
@@ -135,7 +147,7 @@ class Resolver:
             self._walkers[files] = Walker(files)
         return self._walkers[files]
 
-    def _resolve_safely(self, source: str, *, listed: bool) -> Search:
+    def _resolve_or_last_known(self, source: str, *, listed: bool) -> Search:
         try:
             self._last_known[source] = self._resolve(source, listed=listed)
         except TrainwatchError as error:
@@ -145,23 +157,24 @@ class Resolver:
         return self._last_known[source]
 
     def _resolve(self, source: str, *, listed: bool) -> Search:
+        """`listed` says that the source is a line of an `@LIST` file."""
         if source == STDIN:
             return Search([named_file(Location(LOCAL, STDIN))])
         if os.path.lexists(source):
-            return self._at(LOCAL, source, listed=listed)
+            return self._file_or_folder(LOCAL, source, listed=listed)
         if source.startswith("@") and not listed:
             lines = _read_list(source[1:])
-            return _combined(self._resolve_safely(line, listed=True) for line in lines)
+            return _combine(self._resolve_or_last_known(line, listed=True) for line in lines)
         if named := _NAMED.fullmatch(source):
-            search = self._resolve_safely(named[2], listed=listed)
+            search = self._resolve_or_last_known(named[2], listed=listed)
             return replace(search, targets=[replace(t, name=named[1]) for t in search.targets])
         if remote := _REMOTE.fullmatch(source):
-            return self._matching(self._connect(remote[1]), remote[2] or ".", listed=listed)
-        return self._matching(LOCAL, os.path.expanduser(source), listed=listed)
+            return self._resolve_pattern(self._connect(remote[1]), remote[2] or ".", listed=listed)
+        return self._resolve_pattern(LOCAL, os.path.expanduser(source), listed=listed)
 
-    def _matching(self, files: Files, pattern: str, *, listed: bool) -> Search:
+    def _resolve_pattern(self, files: Files, pattern: str, *, listed: bool) -> Search:
         if not glob.has_magic(pattern):
-            return self._at(files, pattern, listed=listed)
+            return self._file_or_folder(files, pattern, listed=listed)
         paths = sorted(files.glob(pattern), key=natural_order)
         if not paths:
             raise MissingError(f"{files.address(pattern)}: no file matches. Check the pattern.")
@@ -177,9 +190,10 @@ class Resolver:
                     searches.append(Search(gaps=[Gap(str(error), serious=True)]))
             elif could_be_log(name) or is_settings(name) or not pattern.endswith("*"):
                 searches.append(Search([_target(files, Found(path, 0), "found")]))
-        return _combined(searches)
+        return _combine(searches)
 
-    def _at(self, files: Files, path: str, *, listed: bool) -> Search:
+    def _file_or_folder(self, files: Files, path: str, *, listed: bool) -> Search:
+        """A folder is searched, but in an `@LIST` file it stands for its `train.log`."""
         if not files.is_folder(path):
             return Search([named_file(Location(files, path))])
         if listed:
@@ -198,7 +212,7 @@ class Resolver:
         return Search([_target(files, one, "found") for one in found], walk.gaps, walk.left_out)
 
 
-def _as_settings(target: Target) -> Target:
+def _marked_if_settings(target: Target) -> Target:
     name = posixpath.basename(target.key)
     return replace(target, holds_settings=is_settings(name) and not name.endswith(".txt"))
 
@@ -213,7 +227,10 @@ def remote_host(source: str) -> str | None:
 
 
 def _read_list(path: str) -> list[str]:
-    """A relative path is tried from the current folder, then from the list's."""
+    """Returns the sources in a list file.
+
+    A relative path is tried from the current folder first, and then from the folder of the list.
+    """
     try:
         with open(os.path.expanduser(path), "rb") as file:
             raw = file.read(_MAX_LIST_BYTES + 1)

@@ -20,15 +20,21 @@ _ENVIRONMENT_SIGNS = frozenset({"pyvenv.cfg", "conda-meta"})
 _MLFLOW_RUN = "meta.yaml"
 _EXPORTED_EVENTS = ".trainwatch"
 _WANDB_RUN = re.compile(file_kinds.WANDB_RUN)
-#: Over ssh a link cannot be told from what it leads to, except by such a name.
+#: Over ssh, a link looks the same as its target, so a name such as `latest` is taken for a link.
 _LINK_NAME = re.compile(r"(?:latest|last|current|newest)(?:[-_.].*)?")
-#: Among more files than this whose names could be a data set's, each is judged by its start.
-_CROWD = 100
+#: If more files than this could be a data set's by their names, only those are read that have a
+#: training word in their first bytes.
+_MANY_DATA_FILES = 100
 _HEAD_BYTES = 4096
 _TRAINING_WORD = re.compile(rb"(?i)loss|epoch|step|iter|train|acc|reward|\blr\b")
+#: A checkpoint's trainer state is written last, so the newest ones may not have it yet. This many
+#: are tried.
+_NEWEST_CHECKPOINTS = 3
 
 
 class Bounds(NamedTuple):
+    """The limits of one walk. `entries` is the limit for each folder."""
+
     depth: int = 12
     folders: int = 50_000
     entries: int = 200_000
@@ -39,7 +45,7 @@ class Bounds(NamedTuple):
 class Found(NamedTuple):
     path: str
     size: int
-    #: For a file whose path changes as the job goes on: what it is known by.
+    #: Identifies a file whose path changes as the job goes on: `checkpoint-*/trainer_state.json`.
     stable_path: str | None = None
 
 
@@ -55,21 +61,26 @@ class Gap(NamedTuple):
 class Walk:
     found: list[Found] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    #: Sentences about files that were seen, and left out on purpose.
+    #: Sentences about files that were seen and deliberately not read.
     left_out: list[str] = field(default_factory=list)
-    #: It has passed its bound on folders or on a folder's entries.
+    #: The walk hit its limit on folders, or on the entries of one folder.
     is_cut_short: bool = False
 
 
 class Walker:
-    """Remembers what it has learnt about files' contents, so that walking again is cheap."""
+    """Remembers what it has learnt about the contents of files, so that walking again is cheap."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
+        self._tracker_databases: set[str] = set()
+        #: By the path of a file, and the size of its first bytes when they were looked at.
         self._is_worth_reading: dict[tuple[str, int], bool] = {}
 
     def walk(self, root: str, bounds: Bounds | None = None) -> Walk:
-        """Nearest first. Raises `TrainwatchError` if the root itself cannot be listed."""
+        """Finds the nearest files first. A link or a `latest` copy of a found file is left out.
+
+        Raises `TrainwatchError` if the root itself cannot be listed.
+        """
         walk = Walk()
         seen: set[Hashable] = set()
         linked: list[tuple[Found, Entry]] = []
@@ -91,7 +102,7 @@ class Walker:
         return walk
 
     def _folders(self, root: str, bounds: Bounds, walk: Walk) -> Iterator[tuple[str, list[Entry]]]:
-        """Links are entered last, so that a folder is found under its own name."""
+        """Yields each folder once. Links come last, so a folder is found by its own name."""
         queue: deque[tuple[str, int, Hashable]] = deque([(root, 0, None)])
         links: deque[tuple[str, int, Hashable]] = deque()
         entered: set[Hashable] = set()
@@ -126,7 +137,7 @@ class Walker:
         except TrainwatchError as error:
             if is_root or isinstance(error, DisconnectedError):
                 raise
-            if not isinstance(error, MissingError):  # it was deleted just now
+            if not isinstance(error, MissingError):  # A missing folder was deleted just now.
                 walk.gaps.append(Gap(str(error), True))
             return []
         if not complete:
@@ -154,13 +165,12 @@ class Walker:
         yield from self._latest_state(folder, entries)
 
     def _latest_state(self, folder: str, entries: list[Entry]) -> Iterator[tuple[Found, Entry]]:
-        """Each of Hugging Face's checkpoints holds the history so far, so the last one will do."""
+        """Each Hugging Face checkpoint holds the whole history, so only the latest is read."""
         names = [
             e.name for e in entries if e.is_folder and re.match(r"checkpoint-[0-9]{1,15}$", e.name)
         ]
         names.sort(key=lambda name: int(name.removeprefix("checkpoint-")), reverse=True)
-        # The state is written last, so the newest checkpoint may not have one yet.
-        for name in names[:3]:
+        for name in names[:_NEWEST_CHECKPOINTS]:
             for found, entry in self._file(_join(folder, name), TRAINER_STATE):
                 yield (
                     found._replace(stable_path=_join(folder, "checkpoint-*", TRAINER_STATE)),
@@ -174,32 +184,33 @@ class Walker:
                 yield Found(_join(folder, name), entry.size), entry
 
     def _is_tracker(self, folder: str, entry: Entry) -> bool:
-        """A database that has only just been made has no tables yet, so a no is asked again."""
-        key = (_join(folder, entry.name), -1)
-        if not self._is_worth_reading.get(key):
+        """Only a yes is remembered, because a database that was just made has no tables yet."""
+        path = _join(folder, entry.name)
+        if path not in self._tracker_databases:
             try:
-                self._is_worth_reading[key] = is_tracker_database(self._files, key[0])
+                if is_tracker_database(self._files, path):
+                    self._tracker_databases.add(path)
             except TrainwatchError:
-                return True  # it is kept, for its error to be reported
-        return self._is_worth_reading[key]
+                return True  # It is kept, so that reading it reports the error.
+        return path in self._tracker_databases
 
     def _leave_out_data(self, walk: Walk) -> None:
-        """Reading each of a data set's label files as a log would take minutes."""
-        doubtful = [
+        """Drops the files of a data set, as reading each label file as a log would take minutes."""
+        maybe_data = [
             (found.path, min(found.size, _HEAD_BYTES))
             for found in walk.found
             if file_kinds.could_be_data(found.path.rpartition("/")[2])
         ]
-        if len(doubtful) <= _CROWD:
+        if len(maybe_data) <= _MANY_DATA_FILES:
             return
-        new = [key for key in doubtful if key not in self._is_worth_reading]
+        new = [key for key in maybe_data if key not in self._is_worth_reading]
         heads = self._files.heads([path for path, size in new if size], _HEAD_BYTES)
         for path, size in new:
-            # One that cannot be read is kept, for its error to be reported.
+            # A file that cannot be read is kept, so that reading it reports the error.
             head = heads.get(path)
             worth = bool(size) if head is None else bool(_TRAINING_WORD.search(head))
             self._is_worth_reading[path, size] = worth
-        data = {path for path, size in doubtful if not self._is_worth_reading[path, size]}
+        data = {path for path, size in maybe_data if not self._is_worth_reading[path, size]}
         walk.found = [found for found in walk.found if found.path not in data]
         if data:
             example = self._files.address(min(data))
@@ -207,7 +218,7 @@ class Walker:
 
 
 def _leave_out_exports(walk: Walk) -> None:
-    """What trainwatch has exported repeats the logs beside it."""
+    """Drops trainwatch's own exports, which repeat the logs, unless nothing else was found."""
     exports = [found for found in walk.found if found.path.endswith(_EXPORTED_EVENTS)]
     if 0 < len(exports) < len(walk.found):
         walk.found = [found for found in walk.found if not found.path.endswith(_EXPORTED_EVENTS)]

@@ -10,17 +10,20 @@ from trainwatch.core.runs.series import last_of_each_step
 from trainwatch.core.runs.step_map import SAME_STEPS, StepMap
 from trainwatch.parsers import names
 
-#: Two files of one job that count the same steps are never further apart than this factor, but
-#: for the first moments, when one may be behind with flushing.
+#: The last steps of two files that count alike differ by at most this factor. Only at the very
+#: start can a file that has not been flushed be further behind.
 _MOST_LAG = 2.0
-#: Clocks are compared only if this share of the other's times lies within the main record's.
+#: Steps are matched by time only if this share of the other's times lies within the main record's.
 _SHARED_TIME = 0.8
+#: A time this long after the main record's last one still counts as within it.
+_LATE_SECONDS = 600
 
 
 def align(main: Record, other: Record, *, same_counter: bool) -> StepMap | None:
-    """The map from the other's steps to the main record's, or None if nothing tells.
+    """Returns the map from the other's steps to the main record's, or None if nothing shows one.
 
-    `same_counter` says that one program has written both in the same way.
+    Equal values are the best evidence, then similar last steps, then epochs, then times.
+    `same_counter` says that one program wrote both, so their steps mean the same.
     """
     if not (main.last_step is not None and other.has_metrics):
         return SAME_STEPS
@@ -31,7 +34,8 @@ def align(main: Record, other: Record, *, same_counter: bool) -> StepMap | None:
     if "record" not in (main.axis, other.axis) and _about_equal(main.last_step, other.last_step):
         return SAME_STEPS
     if other.step is None and other.last_step == 0:
-        return StepMap.shifted(main.last_step)  # results that state no step come after training
+        # Results that state no step are taken to come after the training.
+        return StepMap.shifted(main.last_step)
     return _by_epoch(main, other) or _by_time(main, other)
 
 
@@ -41,7 +45,7 @@ def _about_equal(one: float | None, other: float | None) -> bool:
 
 
 def _by_epoch(main: Record, other: Record) -> StepMap | None:
-    """The other counts epochs, whatever it calls them, and the main record states its own."""
+    """Matches a record that counts epochs with a main record that states the epoch of each step."""
     epochs = main.series.get(names.EPOCH)
     if not epochs or not np.isfinite(epochs.values).all() or (np.diff(epochs.values) < 0).any():
         return None
@@ -58,12 +62,13 @@ def _by_epoch(main: Record, other: Record) -> StepMap | None:
 
 
 def _by_time(main: Record, other: Record) -> StepMap | None:
+    """Maps each step of the other record to the step that the main one had reached at that time."""
     if not (main.stamped and other.stamped):
         return None
     ours, theirs = main.timeline, other.timeline
     if len(ours.steps) < 2 or len(theirs.steps) < 2:
         return None
-    within = (theirs.stamps >= ours.stamps[0]) & (theirs.stamps <= ours.stamps[-1] + 600)
+    within = (theirs.stamps >= ours.stamps[0]) & (theirs.stamps <= ours.stamps[-1] + _LATE_SECONDS)
     latest = np.maximum.accumulate(ours.stamps).searchsorted(theirs.stamps, side="right") - 1
     targets = ours.steps[latest.clip(0)]
     if within.mean() < _SHARED_TIME or (np.diff(targets) <= 0).any():

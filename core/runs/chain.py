@@ -16,9 +16,10 @@ from trainwatch.core.runs.series_set import SeriesSet
 _Stretch = tuple[SeriesSet, float]
 
 
-def chained(records: Sequence[Record]) -> Record:
-    """As if the files had been one, in which each launch supersedes from its first step on."""
+def merge_launches(records: Sequence[Record]) -> Record:
+    """Merges as if the files were one log: each launch supersedes from its first step on."""
     records = [records[0], *map(_without_step_zero, records[1:])]
+    # For each record, the lowest step at which any later one resumed.
     cuts = [math.inf]
     for later in records[:0:-1]:
         cuts.insert(0, min(cuts[0], resume_point(later.takes_up) if later.takes_up else math.inf))
@@ -29,21 +30,23 @@ def chained(records: Sequence[Record]) -> Record:
     def by_rank() -> Mapping[int, SeriesSet]:
         own = [record.by_rank() for record in records]
         return {
-            rank: _joined_set([(o[rank], c) for o, c in zip(own, cuts, strict=True) if rank in o])
+            rank: _concatenate_sets(
+                [(o[rank], c) for o, c in zip(own, cuts, strict=True) if rank in o]
+            )
             for rank in sorted({rank for ranks in own for rank in ranks})
         }
 
     return replace(
-        reduce(_followed_by, records),
-        stored=_joined_set(stretches),
-        clock=_joined([(clock, cut) for clock, cut in clocks if clock]),
+        reduce(_merge_metadata, records),
+        stored=_concatenate_sets(stretches),
+        clock=_concatenate_series([(clock, cut) for clock, cut in clocks if clock]),
         stamped=all(record.stamped for record in trained),
         by_rank=by_rank,
     )
 
 
 def _without_step_zero(record: Record) -> Record:
-    """What a resumed launch reports before it knows its step is not of the run's start."""
+    """Drops the points at step 0 that a resumed launch reports before it has restored its step."""
     first = record.takes_up
     if first is None or first.step <= max(1, record.stride):
         return record
@@ -52,11 +55,11 @@ def _without_step_zero(record: Record) -> Record:
         return series.part(1) if series.steps[0] == 0 else series
 
     clock = record.clock and trimmed(record.clock)
-    return replace(record, first=first, clock=clock, stored=record.stored.changed(trimmed))
+    return replace(record, first=first, clock=clock, stored=record.stored.map(trimmed))
 
 
-def _followed_by(earlier: Record, later: Record) -> Record:
-    """Everything but the points. The result keeps the clock and series of the last that trained."""
+def _merge_metadata(earlier: Record, later: Record) -> Record:
+    """Merges everything but the points. The result has the points of the later one that trained."""
     restarts, saves = earlier.restarts, earlier.saves
     if later.takes_up and earlier.step is not None:
         restart = restart_after(
@@ -64,7 +67,7 @@ def _followed_by(earlier: Record, later: Record) -> Record:
         )
         from_step = resume_point(later.takes_up)
         if not restart.kept and earlier.first and earlier.first.step < from_step:
-            # The step that it takes up from was reached in a file before the last one.
+            # It resumes from a step of an older file, which `earlier.timeline` does not cover.
             restart = restart._replace(kept=max(0.0, later.takes_up.step - earlier.stride))
         restarts += (restart,)
         saves = tuple(
@@ -98,15 +101,17 @@ def _followed_by(earlier: Record, later: Record) -> Record:
     )
 
 
-def _joined_set(stretches: Sequence[_Stretch]) -> SeriesSet:
+def _concatenate_sets(stretches: Sequence[_Stretch]) -> SeriesSet:
     def build(name: str) -> Series | None:
-        return _joined([(series[name], cut) for series, cut in stretches if name in series])
+        return _concatenate_series(
+            [(series[name], cut) for series, cut in stretches if name in series]
+        )
 
     names = (name for series, _ in stretches for name in series.names)
     return SeriesSet(names, build, partial(_superseded, stretches))
 
 
-def _joined(stretches: Sequence[tuple[Series, float]]) -> Series | None:
+def _concatenate_series(stretches: Sequence[tuple[Series, float]]) -> Series | None:
     parts: list[Series] = []
     for series, cut in reversed(stretches):
         # A validation before a launch's first step replaces the earlier one at that step.
@@ -120,10 +125,10 @@ def _joined(stretches: Sequence[tuple[Series, float]]) -> Series | None:
 
 def _superseded(stretches: Sequence[_Stretch], name: str) -> list[Series]:
     parts = []
-    for series, cut in stretches:
-        parts += series.superseded(name)
-        if name in series and (start := int(series[name].steps.searchsorted(cut))) < len(
-            series[name]
-        ):
-            parts.append(series[name].part(start))
+    for series_set, cut in stretches:
+        parts += series_set.superseded(name)
+        if series := series_set.get(name):
+            start = int(series.steps.searchsorted(cut))
+            if start < len(series):
+                parts.append(series.part(start))
     return parts

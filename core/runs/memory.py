@@ -22,30 +22,33 @@ _COLUMNS = (
 
 @dataclass(frozen=True)
 class RankMemory:
-    """Bytes. `peak` is the highest of the launch; the others are the latest."""
+    """One rank's memory in bytes. `peak` is the launch's highest, and the rest are the latest."""
 
     rank: int
     launch: int
     allocated: float | None = None
     peak: float | None = None
     reserved: float | None = None
+    #: The position in the log of the line that gave `allocated` and `reserved`.
     _position: float = -1
 
     @property
     def fullness(self) -> float:
+        """The best figure that there is for how much memory the rank needs."""
         return self.peak or self.allocated or self.reserved or 0
 
 
 def record_memory(ranks: dict[int, RankMemory], rows: Rows, base: int, launch: int) -> None:
+    """Updates `ranks` from the rows. `base` is the position from which the rows' offsets count."""
     if not any(name in rows.columns for name in _COLUMNS):
         return
     for rank, own in _by_rank(rows):
         allocated, peak, reserved, peak_reserved = map(own.get, _COLUMNS)
         reserved = np.where(np.isfinite(reserved), reserved, peak_reserved)
-        told = np.flatnonzero(np.isfinite(allocated) | np.isfinite(peak) | np.isfinite(reserved))
-        if not len(told):
+        reports = np.flatnonzero(np.isfinite(allocated) | np.isfinite(peak) | np.isfinite(reserved))
+        if not len(reports):
             continue
-        known, last = ranks.get(rank), told[-1]
+        known, last = ranks.get(rank), reports[-1]
         if known is None or known.launch != launch:
             known = RankMemory(rank, launch)
         peaks = peak[np.isfinite(peak)]
@@ -64,7 +67,7 @@ def record_memory(ranks: dict[int, RankMemory], rows: Rows, base: int, launch: i
 
 
 def _by_rank(rows: Rows) -> Iterator[tuple[int, Rows]]:
-    """A line that names no rank reports the memory of the rank that wrote it."""
+    """Splits rows by rank. A line that names no rank is about the rank that wrote it, or rank 0."""
     if RANK not in rows.columns and WRITER not in rows.columns:
         yield 0, rows
         return

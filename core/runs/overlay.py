@@ -21,42 +21,50 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 #: A series is fuller than another if it has this many times the points over the same steps.
-_FULLER = 1.1
-#: Another record's timestamps stand in for the main one's if they cover this share of its steps.
-_COVERED = 0.9
-#: A log may lack this many last reports that another record of its launch has.
+_FULLER_FACTOR = 1.1
+#: A record's timestamps are used for the run if it has reached this share of the run's step.
+_COVERED_SHARE = 0.9
+#: A log may lack this many of the last reports that another record of the same launch has.
 _REPORTS_LOST = 10
 
 
 class Part(NamedTuple):
-    """One record of a job, already on the main record's steps if `aligned`."""
+    """One record of a job."""
 
     record: Record
-    #: It has lines that a person can read.
+    #: It is a log, with lines that a person can read.
     is_text: bool = True
     rank: int | None = None
+    #: Its steps have been mapped to those of the main record.
     aligned: bool = True
-    #: Only its ending and settings count.
+    #: Only its ending and its settings are used, and not its series.
     consulted: bool = False
 
 
-def overlaid(parts: Sequence[Part]) -> Record:
-    """The first part is the main one. It gives the axis and the launches."""
+def merge_side_by_side(parts: Sequence[Part]) -> Record:
+    """The first part is the main one. It gives the run's axis, launches and restarts."""
     main = parts[0].record
-    counted = [_without_stale_points(part, main) for part in parts if not part.consulted]
-    in_step = [part.record for part in counted if part.aligned]
+    with_series = [_without_stale_points(part, main) for part in parts if not part.consulted]
+    aligned_records = [part.record for part in with_series if part.aligned]
     records = [part.record for part in parts]
-    ahead = max((r for r in in_step if r.step is not None), key=_step, default=main)
-    # A trainer that has been launched again is at no step yet, whatever its other files say.
+    ahead = max((r for r in aligned_records if r.step is not None), key=_step_of, default=main)
+    # If the log shows a new launch without a step yet, the other files' steps are the old launch's.
     ahead = main if main.launch.step is None and main.step is not None else ahead
-    tellers = [part for part in parts if not _is_of_a_later_launch(part, main)]
-    launch, passed = job_ending(main, ahead, [(p.record, p.aligned, p.rank) for p in tellers])
-    timed = next((r for r in in_step if r.stamped and _step(r) >= _COVERED * _step(ahead)), main)
+    this_launch = [part for part in parts if not _is_of_a_later_launch(part, main)]
+    launch, passed = job_ending(main, ahead, [(p.record, p.aligned, p.rank) for p in this_launch])
+    timed = next(
+        (
+            r
+            for r in aligned_records
+            if r.stamped and _step_of(r) >= _COVERED_SHARE * _step_of(ahead)
+        ),
+        main,
+    )
     stepless = [record for record in records[1:] if record.step is None]
-    with_total = _with_total(parts, ahead)
+    with_total = _record_with_the_total(parts, ahead)
     return replace(
         main,
-        stored=_union(counted, [p.record for p in parts if p.is_text and p.aligned]),
+        stored=_union(with_series, [p.record for p in parts if p.is_text and p.aligned]),
         clock=timed.clock,
         stamped=timed.stamped,
         step=ahead.step,
@@ -66,47 +74,47 @@ def overlaid(parts: Sequence[Part]) -> Record:
         first=main.first or ahead.first,
         launch=launch,
         past_ends=(*main.past_ends, *(e for r in stepless for e in r.past_ends), *passed),
-        saves=_saves([part.record for part in counted]),
+        saves=_saves([part.record for part in with_series]),
         settings=_first_wins([record.settings for record in records]),
         sizes=_first_wins([record.sizes for record in records]),
-        memory=_memory(counted),
-        skipped=sum((Counter(part.record.skipped) for part in counted), Counter()),
-        doubts=tuple(dict.fromkeys(doubt for part in counted for doubt in part.record.doubts)),
+        memory=_memory(with_series),
+        skipped=sum((Counter(part.record.skipped) for part in with_series), Counter()),
+        doubts=tuple(dict.fromkeys(doubt for part in with_series for doubt in part.record.doubts)),
         clues=Clues(
             next((record.clues.name for record in records if record.clues.name), None),
             frozenset().union(*(record.clues.tracker_ids for record in records)),
             next((record.clues.loaded for record in records if record.clues.loaded), None),
             _first_wins([record.clues.best_values for record in records]),
         ),
-        rows=sum(part.record.rows for part in counted),
+        rows=sum(part.record.rows for part in with_series),
         tails=tuple(
-            tail._replace(is_behind=tail.is_behind or _step(part.record) < _step(ahead))
-            for part in tellers
+            tail._replace(is_behind=tail.is_behind or _step_of(part.record) < _step_of(ahead))
+            for part in this_launch
             for tail in part.record.tails
         ),
-        by_rank=lambda: _by_rank(counted),
+        by_rank=lambda: _by_rank(with_series),
     )
 
 
-def _step(record: Record) -> float:
+def _step_of(record: Record) -> float:
     return -1 if record.step is None else record.step
 
 
 def _is_of_a_later_launch(part: Part, main: Record) -> bool:
-    """A file that is named alone ends as its own launch did, whatever the job did later."""
-    beyond = _step(main) + _REPORTS_LOST * max(main.stride, part.record.stride)
-    return part.consulted and main.step is not None and _step(part.record) > beyond
+    """Whether a consulted file has gone far past the named log, and so has a later ending."""
+    beyond = _step_of(main) + _REPORTS_LOST * max(main.stride, part.record.stride)
+    return part.consulted and main.step is not None and _step_of(part.record) > beyond
 
 
 def _without_stale_points(part: Part, main: Record) -> Part:
-    """After a restart, a metrics file holds the abandoned steps until it is written again."""
+    """Drops the abandoned steps that a metrics file still holds after the log has restarted."""
     record, step = part.record, part.record.step
     restart = main.restarts[-1] if main.restarts else None
-    if not (restart and part.aligned and step and _step(main) < step <= restart.reached):
+    if not (restart and part.aligned and step and _step_of(main) < step <= restart.reached):
         return part
     if record.launch.first_step == main.launch.first_step and record.restarts:
-        return part  # it has seen the restart too, and is merely ahead
-    stored = record.stored.changed(lambda series: series.before(restart.first_step))
+        return part  # It has recorded the restart too, and is only ahead of the log.
+    stored = record.stored.map(lambda series: series.before(restart.first_step))
     return part._replace(record=replace(record, stored=stored, step=None, stamped=False))
 
 
@@ -117,26 +125,26 @@ def _first_wins(mappings: Sequence[Mapping[K, V]]) -> dict[K, V]:
     return merged
 
 
-def _with_total(parts: Sequence[Part], ahead: Record) -> Record:
-    """Another record's total counts if it is in the same unit, and the run is not past it."""
+def _record_with_the_total(parts: Sequence[Part], ahead: Record) -> Record:
+    """Another record's total counts only if it is in the same unit and the run is not past it."""
     main = parts[0].record
-    able = [main] if main.total else []
+    candidates = [main] if main.total else []
     for part in parts[1:]:
         record = part.record
         same_unit = part.aligned if record.has_metrics else record.axis == main.axis
-        if record.total and same_unit and record.total >= _step(ahead):
-            able.append(record)
-    return min(able, key=lambda record: not record.total_is_sure, default=main)
+        if record.total and same_unit and record.total >= _step_of(ahead):
+            candidates.append(record)
+    return min(candidates, key=lambda record: not record.total_is_sure, default=main)
 
 
 def _saves(records: Sequence[Record]) -> tuple[SaveRecord, ...]:
-    """Each save once, though several ranks or files tell of it."""
-    tellers = [record.saves for record in records if record.saves]
-    if len(tellers) < 2:
-        return tellers[0] if tellers else ()
-    saves = [*max(tellers, key=len)]
+    """Returns each save once, even if several ranks or files report it."""
+    save_lists = [record.saves for record in records if record.saves]
+    if len(save_lists) < 2:
+        return save_lists[0] if save_lists else ()
+    saves = [*max(save_lists, key=len)]
     paths = {save.save.path for save in saves}
-    for save in (save for teller in tellers for save in teller):
+    for save in (save for own in save_lists for save in own):
         if save.save.path not in paths:
             paths.add(save.save.path)
             saves.append(save)
@@ -144,7 +152,7 @@ def _saves(records: Sequence[Record]) -> tuple[SaveRecord, ...]:
 
 
 def _memory(parts: Sequence[Part]) -> dict[int, RankMemory]:
-    """A rank's own file need not say whose memory it reports."""
+    """A file that names no rank reports its memory as rank 0's, so it gets the rank of its path."""
     owned = [
         {part.rank: replace(memory[0], rank=part.rank)}
         if part.rank is not None and memory.keys() == {0}
@@ -168,9 +176,9 @@ def _union(parts: Sequence[Part], logs: Sequence[Record]) -> SeriesSet:
         holders = [part for part in holders if part.aligned] or holders[:1]
         if not holders:
             return None
-        series = _best_of([(part, part.record.stored[name]) for part in holders])
+        series = _best_version([(part, part.record.stored[name]) for part in holders])
         texts = sorted(logs, key=lambda log: name not in log.stored)
-        return _leading_to_text(series, texts) if holders[0].aligned else series
+        return _with_places_in_logs(series, texts) if holders[0].aligned else series
 
     def superseded(name: str) -> list[Series]:
         stretches = (part.record.stored.superseded(name) for part in parts if part.aligned)
@@ -180,32 +188,32 @@ def _union(parts: Sequence[Part], logs: Sequence[Record]) -> SeriesSet:
     return SeriesSet(names, build, superseded)
 
 
-def _best_of(versions: Sequence[tuple[Part, Series]]) -> Series:
-    """The fullest and most precise, with the points that only others have reached so far."""
+def _best_version(versions: Sequence[tuple[Part, Series]]) -> Series:
+    """Returns the fullest and most precise version of a series, extended by any that are ahead."""
     owner, best = versions[0]
     for part, series in versions[1:]:
         another_rank = None not in (part.rank, owner.rank) and part.rank != owner.rank
         if _is_better(series, best, as_another_rank=another_rank):
             owner, best = part, series
     for part, series in versions:
-        same_source = part.rank is not None and owner.rank is not None
+        are_ranks = part.rank is not None and owner.rank is not None
         is_fresher = series.steps[-1] > best.steps[-1] and not _ends_alike(best, series)
-        if is_fresher and (same_source or same_values(best, series)):
-            best = _continued(best, series)
+        if is_fresher and (are_ranks or same_values(best, series)):
+            best = _extended_by(best, series)
     others = [series for part, series in versions if part.rank not in (None, owner.rank)]
-    return _with_non_finite(best, others)
+    return _with_nans_of_ranks(best, others)
 
 
 def _is_better(series: Series, known: Series, *, as_another_rank: bool) -> bool:
     if series.derived != known.derived:
         return known.derived
-    # A file that is behind with flushing is no less full, unless it has stopped for good.
+    # Equal series are compared up to the step that both have reached, as one may be unflushed.
     reached = min(series.steps[-1], known.steps[-1])
     ours, theirs = (int(s.steps.searchsorted(reached, side="right")) for s in (series, known))
     if not same_values(series, known):
         ours, theirs = len(series), len(known)
-    # Two logs may put one validation a step apart, which must not count as a point more.
-    if max(ours, theirs) > _FULLER * min(ours, theirs) and len(series) != len(known):
+    # Two logs may put the same validation one step apart, which does not make either fuller.
+    if max(ours, theirs) > _FULLER_FACTOR * min(ours, theirs) and len(series) != len(known):
         return ours > theirs
     if series.steps[0] != known.steps[0]:
         return bool(series.steps[0] < known.steps[0]) and not as_another_rank
@@ -213,17 +221,18 @@ def _is_better(series: Series, known: Series, *, as_another_rank: bool) -> bool:
 
 
 def _ends_alike(series: Series, other: Series) -> bool:
+    """Whether both end with the same point, which one of them puts a step later."""
     return len(series) == len(other) and other.steps[-1] - series.steps[-1] <= 1
 
 
-def _continued(series: Series, fresher: Series) -> Series:
+def _extended_by(series: Series, fresher: Series) -> Series:
     tail = fresher.part(int(fresher.steps.searchsorted(series.steps[-1], side="right")))
     whole = concatenated([series, tail], series.history)
     return replace(whole, open_points=series.open_points + len(tail))
 
 
-def _with_non_finite(series: Series, ranks: Sequence[Series]) -> Series:
-    """One rank's NaN is the run's, whatever the other ranks report at that step."""
+def _with_nans_of_ranks(series: Series, ranks: Sequence[Series]) -> Series:
+    """Puts any rank's NaN into the run's series, whatever the others report at that step."""
     found: dict[int, tuple[Series, int]] = {}
     for rank in reversed(ranks):
         broken = rank.non_finite()
@@ -243,8 +252,8 @@ def _with_non_finite(series: Series, ranks: Sequence[Series]) -> Series:
     return Series(series.name, series.steps, values, series.derived, series.disguised, place)
 
 
-def _leading_to_text(series: Series, texts: Sequence[Record]) -> Series:
-    """A point from a metrics file leads to the log's nearest line instead."""
+def _with_places_in_logs(series: Series, texts: Sequence[Record]) -> Series:
+    """Makes each point from a metrics file lead to the nearest line of a log."""
 
     def place(index: int) -> Place | None:
         own, step = series.place(index), float(series.steps[index])

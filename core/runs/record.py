@@ -22,16 +22,22 @@ from trainwatch.core.runs.timeline import Timeline
 from trainwatch.parsers import notes
 from trainwatch.parsers.columns import Floats
 
-#: A second step that is this many strides on from step 0 was not reached by training.
+#: A launch that goes from step 0 straight to this many strides or more has resumed there.
 _JUMP = 5
+#: The stride after such a jump is judged from this many reports.
+_REPORTS_AFTER_JUMP = 5
+#: The usual stride is the median over this many of the last reports.
+_STRIDE_REPORTS = 20
 
 
 class SaveRecord(NamedTuple):
+    """A checkpoint that the log says was saved."""
+
     save: notes.Save
     place: Place
-    #: The step it holds, as far as the log has told.
+    #: The step that the checkpoint holds, as far as the log shows.
     step: float | None
-    #: False while a trainer that tells of the end of its saves has not told of this one's.
+    #: False if the log has announced the save, and has not yet shown that it was completed.
     confirmed: bool = False
     #: A restart has abandoned that step.
     superseded: bool = False
@@ -39,36 +45,40 @@ class SaveRecord(NamedTuple):
 
 @dataclass(frozen=True)
 class Clues:
-    """What ties a file to the others of its job."""
+    """What a file says that links it to the other files of its job, or shows its objective."""
 
     #: What a tracker calls the run.
     name: str | None = None
     tracker_ids: frozenset[str] = frozenset()
     #: The checkpoint that the first launch started from.
     loaded: str | None = None
-    #: The latest of each value that the log calls the best so far.
+    #: The latest of each value that the log calls the best so far, by its label.
     best_values: Mapping[str, float] = field(default_factory=dict)
-    #: In an event file, the tag of each series.
+    #: In an event file, the TensorBoard tag of each series.
     tags: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A value: nothing in it changes, whatever is read later."""
+    """All that is known of a run from its files. It never changes, whatever is read later."""
 
-    #: Under the names that the files gave. `series` has the names to show.
+    #: The series under the names that the files gave. `series` adds their standard names.
     stored: SeriesSet = field(default_factory=SeriesSet)
-    #: The time of each step: its timestamp if `stamped`, else its arrival, else NaN.
+    #: The time of each step: its timestamp if `stamped`, else the time it was seen to arrive, else
+    #: NaN.
     clock: Series | None = None
     stamped: bool = False
     #: The latest training step of the latest launch that has one.
     step: float | None = None
     total: int | None = None
-    #: False for an estimate. A run that reaches one has finished only if it then falls silent.
+    #: False if the total is an estimate. A run that reaches that has finished only if it goes
+    #: silent.
     total_is_sure: bool = True
-    #: 1 where steps count from 0, so that the last one is one short of the total.
+    #: 1 if the steps count from 0, so that the last step is one less than the total. Otherwise 0.
     steps_uncounted: int = 0
+    #: What the steps count. `record` means that the file has no steps, and its rows are numbered.
     axis: notes.AxisName = "step"
+    #: The first step of the first launch.
     first: FirstStep | None = None
     launch: Launch = field(default_factory=Launch)
     launches: int = 1
@@ -79,18 +89,19 @@ class Record:
     settings: Mapping[str, str] = field(default_factory=dict)
     sizes: Mapping[notes.SizeName, notes.Size] = field(default_factory=dict)
     memory: Mapping[int, RankMemory] = field(default_factory=dict)
-    #: What was left out, and how often.
+    #: What was left out for passing a limit, and how often.
     skipped: Mapping[str, int] = field(default_factory=dict)
-    #: Sentences about what may be wrong with this reading.
+    #: Sentences about what trainwatch may have misread.
     doubts: tuple[str, ...] = ()
     clues: Clues = field(default_factory=Clues)
     #: How many rows of points it holds. It grows with every new point.
     rows: int = 0
-    #: How many records of the loss there were, and on how many steps, if most were replaced.
+    #: The number of loss records and of steps, if many records fell on each step and replaced one
+    #: another. The step was then probably misread.
     crowding: tuple[int, int] | None = None
     #: The last text of each log of the latest launch.
     tails: tuple[Tail, ...] = ()
-    #: Gives each rank's own series. There are none unless several ranks report.
+    #: Returns each rank's own series, or nothing unless several ranks report.
     by_rank: Callable[[], Mapping[int, SeriesSet]] = dict
 
     @property
@@ -107,12 +118,12 @@ class Record:
 
     @cached_property
     def tail_text(self) -> tuple[str, ...]:
-        """Each log's lines from its last step on. Parsed once, as every redraw asks for a state."""
+        """The lines of each log from its last step on. They are needed for every redraw."""
         return tuple(line.text for tail in self.tails for line in tail.lines())
 
     @cached_property
     def last_step(self) -> float | None:
-        """The step, or in a record without training steps the last that has a point."""
+        """The training step, or the last step with a point if the record has no training steps."""
         if self.step is not None:
             return self.step
         return max((float(series.steps[-1]) for series in self.stored.values()), default=None)
@@ -124,11 +135,15 @@ class Record:
 
     @cached_property
     def takes_up(self) -> FirstStep | None:
-        """Where training begins. A resumed trainer may show step 0 before it knows better."""
+        """The step at which training really starts.
+
+        This is `first`, unless a resumed trainer reported step 0 before it had restored its step,
+        as in 0, 500, 510, 520.
+        """
         first, clock = self.first, self.clock
         if not (first and first.step == 0 and clock and len(clock) > 2 and clock.steps[0] == 0):
             return first
-        if clock.steps[1] < _JUMP * np.diff(clock.steps[1:6]).max():
+        if clock.steps[1] < _JUMP * np.diff(clock.steps[1 : 1 + _REPORTS_AFTER_JUMP]).max():
             return first
         place = clock.place(1) or first.place
         return first._replace(step=float(clock.steps[1]), place=place, stamp=float(clock.values[1]))
@@ -145,19 +160,20 @@ class Record:
 
     @property
     def outcome(self) -> notes.EndState | None:
-        """How the latest launch ended, going by the files alone."""
+        """How the latest launch ended, going by the files alone, or None if it has not."""
         if self.reached_total and (self.total_is_sure or self.launch.end is None):
             return "finished"
         return self.launch.end.ending.state if self.launch.end else None
 
 
 def stride_of(steps: Floats) -> float:
-    strides = sorted(np.diff(steps[-20:]).tolist())
+    """Returns the median distance between the last few steps, or 0 if there is only one."""
+    strides = sorted(np.diff(steps[-_STRIDE_REPORTS:]).tolist())
     return (strides[len(strides) // 2] + strides[(len(strides) - 1) // 2]) / 2 if strides else 0
 
 
 def resume_point(first: FirstStep) -> float:
-    """The step from which a launch supersedes what earlier launches did."""
+    """Returns the step from which a launch supersedes the points of earlier launches."""
     resumed = first.resumed_from
     return first.step if resumed is None else min(first.step, math.nextafter(resumed, math.inf))
 
@@ -169,7 +185,10 @@ def restart_after(
     first: FirstStep,
     earlier: Sequence[Restart],
 ) -> Restart:
-    """What it costs that a launch takes up at its first step, when the run had reached another."""
+    """Works out the steps and time that are lost when a run at step `reached` starts at `first`.
+
+    `timeline` and `outcome` describe the run before the restart, and `earlier` its other restarts.
+    """
     resumed = first.resumed_from
     kept = min(reached, timeline.step_before(resume_point(first)) if resumed is None else resumed)
     restart = Restart(first.place, reached, first.step, kept, None, outcome)
@@ -179,7 +198,7 @@ def restart_after(
     since, until = lost
     if not timeline.stamped:
         return restart._replace(seconds_lost=max(0.0, until - since))
-    # A run that goes back to one checkpoint again and again has lost most of this time already.
+    # If the run went back to this checkpoint before, those restarts have counted part of this time.
     overlap = bisect_right(earlier, since, key=lambda known: known.lost_until)
     in_all = earlier[-1].lost_in_all if earlier else 0.0
     counted = in_all - (earlier[overlap - 1].lost_in_all if overlap else 0.0)

@@ -1,4 +1,9 @@
-"""Builds one file's record from batches of observations, in file order."""
+"""Builds one file's record from batches of observations, in file order.
+
+A batch is cut twice: at each line that announces a start-up, and at each row whose step goes back.
+Both begin a new launch. Within each remaining span the step only rises, so its rows can be stored
+together. Its notes are then taken one by one, each at the step that had been reached by its line.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +14,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from trainwatch.core.runs.counter import Counter, Ticks
 from trainwatch.core.runs.job_ending import with_report
 from trainwatch.core.runs.launch import End, FirstStep, LaunchState, Restart
 from trainwatch.core.runs.memory import RankMemory, record_memory
 from trainwatch.core.runs.place import Place
 from trainwatch.core.runs.record import Record, SaveRecord, restart_after, resume_point, stride_of
+from trainwatch.core.runs.restart_detector import RestartDetector, StepRows
 from trainwatch.core.runs.spans import Progress, Span, count_too_large_steps, with_usable_steps
 from trainwatch.core.runs.standard_names import with_standard_names
 from trainwatch.core.runs.stated_totals import StatedTotals
@@ -38,35 +43,39 @@ from trainwatch.parsers.batch import (
 from trainwatch.parsers.columns import present
 from trainwatch.parsers.failures.sign import Mark, Sign
 
+#: A line about a save is compared with this many of the last saves, in case it repeats one.
 _RECENT_SAVES = 4
 
 
 class Recorder:
-    """With `separate`, a training that starts from the beginning gets a record of its own."""
+    """Collects the observations of one run in one file. `frozen` gives the record so far.
+
+    With `separate`, each training that starts from the beginning gets a record of its own.
+    """
 
     def __init__(self, file: str = "", *, separate: bool = False) -> None:
         self.store = Store()
-        #: The position of the first byte of the file's current generation.
+        #: The position of the file's first byte. It grows when the file is replaced or truncated.
         self.base = 0
-        #: With `separate`: the trainings before the current one.
+        #: With `separate`, the records of the trainings before the current one.
         self.earlier_trainings: tuple[Record, ...] = ()
         self._file = file
         self._tail = Tail(file, b"", 0, 1)
         self._separate = separate
         self._stated = Statements()
-        #: What had been stated at the last step, once more has been stated since.
-        self._stated_at_step: Statements | None = None
-        #: The record as the last launch that trained has left it, until the next one trains. It
-        #: has points only with `separate`, as a copy of them would cost each restart dearly.
+        #: A copy of `_stated` from the last step, or None if nothing has been stated since.
+        self._stated_at_last_step: Statements | None = None
+        #: The record at the end of the last launch that trained, kept until the next one trains.
+        #: It has points only with `separate`, because keeping them makes each restart slow.
         self._before_launch: Record | None = None
         self._launch = LaunchState(start=0)
-        self._counter = Counter()
+        self._restart_detector = RestartDetector()
         self._written: float | None = None
         self._steps_uncounted = 0
         self._memory: dict[int, RankMemory] = {}
         self._saves: tuple[SaveRecord, ...] = ()
-        #: The paths, without their numbers, of saves whose end the trainer has been seen to tell.
-        self._confirmed_kinds: frozenset[str] = frozenset()
+        #: The paths, without their numbers, for which the trainer has confirmed a save before.
+        self._confirming_paths: frozenset[str] = frozenset()
         self._step: float | None = None
         self._last_step_at = 0
         self._first: FirstStep | None = None
@@ -77,15 +86,15 @@ class Recorder:
         self._report_above: End | None = None
 
     def copy(self) -> Recorder:
-        """A cheap copy, which shares the points' memory. Only one of the two may record on."""
-        twin = copy.copy(self)
-        twin.store, twin._counter = self.store.copy(), self._counter.copy()
-        twin._launch, twin._stated = self._launch.copy(), self._stated.copy()
-        twin._memory, twin._restarts = dict(self._memory), list(self._restarts)
-        return twin
+        """Returns a copy that shares the points' memory. Only one of the two may record more."""
+        copied = copy.copy(self)
+        copied.store, copied._restart_detector = self.store.copy(), self._restart_detector.copy()
+        copied._launch, copied._stated = self._launch.copy(), self._stated.copy()
+        copied._memory, copied._restarts = dict(self._memory), list(self._restarts)
+        return copied
 
     def frozen(self, log_end: int) -> Record:
-        """The record as of now. `log_end` is the position after the last byte read."""
+        """Returns the record as it is now. `log_end` is the position after the last byte read."""
         return self._frozen(log_end, self._stated.copy())
 
     def _frozen(self, log_end: int, stated: Statements) -> Record:
@@ -119,7 +128,7 @@ class Recorder:
     def _without_points(self, log_end: int, stated: Statements) -> Record:
         clock = self.store.clock() if any(stated.totals) else None
         stride = stride_of(clock.column(STEP)) if clock else 0
-        total, is_sure, doubts = stated.totals.believed(self._launch.step, stride, stated.axis)
+        total, is_sure, doubts = stated.totals.choose(self._launch.step, stride, stated.axis)
         return Record(
             step=self._step,
             total=total,
@@ -131,7 +140,7 @@ class Recorder:
         )
 
     def begin_generation(self, base: int) -> None:
-        """A file that was truncated or replaced is a new launch."""
+        """Begins a new launch at position `base`, because the file was truncated or replaced."""
         self.base, self._tail = base, Tail(self._file, b"", base, 1)
         self._begin_launch(base)
 
@@ -142,9 +151,10 @@ class Recorder:
     def record(
         self, batch: Batch, arrival: float | None = None, written: float | None = None
     ) -> None:
-        """`arrival` is the time at which the lines came, if they were seen coming.
+        """Records the next batch.
 
-        `written` is the time at which the file last changed.
+        `arrival` is the time at which the lines came, if they were seen coming. `written` is the
+        file's modification time.
         """
         self._written = written
         all_rows = [with_usable_steps(rows) for rows in batch.rows.values()]
@@ -153,48 +163,52 @@ class Recorder:
                 self._stated.skip(STEP_TOO_LARGE, count)
         start = -1.0
         for stop, launch in batch.notes_of(notes.Launch):
-            self._record_launch(Span(all_rows, batch.notes).between(start, stop), arrival)
+            self._record_span(Span(all_rows, batch.notes).between(start, stop), arrival)
             if not launch.vague or self._without_points(0, self._stated).outcome:
                 self._begin_launch(self.base + stop)
             start = stop
-        self._record_launch(Span(all_rows, batch.notes).between(start, math.inf), arrival)
+        self._record_span(Span(all_rows, batch.notes).between(start, math.inf), arrival)
 
     def _begin_launch(self, position: int) -> None:
-        # Each rank announces the same start-up, and one trainer announces it in several ways.
+        # Several lines and ranks announce one start-up, so a launch that has done nothing goes on.
         if self._launch.step is None and self._launch.end_by(position) is None:
             return
         if self._launch.step is not None:
             # Settings and a total that came after the last step are the next launch's.
             freeze = self._frozen if self._separate else self._without_points
-            before = freeze(position, self._stated_at_step or self._stated.copy())
+            before = freeze(position, self._stated_at_last_step or self._stated.copy())
             self._before_launch = replace(before, tails=()) if before.tails else before
         if end := self._launch.end_by(position):
             self._past_ends += (end,)
-        self._launch, self._counter = LaunchState(position), Counter()
+        self._launch, self._restart_detector = LaunchState(position), RestartDetector()
         self._stated.totals = self._stated.totals.for_a_new_launch()
         self._launches += 1
 
-    def _record_launch(self, span: Span, arrival: float | None) -> None:
-        """Record a span without start-up lines, in which the step may still go back."""
+    def _record_span(self, span: Span, arrival: float | None) -> None:
+        """Records a span that has no start-up lines, but in which the step may still go back."""
         start = -1.0
-        if ticks := span.ticks():
-            setbacks = dict.fromkeys(self._counter.setbacks(ticks))
-            for index in [*([0] if self._launch.step is None else []), *setbacks]:
-                offset = int(ticks.offsets[index])
-                self._record_stretch(span.between(start, offset), arrival)
-                if index in setbacks:
-                    counter = self._counter
+        if step_rows := span.step_rows():
+            restarts = dict.fromkeys(self._restart_detector.find_restarts(step_rows))
+            for index in [*([0] if self._launch.step is None else []), *restarts]:
+                offset = int(step_rows.offsets[index])
+                self._record_rising_span(span.between(start, offset), arrival)
+                if index in restarts:
+                    # The detector has seen the whole span already, so the new launch keeps it.
+                    detector = self._restart_detector
                     self._begin_launch(self.base + offset)
-                    self._counter = counter
-                place = self._place(offset, int(ticks.lines[index]))
-                step, stamp = float(ticks.steps[index]), float(ticks.times[index])
-                is_announced = index not in setbacks or self._stated_at_step is not None
-                self._take_up(step, place, stamp, is_announced=is_announced)
+                    self._restart_detector = detector
+                place = self._place(offset, int(step_rows.lines[index]))
+                step, stamp = float(step_rows.steps[index]), float(step_rows.times[index])
+                is_announced = index not in restarts or self._stated_at_last_step is not None
+                self._record_first_step(step, place, stamp, is_announced=is_announced)
                 start = offset
-        self._record_stretch(span.between(start, math.inf), arrival, ticks if start < 0 else None)
+        rest = span.between(start, math.inf)
+        self._record_rising_span(rest, arrival, step_rows if start < 0 else None)
 
-    def _take_up(self, step: float, place: Place, stamp: float, *, is_announced: bool) -> None:
-        """A launch's first step: whatever earlier launches did from there on is superseded."""
+    def _record_first_step(
+        self, step: float, place: Place, stamp: float, *, is_announced: bool
+    ) -> None:
+        """Takes a launch's first step, and supersedes what earlier launches did from there on."""
         first = FirstStep(step, place, stamp, self._launch.resumed_from)
         before, self._before_launch = self._before_launch, None
         self._launch.first_step, self._first = step, self._first or first
@@ -216,7 +230,7 @@ class Recorder:
         )
 
     def _timeline(self) -> Timeline:
-        """For use at once: it looks at the points themselves, which are about to change."""
+        """Returns a timeline to be used at once, because it is not on a copy of the points."""
         views, clock = StoredSeries(self.store, self._file), self.store.clock()
         series = with_standard_names(views.series())
         return Timeline(views.clock(), series, stamped=bool(clock and clock.stamped))
@@ -228,11 +242,11 @@ class Recorder:
         self._saves = tuple(record for record in self._saves if record.place.position >= start)
         self._first, self._launches, self._restarts, self._past_ends = first, 1, [], ()
 
-    def _record_stretch(
-        self, span: Span, arrival: float | None, ticks: Ticks | None = None
+    def _record_rising_span(
+        self, span: Span, arrival: float | None, step_rows: StepRows | None = None
     ) -> None:
-        """Record a span in which the step never goes back."""
-        progress = Progress(ticks or span.ticks(), self._launch.step)
+        """Records a span in which the step never goes back."""
+        progress = Progress(step_rows or span.step_rows(), self._launch.step)
         fallback = (
             self._launch.resumed_from if self._launch.resumed_from is not None else self._step
         )
@@ -259,7 +273,8 @@ class Recorder:
         steps = rows.get(STEP)
         if not (stated := present(steps)).all():
             steps = np.where(stated, steps, progress.step_at(rows.offsets))
-            # A result from before the first step has a step to go to. Start-up memory has none.
+            # A result before the launch's first step belongs to the step that it starts from.
+            # Memory that is reported at start-up belongs to no step, and is left out of the series.
             if not all(name.startswith("memory/") for name in rows.columns if is_series(name)):
                 steps = np.where(np.isnan(steps), fallback or 0, steps)
             rows, steps = rows.take(~np.isnan(steps)), steps[~np.isnan(steps)]
@@ -267,21 +282,25 @@ class Recorder:
             self.store.add(rows, steps, self.base, arrival)
 
     def _advance(self, progress: Progress, start: int, stop: int, arrival: float | None) -> int:
-        if progress.ticks is None or stop == start:
+        """Moves the launch past the step rows from index `start` to `stop`, and returns `stop`."""
+        step_rows, last = progress.step_rows, stop - 1
+        if step_rows is None or stop == start:
             return stop
-        if progress.ticks.kinds[progress.ticks.which[stop - 1]].from_zero:
+        kind = step_rows.kinds[step_rows.which[last]]
+        if kind.from_zero:
             self._steps_uncounted = 1
-        self._step = self._launch.step = float(progress.steps[stop - 1])
-        self._last_step_at = self.base + int(progress.ticks.offsets[stop - 1])
+        self._step = self._launch.step = float(progress.steps[last])
+        self._last_step_at = self.base + int(step_rows.offsets[last])
         if advances := int(progress.advances[start:stop].sum()):
-            if not self._confirmed_kinds:
-                self._confirm_saves()  # for a trainer that does not say so, progress must do
-            self._stated_at_step, self._stated.has_loaded = None, False
+            # If the trainer never confirms a save, a later step is the only sign that it is done.
+            if not self._confirming_paths:
+                self._confirm_saves()
+            self._stated_at_last_step, self._stated.has_loaded = None, False
             self._launch.progress = (self._last_step_at, self._written)
             cancelled = self._launch.note_progress(
                 advances,
-                redrawn=progress.ticks.kinds[progress.ticks.which[stop - 1]].redrawn,
-                may_be_flush=arrival is None and math.isnan(progress.ticks.times[stop - 1]),
+                redrawn=kind.redrawn,
+                may_be_flush=arrival is None and math.isnan(step_rows.times[last]),
             )
             if cancelled:
                 self._past_ends += (cancelled,)
@@ -305,20 +324,19 @@ class Recorder:
             case notes.Ending():
                 self._launch.note_end(End(note, place, self._step, self._written))
             case _:
-                if self._stated_at_step is None and self._launch.step is not None:
-                    self._stated_at_step = self._stated.copy()
-                self._stated.take(
-                    note,
-                    place.position,
-                    trained=self._first is not None,
-                    training=self._launch.step is not None,
-                )
+                self._record_statement(note, place)
+
+    def _record_statement(self, note: notes.Note, place: Place) -> None:
+        training = self._launch.step is not None
+        if training and self._stated_at_last_step is None:
+            self._stated_at_last_step = self._stated.copy()
+        self._stated.take(note, place.position, trained=self._first is not None, training=training)
 
     def _record_save(self, save: notes.Save, place: Place) -> None:
         step = self._step if save.step is None else save.step
-        kind = re.sub(r"\d+", "#", save.path or "")
-        is_open = not save.complete or (save.is_beginning and kind in self._confirmed_kinds)
-        # A sharded save is announced once per file, and many at their start and their end.
+        pattern = re.sub(r"\d+", "#", save.path or "")
+        is_open = not save.complete or (save.is_beginning and pattern in self._confirming_paths)
+        # One save can have several lines: one for each shard, or one at its start and its end.
         for index in range(len(self._saves) - 1, max(-1, len(self._saves) - 1 - _RECENT_SAVES), -1):
             known = self._saves[index]
             is_over = save.complete and not save.is_beginning
@@ -327,14 +345,14 @@ class Recorder:
             is_same = known.step == step or (is_over and not known.confirmed)
             if known.save.path == save.path and is_same and not known.superseded:
                 if is_over and was_begun:
-                    self._confirmed_kinds |= {kind}
+                    self._confirming_paths |= {pattern}
                     confirmed = known._replace(confirmed=True)
                     self._saves = (*self._saves[:index], confirmed, *self._saves[index + 1 :])
                 return
         self._saves += (SaveRecord(save, place, step, confirmed=not is_open),)
 
     def _confirm_saves(self) -> None:
-        """Those of this launch. One that an earlier launch left open stays so."""
+        """Confirms this launch's open saves. One that an earlier launch left open stays open."""
         count, saves = len(self._saves), self._saves
         while count and not saves[count - 1].confirmed:
             if saves[count - 1].place.position < self._launch.start:

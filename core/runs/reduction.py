@@ -1,4 +1,8 @@
-"""Reduces a series of any length to a few hundred buckets, without losing its extremes."""
+"""Reduces a series of any length to a few hundred buckets, without losing its extremes.
+
+A chart is redrawn for each new point. So that this does not read millions of points each time, a
+long series keeps a summary of each block of its settled points, and wide buckets use those.
+"""
 
 from __future__ import annotations
 
@@ -11,24 +15,25 @@ from trainwatch.parsers.columns import Floats, Ints
 
 #: Values are clipped to this, so that their sums and differences stay finite.
 LARGEST = 1e300
+#: The number of points in a block.
 _BLOCK = 64
-#: Over this many points in view, buckets are made from ready summaries of blocks.
+#: With more points than this in view, buckets are made from the summaries of blocks.
 _MANY_POINTS = 50_000
 
 
 class Buckets(NamedTuple):
-    """Of the finite values in each bucket. One that has none holds NaN."""
+    """Statistics of the finite values in each bucket. They are NaN for a bucket that has none."""
 
     means: Floats
     lows: Floats
     highs: Floats
     counts: Floats
-    #: The index of each bucket's first point, and after them the end of the last.
+    #: The index of each bucket's first point, followed by the end of the last bucket.
     edges: Ints
 
 
 def _summarise(values: Floats, starts: Ints) -> Floats:
-    """Rows of sums, counts, minima and maxima."""
+    """Returns four rows: the sum, count, minimum and maximum of each bucket's finite values."""
     finite = np.isfinite(values)
     values = np.where(finite, values.clip(-LARGEST, LARGEST), np.nan)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -40,7 +45,7 @@ def _summarise(values: Floats, starts: Ints) -> Floats:
 
 
 def _block_summaries(series: Series) -> Floats:
-    """Only blocks that have settled since the last call are summarised."""
+    """Returns the summaries of the settled blocks, and computes only those that are new."""
     cache = series.cached("block summaries", lambda: [np.empty((4, 0))])
     known, settled = cache[0], series.settled // _BLOCK
     if settled > known.shape[1]:
@@ -53,7 +58,7 @@ def _block_summaries(series: Series) -> Floats:
 
 
 def reduce(series: Series, edges: Ints) -> Buckets:
-    """`edges` are rising indices. Buckets without points are left out."""
+    """Summarises the points between the indices in `edges`. Empty buckets are left out."""
     edges = np.unique(edges)
     if len(edges) < 2:
         nothing = np.empty(0)
@@ -68,7 +73,10 @@ def reduce(series: Series, edges: Ints) -> Buckets:
 
 
 def _from_blocks(series: Series, edges: Ints) -> tuple[Ints, Floats]:
-    """Wide buckets move to whole blocks. The points before and after them are read one by one."""
+    """Returns edges that are moved to the borders of blocks, and the summaries of their buckets.
+
+    The points before the first wide bucket and after the last settled block are read one by one.
+    """
     blocks = _block_summaries(series)
     wide_from = int(edges[np.argmax(np.diff(edges) > 2 * _BLOCK)])
     first, last = wide_from // _BLOCK + 1, min(int(edges[-1] - 1) // _BLOCK, blocks.shape[1])

@@ -18,18 +18,20 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Points in rising order of step, which never change. Superseded points are not among them."""
+    """Points in rising order of step, without the superseded ones. A series never changes."""
 
     name: str
     steps: Floats
     values: Floats
+    #: It was computed from other series, and not printed by the trainer.
     derived: bool = False
-    #: Points that stand for a NaN, such as the 0 that Hugging Face prints.
+    #: Marks the points that stand for a NaN, such as the loss of 0 that Hugging Face prints for
+    #: one.
     disguised: Flags | None = None
-    #: Where the point at an index was read.
+    #: Returns where the point at an index was read.
     place: Callable[[int], Place | None] = lambda index: None
     history: History = field(default_factory=History)
-    #: How many last points a later version of the series may give other values.
+    #: How many of the last points a later version of the series may change.
     open_points: int = OPEN_ROWS
 
     def __len__(self) -> int:
@@ -41,13 +43,13 @@ class Series:
 
     @cached_property
     def honest_values(self) -> Floats:
-        """The values, with NaN wherever the trainer hid one."""
+        """The values, with NaN wherever the trainer printed a number in place of one."""
         if self.disguised is None:
             return self.values
         return np.where(self.disguised, np.nan, self.values)
 
     def extreme(self, *, lowest: bool) -> int | None:
-        """The index of the first lowest or highest finite value."""
+        """Returns the index of the first lowest or highest finite value, if there is any."""
         finite = np.isfinite(self.honest_values)
         if not finite.any():
             return None
@@ -55,7 +57,7 @@ class Series:
 
     @property
     def crosses_zero(self) -> bool:
-        """Such a value has no scale of its own, so a share of it means nothing."""
+        """Whether its values change sign, so that a relative change in them means nothing."""
         return bool(np.fmin.reduce(self.values) < 0 <= np.fmax.reduce(self.values))
 
     def index_at(self, step: float) -> int | None:
@@ -63,31 +65,32 @@ class Series:
         return index if index < len(self) and self.steps[index] == step else None
 
     def nearest(self, step: float) -> int:
+        """Returns the index of the point that is nearest to a step."""
         after = min(int(np.searchsorted(self.steps, step)), len(self) - 1)
         before = max(after - 1, 0)
         return before if step - self.steps[before] <= self.steps[after] - step else after
 
     @property
     def settled(self) -> int:
-        """How many first points every version has alike that shares this one's `cached` values."""
+        """How many of the first points are the same in every later version with this history."""
         return max(0, len(self) - self.open_points)
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
-        """An object in which to keep work on the settled points, from one version to the next."""
-        return self.history.kept((self.name, key), make)
+        """Returns an object that later versions get too, for keeping work on the settled points."""
+        return self.history.get_or_create((self.name, key), make)
 
     def extends(self, earlier: Series) -> bool:
-        """Whether it is a later version, with the same settled points."""
+        """Whether this is a later version of `earlier`, with the same settled points."""
         return self.history is earlier.history and len(self) >= len(earlier)
 
     @property
     def version(self) -> object:
-        """Equal only for series with the same points. It holds none of their memory."""
+        """A cache key that is equal only for the same points, and holds none of their arrays."""
         unsettled = (column[self.settled :].tobytes() for column in (self.steps, self.values))
         return self.name, self.history, len(self), *unsettled
 
     def non_finite(self) -> Ints:
-        """The indices of the values that are NaN or infinite."""
+        """Returns the indices of the values that are NaN or infinite."""
         known = self.cached("non-finite", lambda: [(0, np.empty(0, np.int64))])
         checked, found = known[0]
         checked = min(checked, self.settled)
@@ -122,12 +125,12 @@ class Series:
             lambda index: self.place(int(indices[index])),
         )
 
-    def named(self, name: str) -> Series:
+    def with_name(self, name: str) -> Series:
         return self if name == self.name else replace(self, name=name)
 
 
 def concatenated(parts: list[Series], history: History | None = None) -> Series:
-    """The points of one part after those of the other."""
+    """Returns one series with the points of all the parts, in the order given."""
     starts = np.cumsum([0, *map(len, parts)])
 
     def place(index: int) -> Place | None:
@@ -151,5 +154,5 @@ def concatenated(parts: list[Series], history: History | None = None) -> Series:
 
 
 def last_of_each_step(steps: Floats, order: Ints) -> Ints:
-    """Of indices in rising order of step, the last for each step."""
+    """Returns the last index for each step, given indices that are sorted by step."""
     return order[np.append(np.diff(steps[order]) != 0, True)] if len(order) else order

@@ -9,7 +9,7 @@ from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
 from trainwatch.parsers.rewards import Rewards, rewards_among
 
-#: Measures of speed, the most telling first.
+#: The measures of speed, in order of preference.
 SPEEDS = (
     names.TOKENS_PER_S,
     names.TOKENS_PER_S_PER_GPU,
@@ -17,6 +17,7 @@ SPEEDS = (
     names.STEPS_PER_S,
     names.STEP_TIME,
 )
+#: The usual series, in the order in which they are shown.
 _FIRST = (
     names.LOSS,
     names.VAL_LOSS,
@@ -27,7 +28,7 @@ _FIRST = (
     names.STEP_TIME,
     names.MEMORY_PEAK,
 )
-#: Counters and constants: worth having, seldom worth a look.
+#: The endings of the names of counters and constants. These are shown last.
 _BOOKKEEPING = (
     "epoch",
     "tokens",
@@ -41,7 +42,7 @@ _BOOKKEEPING = (
 
 
 class SeriesSet(Mapping[str, Series]):
-    """Each series is built when it is first asked for. One without points does not exist."""
+    """Maps names to series, and builds each on first use. A series without points is not in it."""
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class SeriesSet(Mapping[str, Series]):
     ) -> None:
         #: The names that may have points.
         self.names = dict.fromkeys(candidates)
-        #: The stretches of a series that restarts have abandoned.
+        #: Returns the parts of a series that restarts have abandoned.
         self.superseded = superseded
         #: The names of series that are also here under a standard name.
         self.repeats = frozenset(repeats)
@@ -67,7 +68,7 @@ class SeriesSet(Mapping[str, Series]):
         return series
 
     def __iter__(self) -> Iterator[str]:
-        """Names in the order in which the log first gave them."""
+        """Yields the names in the order in which the log first gave them."""
         return (name for name in self.names if name in self)
 
     def __len__(self) -> int:
@@ -77,15 +78,16 @@ class SeriesSet(Mapping[str, Series]):
         return any(True for _ in self)
 
     def starting_with(self, prefixes: tuple[str, ...]) -> list[str]:
-        """Builds only those series, unlike going through all the names."""
+        """Returns the names with one of these prefixes, without building the other series."""
         return [name for name in self.names if name.startswith(prefixes) and name in self]
 
     @cached_property
     def rewards(self) -> Rewards | None:
-        """None unless the run is one of reinforcement learning."""
+        """The names of its rewards, or None if the run is not reinforcement learning."""
         return rewards_among(tuple(self.names))
 
     def by_importance(self) -> list[str]:
+        """Orders the names: the loss or reward, validation, the usual series, others, counters."""
         rewards = self.rewards
         leading = (rewards.training, rewards.evaluation, *rewards.beside) if rewards else _FIRST[:2]
 
@@ -101,14 +103,14 @@ class SeriesSet(Mapping[str, Series]):
         return sorted(self, key=rank)
 
     def to_show(self) -> list[str]:
-        """By importance, and each series once."""
+        """Returns the names by importance, with only one name for a series that has two."""
         return [name for name in self.by_importance() if name not in self.repeats]
 
     def first_of(self, *candidates: str) -> Series | None:
         return next((self[name] for name in candidates if name in self), None)
 
     def headline(self) -> Series | None:
-        """What to chart first: the reward, the loss, or else the most loss-like series."""
+        """Returns the series to chart first: the reward, the loss, or the one most like a loss."""
         rewards = self.rewards
         if rewards and (reward := self.first_of(rewards.training or "", rewards.evaluation or "")):
             return reward
@@ -127,14 +129,14 @@ class SeriesSet(Mapping[str, Series]):
 
         def build(name: str) -> Series | None:
             series = self.get(old_names[name])
-            return series.named(name) if series else None
+            return series.with_name(name) if series else None
 
         def superseded(name: str) -> list[Series]:
-            return [part.named(name) for part in self.superseded(old_names.get(name, name))]
+            return [part.with_name(name) for part in self.superseded(old_names.get(name, name))]
 
         return SeriesSet(old_names, build, superseded)
 
-    def changed(self, change: Callable[[Series], Series]) -> SeriesSet:
+    def map(self, change: Callable[[Series], Series]) -> SeriesSet:
         return SeriesSet(
             self.names,
             lambda name: change(self[name]) if name in self else None,

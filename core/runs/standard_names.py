@@ -1,4 +1,4 @@
-"""Adds the series that a run has under another name, or that follow from its others."""
+"""Adds standard names for a run's series, and series that can be computed from its others."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from trainwatch.core.runs.series_set import SPEEDS, SeriesSet
 from trainwatch.parsers import names
 from trainwatch.parsers.aliases import ELAPSED, Alias, aliases_among
 
-#: What Ultralytics ranks by, for its tasks where that is more than one series.
+#: The weights of the series in Ultralytics' fitness, for the tasks where it is a sum of several.
 _FITNESS: tuple[Mapping[str, float], ...] = (
     {"metrics/mAP50-95(B)": 1, "metrics/mAP50-95(M)": 1},
     {"metrics/mAP50-95(B)": 1, "metrics/mAP50-95(P)": 1},
@@ -23,11 +23,13 @@ _FITNESS: tuple[Mapping[str, float], ...] = (
 
 
 def with_standard_names(series: SeriesSet) -> SeriesSet:
-    """Lightning's `val/loss_epoch` is also `val/loss`, and a `train/total_loss` the loss."""
+    """Gives Lightning's `val/loss_epoch` also as `val/loss`, and so on. The old names stay."""
     if has_only_tests(series):
         series = series.renamed(lambda name: re.sub("^test/", "val/", name))
     aliases = aliases_among(tuple(series.names))
-    derived = _derived(series, has_speed=any(n in aliases or n in series.names for n in SPEEDS))
+    derived = _derived_series(
+        series, has_speed=any(n in aliases or n in series.names for n in SPEEDS)
+    )
     repeats = [name for name in series.names if f"val/{name}" in series.names]
     if not (aliases or derived or repeats):
         return series
@@ -38,26 +40,27 @@ def with_standard_names(series: SeriesSet) -> SeriesSet:
         if name not in aliases:
             return series.get(name)
         found = series.get(aliases[name].name)
-        return _as(name, aliases[name], found) if found else None
+        return _under_standard_name(name, aliases[name], found) if found else None
 
     def superseded(name: str) -> list[Series]:
         alias = aliases.get(name, Alias(name))
-        return [_as(name, alias, part) for part in series.superseded(alias.name)]
+        return [_under_standard_name(name, alias, part) for part in series.superseded(alias.name)]
 
     repeats += [alias.name for alias in aliases.values()]
     return SeriesSet((*aliases, *series.names, *derived), build, superseded, repeats)
 
 
 def has_only_tests(series: SeriesSet) -> bool:
-    """Test results stand in for validation in a run that has no other held-out results."""
+    """Whether the run has test results and no validation. The tests then count as validation."""
     splits = {name.partition("/")[0] for name in series.names}
     return "test" in splits and "val" not in splits
 
 
-def _as(name: str, alias: Alias, series: Series) -> Series:
+def _under_standard_name(name: str, alias: Alias, series: Series) -> Series:
     if alias.factor == 1:
-        return series.named(name)
+        return series.with_name(name)
     history = series.history.derived(name, None)
+    # Dividing by 1000 rounds correctly, whereas multiplying by 0.001 may not.
     with np.errstate(over="ignore"):
         values = (
             series.values * alias.factor if alias.factor > 1 else series.values / (1 / alias.factor)
@@ -65,7 +68,9 @@ def _as(name: str, alias: Alias, series: Series) -> Series:
     return replace(series, name=name, values=values, history=history)
 
 
-def _derived(series: SeriesSet, *, has_speed: bool) -> dict[str, Callable[[], Series | None]]:
+def _derived_series(
+    series: SeriesSet, *, has_speed: bool
+) -> dict[str, Callable[[], Series | None]]:
     found: dict[str, Callable[[], Series | None]] = {}
     weights = next((parts for parts in _FITNESS if parts.keys() <= series.names.keys()), None)
     if weights and names.FITNESS not in series.names:
@@ -84,7 +89,7 @@ def _weighted_sum(series: SeriesSet, weights: Mapping[str, float]) -> Series | N
 
 
 def _step_times(elapsed: Series | None) -> Series | None:
-    """The elapsed time starts again with each launch, whose first report gives no point."""
+    """Computes the seconds per step from the elapsed time, which restarts with each launch."""
     if elapsed is None:
         return None
     with np.errstate(all="ignore"):

@@ -18,7 +18,7 @@ _MAX_SETTINGS = 10_000
 
 
 class Statements:
-    """The latest statement of each thing counts."""
+    """Collects what a file states. A later statement of the same thing replaces the earlier one."""
 
     def __init__(self) -> None:
         self.totals = StatedTotals()
@@ -31,56 +31,80 @@ class Statements:
         self.has_loaded = False
 
     def copy(self) -> Statements:
-        twin = copy.copy(self)
-        twin.settings, twin.sizes = dict(self.settings), dict(self.sizes)
-        twin.skipped = dict(self.skipped)
-        return twin
+        copied = copy.copy(self)
+        copied.settings, copied.sizes = dict(self.settings), dict(self.sizes)
+        copied.skipped = dict(self.skipped)
+        return copied
 
     def take(
         self, note: notes.Note, position: int, *, trained: bool, training: bool = False
     ) -> None:
         """`trained` is true once any launch has made a step, and `training` once this one has."""
-        clues = self.clues
         match note:
             case notes.Setting(name, value):
-                if is_credential(name, value):
-                    self.settings.pop(name, None)
-                elif len(self.settings) < _MAX_SETTINGS or name in self.settings:
-                    self.settings[name] = shortened(_as_typed_anywhere(value), LONGEST_VALUE)
-                else:
-                    self.skip(f"settings beyond {_MAX_SETTINGS:,}", 1)
-            case notes.Size(name, _, guess):
-                if not guess or name not in self.sizes or self.sizes[name].guess:
-                    self.sizes[name] = note
-            case notes.Total(steps, is_estimate=True):
-                self.totals = self.totals.with_estimate(steps, position)
-            case notes.Total(steps, ""):
-                self.totals = self.totals.with_stated(steps, position)
-            case notes.Total(steps, setting):
-                self.totals = self.totals.with_setting(setting, steps, in_mid_launch=training)
+                self._take_setting(name, value)
+            case notes.Size():
+                self._take_size(note)
+            case notes.Total():
+                self._take_total(note, position, in_mid_launch=training)
             case notes.Axis(axis):
                 self.axis = axis
             case notes.Skipped(what, count):
                 self.skip(what, count)
+            case notes.BestSoFar(label, value):
+                self._take_best_value(label, value)
+            case _:
+                self._take_clue(note, trained=trained)
+
+    def skip(self, what: str, count: int) -> None:
+        self.skipped[what] = self.skipped.get(what, 0) + count
+
+    def _take_setting(self, name: str, value: str) -> None:
+        if is_credential(name, value):
+            self.settings.pop(name, None)
+        elif len(self.settings) < _MAX_SETTINGS or name in self.settings:
+            self.settings[name] = shortened(_normalized(value), LONGEST_VALUE)
+        else:
+            self.skip(f"settings beyond {_MAX_SETTINGS:,}", 1)
+
+    def _take_size(self, size: notes.Size) -> None:
+        """A guess never replaces a size that was stated."""
+        known = self.sizes.get(size.name)
+        if not size.guess or known is None or known.guess:
+            self.sizes[size.name] = size
+
+    def _take_total(self, total: notes.Total, position: int, *, in_mid_launch: bool) -> None:
+        if total.is_estimate:
+            self.totals = self.totals.with_estimate(total.steps, position)
+        elif total.setting:
+            self.totals = self.totals.with_setting(
+                total.setting, total.steps, in_mid_launch=in_mid_launch
+            )
+        else:
+            self.totals = self.totals.with_stated(total.steps, position)
+
+    def _take_best_value(self, label: str, value: float) -> None:
+        known = self.clues.best_values
+        if label not in known and len(known) >= MAX_SERIES:
+            self.skip(TOO_MANY_SERIES, 1)
+        elif known.get(label) != value:
+            self.clues = replace(self.clues, best_values={**known, label: value})
+
+    def _take_clue(self, note: notes.Note, *, trained: bool) -> None:
+        clues = self.clues
+        match note:
             case notes.RunName(name):
                 self.clues = replace(clues, name=name)
             case notes.TrackerId(id):
                 self.clues = replace(clues, tracker_ids=clues.tracker_ids | {id})
             case notes.Tag(tag, series):
                 self.clues = replace(clues, tags={**clues.tags, series: tag})
-            case notes.BestSoFar(label, value) if clues.best_values.get(label) != value:
-                if len(clues.best_values) < MAX_SERIES or label in clues.best_values:
-                    self.clues = replace(clues, best_values={**clues.best_values, label: value})
-                else:
-                    self.skip(TOO_MANY_SERIES, 1)
             case notes.Load(path):
                 self.has_loaded = True
+                # Only a checkpoint loaded before the first step shows what the file resumes.
                 self.clues = clues if trained else replace(clues, loaded=path)
 
-    def skip(self, what: str, count: int) -> None:
-        self.skipped[what] = self.skipped.get(what, 0) + count
 
-
-def _as_typed_anywhere(value: str) -> str:
-    """Runs are grouped by their settings, so stray spaces or macOS's accents must not part them."""
+def _normalized(value: str) -> str:
+    """Strips spaces and composes accents, so that a sweep's equal settings compare as equal."""
     return unicodedata.normalize("NFC", value.strip() or value)

@@ -1,4 +1,4 @@
-"""Puts a record on another record's steps."""
+"""Converts the steps of one record to those of another, such as epochs to steps."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from trainwatch.parsers.notes import AxisName
 
 @dataclass(frozen=True)
 class StepMap:
-    """Straight lines through pairs of steps, which go on beyond the first and the last pair."""
+    """A piecewise linear map from `sources` to `targets`, which continues past both ends."""
 
     sources: tuple[float, ...]
     targets: tuple[float, ...]
@@ -26,10 +26,11 @@ class StepMap:
 
     @classmethod
     def through(cls, sources: Floats, targets: Floats) -> StepMap:
-        """Both rise. A pair that lies on the line between its neighbours is left out."""
+        """Takes two rising arrays. A pair on the line between its neighbours is dropped."""
         slopes = np.diff(targets) / np.diff(sources)
         bends = np.concatenate(([True], ~np.isclose(slopes[1:], slopes[:-1]), [True]))
-        if bends.sum() == 2:  # a line is given by its start, so that it stays equal as it grows
+        # One straight line is given by its first two pairs, so the map stays equal as a run grows.
+        if bends.sum() == 2:
             bends = np.arange(len(sources)) < 2
         return cls(tuple(sources[bends].tolist()), tuple(targets[bends].tolist()))
 
@@ -47,13 +48,14 @@ class StepMap:
         return float(self.steps(np.array([step]))[0])
 
     def record(self, record: Record, axis: AxisName) -> Record:
+        """Returns the record with all of its steps converted."""
         if self == SAME_STEPS:
             return record if record.axis == axis else replace(record, axis=axis)
         launch, first = record.launch, record.first
         same_unit = self.scale == 1
         return replace(
             record,
-            stored=record.stored.changed(self._series),
+            stored=record.stored.map(self._series),
             clock=record.clock and self._series(record.clock),
             step=self._optional(record.step),
             total=record.total if same_unit else self._total(record),
@@ -68,10 +70,11 @@ class StepMap:
             ),
             past_ends=tuple(map(self._end, record.past_ends)),
             saves=tuple(self._save_step(save) for save in record.saves),
-            by_rank=lambda: {r: s.changed(self._series) for r, s in record.by_rank().items()},
+            by_rank=lambda: {r: s.map(self._series) for r, s in record.by_rank().items()},
         )
 
     def _total(self, record: Record) -> int | None:
+        """The total lies beyond the known pairs, so only one straight line can convert it."""
         if record.total is None or len(self.sources) > 2:
             return None
         return round(self.step(record.total - record.steps_uncounted))
@@ -83,7 +86,7 @@ class StepMap:
         return end._replace(step=self._optional(end.step))
 
     def _save_step(self, save: SaveRecord) -> SaveRecord:
-        """A save that states its own step states the trainer's, whatever the log counts in."""
+        """A step that the save itself states is the trainer's true step, so it is not converted."""
         return save if save.save.step is not None else save._replace(step=self._optional(save.step))
 
     def _series(self, series: Series) -> Series:

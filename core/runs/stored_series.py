@@ -1,4 +1,4 @@
-"""Series as views of one file's tables."""
+"""Builds series from the tables of one file, as views that share their memory where possible."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from trainwatch.parsers.columns import Ints, present
 
 
 class StoredSeries:
-    """The series hold for as long as nothing is added to `store`, which a copy ensures."""
+    """The series are valid only while nothing is added to `store`, so pass a copy to keep them."""
 
     def __init__(self, store: Store, file: str) -> None:
         self._store = store
@@ -31,7 +31,7 @@ class StoredSeries:
         return SeriesSet(self._names, partial(self._build, self._store.tables), self._superseded)
 
     def clock(self) -> Series | None:
-        """The time of each step, NaN where it is not known."""
+        """Returns the time of each step, with NaN where it is not known."""
         table = self._store.clock()
         if table is None:
             return None
@@ -41,7 +41,7 @@ class StoredSeries:
         return Series("time", steps, times, place=place, history=table.history)
 
     def by_rank(self) -> dict[int, SeriesSet]:
-        """Empty, unless several ranks print their own values."""
+        """Returns each rank's own series, or nothing unless several ranks print their values."""
         own: dict[int, list[tuple[Table, Ints]]] = {}
         for table in self._store.by_rank.values():
             writers = table.column(WRITER)
@@ -55,6 +55,7 @@ class StoredSeries:
         }
 
     def _build(self, tables: Sequence[Table], name: str) -> Series | None:
+        """Prefers a printed series to a derived one, and then goes by each kind's precedence."""
         for column in (name, name + DERIVED):
             holders = [table for table in tables if column in table]
             for precedence in sorted({table.kind.precedence for table in holders}):
@@ -101,7 +102,7 @@ class StoredSeries:
 
 
 def _interleaved(parts: list[Series], tables: Sequence[Table], column: str) -> Series:
-    """One series from several kinds of line. At a shared step, the later line wins."""
+    """Makes one series from several kinds of line. At a shared step, the later line wins."""
     whole = concatenated(parts)
     positions = np.concatenate([t.column(POSITION)[present(t.column(column))] for t in tables])
     return whole.taken(last_of_each_step(whole.steps, np.lexsort((positions, whole.steps))))

@@ -19,25 +19,30 @@ from trainwatch.parsers.columns import MISSING, Flags, Floats, Ints, missing, pr
 POSITION = "position"
 LINE = "line"
 
-_SPARSE = 0.05
+#: A series is sparse if less than this share of the rows have it.
+_SPARSE_SHARE = 0.05
+#: A column of this many rows gets its own memory map, which goes back to the system when the column
+#: is outgrown. malloc would keep that memory.
 _MAPPED_ROWS = 1 << 12
-#: Login nodes limit even unused address space, and a log's start may say little of the rest.
+#: Room is reserved for at most this many times the rows so far. Login nodes limit even unused
+#: address space, and the start of a log may say little about the rest.
 _MOST_GROWTH = 100
+#: A table has room for at least this many rows, and for this factor more than it expects.
+_LEAST_ROWS, _HEADROOM = 16, 1.5
 
 
 def is_sparse(given: Flags) -> bool:
-    return bool(np.count_nonzero(given) < _SPARSE * len(given))
+    return bool(np.count_nonzero(given) < _SPARSE_SHARE * len(given))
 
 
-def _room_for(rows: int, growth: float) -> int:
-    """Spare room costs no memory until it is written to, while each move costs a copy."""
+def _capacity_for(rows: int, growth: float) -> int:
+    """Spare room costs no memory until it is used, whereas moving to a larger array is a copy."""
     expected = rows * min(growth, _MOST_GROWTH) if rows >= _MAPPED_ROWS else rows
-    return max(16, int(1.5 * expected))
+    return max(_LEAST_ROWS, int(_HEADROOM * expected))
 
 
 class _Column:
     def __init__(self, capacity: int, values: Floats | None = None) -> None:
-        # A long one is mapped on its own: malloc would keep its memory once it has been outgrown.
         self.array: Floats = (
             np.empty(capacity)
             if capacity < _MAPPED_ROWS
@@ -55,12 +60,12 @@ class _Column:
 
 
 class Table:
-    """Rows in rising order of step, one row a step, unless they were added by `append`."""
+    """Has one row for each step, in rising order, unless the rows were added by `append`."""
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
         self.length = 0
-        #: How many rows it was given, of which later ones at the same step replaced earlier ones.
+        #: How many rows it was given, including those that a later row at their step replaced.
         self.received = 0
         self.stamped = False
         self.history = History()
@@ -87,15 +92,15 @@ class Table:
         return name in self._with_gaps
 
     def copy(self) -> Table:
-        twin = copy.copy(self)
-        twin._columns = dict(self._columns)
+        copied = copy.copy(self)
+        copied._columns = dict(self._columns)
         for column in self._columns.values():
             column.shared = max(column.shared, self.length)
         self.history.longest = max(self.history.longest, self.length)
-        return twin
+        return copied
 
     def only(self, rows: Flags | Ints) -> Table:
-        """Some of the rows, in memory of their own."""
+        """Returns a table with a copy of some of the rows."""
         part = copy.copy(self)
         part.length = part._capacity = part.received = len(self.column(STEP)[rows])
         part._columns = {name: _Column(part.length, self.column(name)[rows]) for name in self.names}
@@ -103,29 +108,29 @@ class Table:
         return part
 
     def append(self, rows: Mapping[str, Floats]) -> None:
-        """Add rows as they come, whatever their steps."""
+        """Adds rows as they come, whatever their steps."""
         self._write(self.length, rows)
 
     def insert(self, rows: Mapping[str, Floats], *, across_ranks: bool = False) -> None:
-        """Add rows in file order. A value at a step that has one replaces it.
+        """Adds rows in file order. A later value at the same step replaces the earlier one.
 
-        A non-finite value is not replaced by another rank's. With `across_ranks`, the larger of
-        two memory values at one step stays.
+        A non-finite value is not replaced by another rank's. With `across_ranks`, the larger of two
+        memory values at one step stays.
         """
         steps = rows[STEP]
         self.received += len(steps)
         known_steps = self.column(STEP)
         start = int(np.searchsorted(known_steps, steps.min())) if self.length else 0
         if start < self.length or (steps[1:] <= steps[:-1]).any():
-            rows = self._merged_from(start, rows, across_ranks)
+            rows = self._merge_with_rows_from(start, rows, across_ranks)
         self._write(start, rows)
 
     def pop_sparse(self) -> dict[str, dict[str, Floats]]:
-        """Remove the series that few rows have, and give each one's own rows.
+        """Removes the series that few rows have, and returns the rows of each.
 
-        It looks only when the table has doubled, so the cost for a row stays the same.
+        It checks only when the table has doubled, so the cost for each row stays constant.
         """
-        if self.length < max(16, 2 * self._length_at_review):
+        if self.length < max(_LEAST_ROWS, 2 * self._length_at_review):
             return {}
         self._length_at_review = self.length
         shared = [name for name in self._columns if not is_series(name)]
@@ -139,10 +144,10 @@ class Table:
         return popped
 
     def remove_read_before(self, position: float, from_step: float, lead_in: float) -> Table | None:
-        """Take out the rows from a step on that were read before a position, and give them.
+        """Removes and returns the rows from a step on that were read before a position.
 
-        A row at that very step stays if it was read after `lead_in`. The table must be in order of
-        step, so that the cost is only that of the rows from that step on.
+        A row at exactly that step stays if it was read after `lead_in`. The table must be in order
+        of step. Only the rows from that step on are touched, so a restart is cheap in a long run.
         """
         start = int(np.searchsorted(self.column(STEP), from_step))
         positions, steps = self.column(POSITION)[start:], self.column(STEP)[start:]
@@ -160,12 +165,13 @@ class Table:
         return gone
 
     def read_before(self, position: float, from_step: float) -> Flags:
-        """Which rows, from a step on, were read before a position."""
+        """Marks the rows from a step on that were read before a position."""
         return (self.column(STEP) >= from_step) & (self.column(POSITION) < position)
 
-    def _merged_from(
+    def _merge_with_rows_from(
         self, start: int, rows: Mapping[str, Floats], across_ranks: bool
     ) -> dict[str, Floats]:
+        """Merges new rows with the table's own from index `start` on, into one for each step."""
         absent = missing(len(rows[STEP]))
 
         def joined(name: str) -> Floats:
@@ -194,14 +200,14 @@ class Table:
         return merged
 
     def _write(self, start: int, rows: Mapping[str, Floats]) -> None:
+        """Writes rows from index `start` on, and ends the table after them."""
         count = len(rows[STEP])
         stop = start + count
+        # If settled points change, the work that was cached for them no longer holds.
         if start < self.history.longest - OPEN_ROWS:
             self.history = History()
         if stop > self._capacity:
-            self._capacity = _room_for(stop, self.growth)
-            for name in self.names:
-                self._columns[name] = _Column(self._capacity, self.column(name))
+            self._grow(stop)
         gaps = set()
         for name in [name for name in rows if name not in self._columns]:
             self._columns[name] = _Column(self._capacity, missing(start))
@@ -217,11 +223,16 @@ class Table:
         self._with_gaps |= gaps
         self.length = stop
 
+    def _grow(self, length: int) -> None:
+        self._capacity = _capacity_for(length, self.growth)
+        for name in self.names:
+            self._columns[name] = _Column(self._capacity, self.column(name))
+
 
 def _keep_non_finite(rows: Mapping[str, Floats], merged: dict[str, Floats]) -> None:
-    """Put back each non-finite value that another rank has replaced, with its rank and line."""
+    """Puts back each non-finite value that another rank has replaced, with its rank and line."""
     writers = merged[WRITER].copy()
-    # The loss comes first on most lines, and its line is the one to lead to.
+    # The first series, usually the loss, is restored last, so that the row leads to its line.
     for name in reversed([name for name in rows if is_series(name)]):
         broken: Ints = np.flatnonzero(~np.isfinite(rows[name]) & present(rows[name]))
         targets = merged[STEP].searchsorted(rows[STEP][broken])
