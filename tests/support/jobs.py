@@ -48,22 +48,33 @@ def curve(first=1, last=40, *, every=1, seed=0):
     return {step: loss(step, seed) for step in range(first, last + 1, every)}
 
 
-def events(folder, curves, *, opened=1_700_000_000):
-    """Writes an event file, or adds to it. `curves` maps each tag to its values by step."""
+def _framed(event):
+    data = event.SerializeToString()
+    length = struct.pack("<Q", len(data))
+    return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, data))
 
-    def record(event):
-        data = event.SerializeToString()
-        length = struct.pack("<Q", len(data))
-        return b"".join(part + struct.pack("<I", masked_crc32c(part)) for part in (length, data))
 
-    path = Path(folder) / f"events.out.tfevents.{opened}.host.1.0"
-    if not path.exists():
-        write(path, record(Event(wall_time=opened, file_version="brain.Event:2")))
+def _scalars(curves, opened):
     for step, tag, value in sorted((s, tag, v) for tag, c in curves.items() for s, v in c.items()):
         event = Event(wall_time=opened + step, step=step)
         event.summary.value.add(tag=tag, simple_value=value)
-        append(path, record(event))
-    return path
+        yield _framed(event)
+
+
+def event_file(folder, curves, *, opened=1_700_000_000):
+    """Returns `{path: bytes}`. `curves` maps each tag to its values by step, a step a second."""
+    header = _framed(Event(wall_time=opened, file_version="brain.Event:2"))
+    path = Path(folder) / f"events.out.tfevents.{opened}.host.1.0"
+    return {str(path): b"".join([header, *_scalars(curves, opened)])}
+
+
+def events(folder, curves, *, opened=1_700_000_000):
+    """Writes an event file, or adds to it."""
+    ((name, data),) = event_file(folder, curves, opened=opened).items()
+    if os.path.exists(name):
+        append(name, b"".join(_scalars(curves, opened)))
+        return Path(name)
+    return write(Path(name), data)
 
 
 def files(contents):

@@ -1,13 +1,24 @@
-"""What a run's files add up to."""
+"""What the files that a job wrote side by side add up to."""
 
 import math
-import time
 
 import pytest
 
-from support import jobs, logs
-from support.jobs import ERROR, age, curve, events, files, log_text, summary, table_text, the_run
-from support.logs import ingested, megatron_line, points, run_of
+from support import jobs
+from support.grouped import the_job
+from support.jobs import (
+    curve,
+    files,
+    log_text,
+    loss,
+    state_text,
+    summary,
+    table_text,
+    the_run,
+)
+from support.logs import (
+    points,
+)
 
 
 def test_the_fuller_and_more_precise_series_wins_and_leads_to_the_log():
@@ -23,31 +34,6 @@ def test_a_file_that_is_behind_with_flushing_is_continued_by_the_log():
     files({"train.log": log_text(), "metrics.csv": table_text(last=30)})
     assert points(the_run())[29:31] == [(30, jobs.loss(30)), (31, round(jobs.loss(31), 4))]
     assert len(points(the_run())) == 40
-
-
-def test_steps_counted_from_0_are_put_on_the_logs():
-    files({"train.log": log_text(), "metrics.csv": table_text(shift=-1)})
-    assert points(the_run()) == list(curve().items())
-
-
-def test_a_log_of_epochs_is_put_on_the_steps_of_its_event_file():
-    scores = curve(100, 500, every=100)
-    lines = (
-        f"Epoch {step // 100}/9 loss {9 - step / 99:.3f} val_loss {value:.4f} val_f1 0.{step}1\n"
-        for step, value in scores.items()
-    )
-    files({"train.log": "".join(lines)})
-    events("tb", {"train/loss": curve(10, 500, every=10, seed=1), "val/loss": scores})
-    run = the_run()
-    assert (run.record.axis, run.step, run.total_steps) == ("step", 500, 900)
-    assert points(run, "val/f1")[1] == (200, 0.2001)
-
-
-def test_steps_that_cannot_be_matched_are_a_doubt():
-    files({"train.log": log_text(100, 4000, every=100, total=None)})
-    events("tb", {"val/acc": {1: 0.5, 2: 0.6}})
-    run = summary()
-    assert (run["step"], "could not be matched" in run["doubts"][0]) == (4000, True)
 
 
 def test_a_metrics_file_keeps_no_steps_that_a_restart_has_abandoned():
@@ -74,38 +60,6 @@ def test_one_ranks_nan_is_never_overwritten(in_one_file):
     assert [len(own[rank]["train/loss"].non_finite()) for rank in ranks] == [0, 3, 0]
 
 
-def test_a_rank_may_replace_its_own_nan():
-    lines = (
-        f"[rank0]:{megatron_line(step, loss)}" for step, loss in ((1, 5), (2, math.nan), (2, 4))
-    )
-    assert points(run_of("".join(lines))) == [(1, 5), (2, 4)]
-
-
-def test_an_error_that_training_has_long_outlived_is_history():
-    files({"a.out": log_text(), "a.err": ERROR})
-    age("a.err", 30)
-    assert summary()["state"] == "failed"
-    age("a.err", 600)
-    run = summary()
-    assert (run["state"], [event["kind"] for event in run["events"]]) == ("running", ["error"])
-
-
-def test_a_rank_that_the_others_have_left_far_behind_did_not_end_the_job():
-    files({"rank0.log": log_text(), "rank1.log": log_text(last=10) + ERROR})
-    assert summary()["state"] == "running"
-
-
-def test_another_files_warnings_are_no_sign_of_life():
-    files({"a.out": log_text(), "a.err": "warning: still here\n"})
-    age("a.out", 3600)
-    assert summary()["state"] == "stalled"
-
-
-def test_a_scripts_last_echo_does_not_hide_the_error_beside_it():
-    files({"a.out": log_text() + "Training complete\n", "a.err": logs.OUT_OF_MEMORY})
-    assert summary()["cause"] == "out-of-memory"
-
-
 def test_a_file_named_alone_keeps_its_own_series_and_steps():
     files({"train.log": log_text(10, every=10, total=None)})
     files({"checkpoint-100/trainer_state.json": jobs.state_text(100, train_batch_size=8)})
@@ -114,34 +68,55 @@ def test_a_file_named_alone_keeps_its_own_series_and_steps():
     assert run["series"]["train/loss"]["last"] == [40, round(jobs.loss(40), 4)]
 
 
-def test_a_final_test_is_no_training_loss():
-    text = (logs.CAPTURED / "huggingface-buffered.log").read_bytes()
-    run = run_of(
-        text
-        + b"{'test_loss': 9.5, 'test_runtime': 0.1, 'test_samples_per_second': 7.0, 'epoch': 1.0}\n"
-    )
-    assert (points(run), run.series["test/loss"].last) == (points(run_of(text)), 9.5)
-    assert "speed/samples_per_s" not in run.series
+def losses_of(contents):
+    series = the_job(contents).record.series["train/loss"]
+    return dict(zip(series.steps.tolist(), series.values.tolist(), strict=True))
 
 
-@pytest.mark.parametrize("more", [[(100, 9.0)], [(50, 9.0)], [(n, 9.0) for n in range(101, 300)]])
-def test_a_snapshot_never_changes(more):
-    ingest = ingested([logs.megatron_log([5.0] * 100).encode()])
-    run = logs.snapshot_of(ingest)
-    for step, loss in more:
-        ingest.feed(megatron_line(step, loss).encode(), time.time())
-    assert logs.snapshot_of(ingest).series["train/loss"].last == 9
-    assert points(run) == [(step, 5) for step in range(1, 101)]
-    # This one is built only now, from memory that the later lines could have written to.
-    assert [run.series["train/lr"].place(index).line for index in range(100)] == [*range(1, 101)]
-    with pytest.raises(ValueError, match="read-only"):
-        run.series["train/loss"].values[0] = 1
+def test_a_fuller_log_wins_over_a_more_precise_table():
+    rows = "".join(f"{step},{value}\n" for step, value in curve(10, every=10).items())
+    losses = losses_of({"a.log": log_text(), "a.csv": "step,loss\n" + rows})
+    assert losses == {step: round(value, 4) for step, value in curve().items()}
 
 
-def test_nor_does_one_that_showed_half_a_line():
-    ingest = ingested([logs.mlx_log(20).encode()])
-    ingest.feed(b"Iter 30: Train loss 1.111, Learn", None)
-    ingest.preview(None)
-    run = logs.snapshot_of(ingest)
-    ingest.feed(b"\r" + logs.mlx_line(30, 2.222).encode(), None)
-    assert (points(run)[-1], points(logs.snapshot_of(ingest))[-1]) == ((30, 1.111), (30, 2.222))
+def test_of_equally_full_series_the_more_precise_wins():
+    assert losses_of({"a.log": log_text(), "a.csv": table_text()}) == curve()
+
+
+def test_a_series_is_not_continued_by_one_with_other_values():
+    later = "".join(f"{step},{value}\n" for step, value in curve(10, 50, every=10, seed=1).items())
+    assert max(losses_of({"a.log": log_text(), "metrics.csv": "step,loss\n" + later})) == 40
+
+
+def test_the_lowest_rank_gives_the_values_even_if_another_is_more_precise():
+    precise = "".join(f"step {n}/100 | loss {x:.7f} | lr 3e-04\n" for n, x in curve(seed=1).items())
+    assert losses_of({"rank0.log": log_text(), "rank1.log": precise})[40] == round(loss(40), 4)
+
+
+def test_a_rank_that_is_ahead_gives_the_last_points_and_the_step():
+    contents = {"rank0.log": log_text(last=39), "rank1.log": log_text(seed=1)}
+    assert list(losses_of(contents).values())[-2:] == [round(loss(39), 4), round(loss(40, 1), 4)]
+    assert the_job(contents).record.step == 40
+
+
+def test_the_logs_settings_win_over_those_of_a_settings_file():
+    contents = {"a.log": "seed: 1\n" + log_text(), "config.yaml": "seed: 2\nlayers: 8\n"}
+    assert the_job(contents).record.settings == {"seed": "1", "layers": "8"}
+
+
+@pytest.mark.parametrize(("stated", "total"), [(90, 90), (30, None)])
+def test_another_files_total_counts_unless_the_run_is_past_it(stated, total):
+    state = state_text(30, total=stated)
+    record = the_job({"a.log": log_text(total=None), "trainer_state.json": state}).record
+    assert record.total == total
+
+
+def test_a_save_that_several_ranks_report_counts_once():
+    saved = "Saved checkpoint to ckpt/{}.pt\n".format
+    contents = {
+        "rank0.log": log_text() + saved("step_40"),
+        "rank1.log": log_text() + saved("step_40") + saved("best"),
+        "rank2.log": log_text() + saved("last"),
+    }
+    paths = [saved.save.path for saved in the_job(contents).record.saves]
+    assert paths == ["ckpt/step_40.pt", "ckpt/best.pt", "ckpt/last.pt"]

@@ -1,3 +1,5 @@
+"""The time that a run has taken, with and without its pauses."""
+
 import random
 
 import pytest
@@ -21,11 +23,12 @@ def test_each_pause_counts_as_the_mean_gap_before_it(block, monkeypatch):
 def test_time_added_up_as_a_run_grows_equals_time_added_up_at_once(stamped):
     dice, ingest, clock, step = random.Random(0), ingested([], format="megatron"), 1.7e9, 0
     for _ in range(60):
+        lines = ""
         for _ in range(dice.choice((1, 1, 5, 90))):
             seconds = 5000 if dice.random() < 0.004 else dice.randint(1, 9)
             clock, step = clock + seconds, step + 1
-            line = megatron_line(step, ms=1000 * seconds, at=clock if stamped else None)
-            ingest.feed(line.encode(), None)
+            lines += megatron_line(step, ms=1000 * seconds, at=clock if stamped else None)
+        ingest.feed(lines.encode(), None)
         whole = ingest.runs[""].frozen(0).timeline
         assert whole.elapsed == pytest.approx((step, whole.wall[-1], whole.active[-1]))
     assert whole.active[-1] < whole.wall[-1]
