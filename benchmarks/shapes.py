@@ -14,47 +14,11 @@ from pathlib import Path
 ROUNDS = 3
 TRAINWATCH = str(Path(sys.executable).with_name("trainwatch"))
 GROUPS = ("actor", "critic", "timing", "response", "perf")
-SAYINGS = [
-    "we",
-    "add",
-    "the",
-    "apples",
-    "and",
-    "then",
-    "take",
-    "away",
-    "what",
-    "is",
-    "left",
-    "over",
-    "so",
-    "the",
-    "total",
-    "cost",
-    "of",
-    "each",
-    "box",
-    "is",
-    "the",
-    "answer",
-    "to",
-    "the",
-    "first",
-    "part",
-    "while",
-    "the",
-    "next",
-    "number",
-    "has",
-    "more",
-    "to",
-    "do",
-    "with",
-    "how",
-    "many",
-    "were",
-    "sold",
-]
+SAMPLED_TEXT = (
+    "we add the apples and then take away what is left over so the total cost of each box is "
+    "the answer to the first part while the next number has more to do with how many were sold"
+)
+WORDS = SAMPLED_TEXT.split()
 
 JSON_LOOP = "import json, sys; rows = [json.loads(line) for line in open(sys.argv[1])]"
 CSV_LOOP = (
@@ -111,7 +75,7 @@ def sampled_text(dice, rows):
     for step in range(1, rows + 1):
         yield f"step {step} | loss {noisy_loss(dice, step):.4f} | lr 1.0e-05"
         for _ in range(19):
-            words = dice.choices(SAYINGS, k=dice.randint(8, 30))
+            words = dice.choices(WORDS, k=dice.randint(8, 30))
             yield (
                 " ".join(w if dice.random() > 0.1 else str(dice.randint(1, 500)) for w in words)
                 + "."
