@@ -81,13 +81,7 @@ class Decoder:
         values: Floats = sums[: len(self._slots)]
         values /= self._divisors
         for index, exponent_row, power in self._with_exponent:
-            exponents = sums[exponent_row]
-            shared = int(exponents[0]) + power
-            if abs(shared) <= _EXACT_POWER and (exponents == exponents[0]).all():
-                scale = np.multiply if shared > 0 else np.divide
-                scale(values[index], float(10 ** abs(shared)), out=values[index])
-                continue
-            at = exponents.astype(np.intp) + (power + _EXACT_POWER)
+            at = sums[exponent_row].astype(np.intp) + (power + _EXACT_POWER)
             values[index] *= _MULTIPLIERS.take(at, mode="clip")
             values[index] /= _DIVISORS.take(at, mode="clip")
             inexact = at.view(np.uintp) >= len(_POWERS)

@@ -10,8 +10,6 @@ from trainwatch.parsers.columns import Ints
 
 MAX_LINE_BYTES = 1 << 20
 _MAX_STRETCH_BYTES = 4 << 20
-#: Searching this much at a time stays within the processor's cache.
-_CACHED_BYTES = 1 << 17
 
 #: A carriage return ends a line, as progress bars use it. So does NUL, which fills file holes.
 SEPARATORS = b"\n\r\0"
@@ -134,8 +132,4 @@ class LineSplitter:
 
 
 def positions_of(byte: int, data: bytes) -> Ints:
-    raw = np.frombuffer(data, np.uint8)
-    starts = range(0, len(raw), _CACHED_BYTES)
-    return np.concatenate(
-        [(raw[at : at + _CACHED_BYTES] == byte).nonzero()[0] + at for at in starts]
-    )
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == byte)
