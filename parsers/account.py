@@ -1,4 +1,4 @@
-"""What a reader can tell about its own reading."""
+"""What a reader can report about how it read a log: its decisions and its doubts."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 
 class Decision(NamedTuple):
+    """One choice that `explain` prints, such as which line is the main line."""
+
     subject: str
     #: The names of the rules, or of the evidence, that decided.
     reasons: tuple[str, ...]
-    #: For a choice among candidates: this one's score, and the offset of its first line.
+    #: For a choice among candidates, these are the candidate's score and its first line's offset.
     points: int | None = None
     offset: int | None = None
 
@@ -19,8 +21,10 @@ class Decision(NamedTuple):
 @dataclass(frozen=True)
 class Account:
     decisions: tuple[Decision, ...] = ()
-    #: The rule that took or left each kind of line, by the offset of its first line.
+    #: The name of the rule that accepted or rejected each kind of line, by the offset of the first
+    #: such line.
     rulings: Mapping[int, str] = field(default_factory=dict)
+    #: Sentences for the user that say why the reading may be wrong.
     doubts: tuple[str, ...] = ()
-    #: The log is full of numbers, and none was recognised.
+    #: True if the log has many changing numbers, and none was recognised as a metric.
     is_unrecognised: bool = False

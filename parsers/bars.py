@@ -1,4 +1,4 @@
-"""tqdm's progress bar, which many formats count by."""
+"""Reads tqdm's progress bar, from which many formats take the step and the total."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from trainwatch.parsers.record import KILO, Field, Unit, groups
 
 #: With `unit_scale`, counts are drawn as `1.00` and `1.2k`.
 _COUNT = r"\d+(?:\.\d+)?[kM]?"
-#: Its groups are the count, the total, and the rate in either of its two forms.
+#: Matches ` 50%|██  | 5/10 [00:01<00:01, 5.0it/s`. The groups are the count, the total, the rate in
+#: `it/s` and the rate in `s/it`.
 TQDM_BAR = re.compile(
     rf"\d{{1,3}}%(?:\|[^|]{{0,400}}\| *| +)({_COUNT})/({_COUNT}) \["
     rf"[^\],]{{0,40}}(?:, \d+:\d\d:\d\d)?"
@@ -26,6 +27,7 @@ _SECONDS_EACH = "seconds each"
 
 
 def bar_fields(bar: re.Match[str], count: str = STEP, total: str = TOTAL) -> list[Field]:
+    """Return the fields of a match of `TQDM_BAR`, with `count` and `total` as the column names."""
     fields = groups(bar, count, total, _PER_SECOND, _SECONDS_EACH)
     for index in (0, 1):
         if unit := _MULTIPLES.get(bar[index + 1][-1]):
@@ -35,7 +37,10 @@ def bar_fields(bar: re.Match[str], count: str = STEP, total: str = TOTAL) -> lis
 
 
 def with_rate(bars: Rows, series: str) -> Rows:
-    """tqdm flips between `it/s` and `s/it`; the series does not."""
+    """Add the bar's rate per second as `series`, in the rows that do not print that series.
+
+    tqdm switches from `it/s` to `s/it` when it is slow, so the second form is inverted.
+    """
     with np.errstate(all="ignore"):
         inverted = finite_only(1 / bars.get(_SECONDS_EACH))
     rates = first_present(bars.get(_PER_SECOND), inverted)

@@ -1,4 +1,4 @@
-"""Observations: rows of numbers and notes, each with its place in the log."""
+"""The output of a reader: rows of numbers and notes, each with its place in the log."""
 
 from __future__ import annotations
 
@@ -11,21 +11,21 @@ import numpy as np
 from trainwatch.parsers.columns import Flags, Floats, Ints, missing
 from trainwatch.parsers.notes import Note, Noted
 
-# Columns with a meaning of their own. A name with a slash is a series; any other name is
-# private to its format.
+# A column whose name has a slash is a series. The columns below have a fixed meaning, and any
+# other column is private to its format.
 STEP = "step"
 TOTAL = "total"
-ESTIMATED_TOTAL = "estimated total"  # it rests on a guess, such as an epoch's length
+ESTIMATED_TOTAL = "estimated total"  # a total that rests on a guess, such as an epoch's length
 TIME = "time"  # the line's timestamp, in seconds, read as UTC
-RANK = "rank"  # whose memory a row reports
-WRITER = "writer"  # the rank in the launcher's prefix
+RANK = "rank"  # the rank whose memory the row reports
+WRITER = "writer"  # the rank that printed the line, as a prefix such as `[rank3]:` gives it
 
-#: Ends the name of a column that is computed. It stands in where the series is not printed.
+#: This suffix marks a computed column. It is used only where the log does not print the series.
 DERIVED = " (derived)"
 
 MAX_SERIES = 2000
 TOO_MANY_SERIES = f"values of series beyond {MAX_SERIES:,}"
-#: From here on, floats cannot count in ones. No real step comes near it.
+#: Above this, a float cannot hold every whole number. No real step comes near it.
 LARGEST_STEP = 2.0**53
 STEP_TOO_LARGE = "records with a step of 2^53 or more"
 
@@ -41,23 +41,27 @@ class Kind:
     """A kind of record, such as a trainer's iteration line."""
 
     name: str
-    #: Its step is the run's own counter, so going back means a restart.
+    #: True if its step is the run's own counter, so that a step back means a restart.
     counts: bool = False
-    #: Where two kinds give one series, the lower number wins.
+    #: If two kinds give the same series, the one with the lower number wins.
     precedence: int = 0
-    #: A progress bar, which may be drawn once more after the run has died.
+    #: True for a progress bar, which may be drawn once more after the run has died.
     redrawn: bool = False
-    #: Its first step is 0, and its last one short of the total.
+    #: True if the first step is 0, so that the last step is one less than the total.
     from_zero: bool = False
-    #: The trainer prints a loss of 0 in place of NaN.
+    #: True if the trainer prints a loss of 0 in place of NaN.
     zero_hides_nan: bool = False
-    #: Which run the rows belong to, in a file that holds several.
+    #: The run that the rows belong to, in a file that holds several.
     run: str = ""
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Records of one kind in file order. Rows without a step take the latest training step."""
+    """Records of one kind, in file order, as columns of equal length.
+
+    `offsets` and `lines` give each record's byte offset and line number. A row without a step is
+    later given the latest training step.
+    """
 
     kind: Kind
     offsets: Ints
@@ -68,6 +72,7 @@ class Rows:
         return len(self.offsets)
 
     def get(self, name: str) -> Floats:
+        """Return a column, or one in which every value is missing if there is no such column."""
         column = self.columns.get(name)
         return missing(len(self)) if column is None else column
 
@@ -76,16 +81,17 @@ class Rows:
         return Rows(self.kind, self.offsets[which], self.lines[which], columns)
 
     def between(self, start: float, stop: float) -> Rows:
-        """The rows whose offset is at least `start` and below `stop`."""
+        """Return the rows whose offset is at least `start` and below `stop`."""
         first, last = np.searchsorted(self.offsets, (start, stop))
         return self if last - first == len(self) else self.take(slice(first, last))
 
     def adding(self, columns: Mapping[str, Floats]) -> Rows:
+        """Return a copy with these columns added or replaced."""
         return replace(self, columns={**self.columns, **columns})
 
 
 def merge_rows(parts: list[Rows]) -> Rows:
-    """Rows of one kind, which may differ in their columns, as one in file order."""
+    """Merge rows of one kind in file order. Where a part lacks a column, its values are missing."""
     if len(parts) == 1:
         return parts[0]
     offsets = np.concatenate([part.offsets for part in parts])
@@ -101,7 +107,7 @@ def merge_rows(parts: list[Rows]) -> Rows:
 
 @dataclass
 class Batch:
-    """What a stretch of a log holds: at most one `Rows` a kind, and notes in file order."""
+    """What a part of a log holds: at most one `Rows` for each kind, and notes in file order."""
 
     rows: dict[Kind, Rows] = field(default_factory=dict)
     notes: list[Noted] = field(default_factory=list)
@@ -117,6 +123,7 @@ class Batch:
             self.rows.pop(rows.kind, None)
 
     def add(self, rows: Rows) -> None:
+        """Merge the rows with those that their kind already has."""
         known = self.rows.get(rows.kind)
         self.put(rows if known is None else merge_rows([known, rows]))
 
@@ -126,5 +133,5 @@ class Batch:
         self.notes += later.notes
 
     def notes_of(self, kind: type[NoteT]) -> Iterator[tuple[int, NoteT]]:
-        """The offset and note of each note of one kind."""
+        """Yield each note of one class, with its offset."""
         return ((noted.offset, noted.note) for noted in self.notes if isinstance(noted.note, kind))

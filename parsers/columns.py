@@ -9,8 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# A NaN with a payload that float("nan") never has. Copies keep the payload; arithmetic may not,
-# so a computed column goes through `only_where`.
+# A missing value is a NaN with a bit pattern that float("nan") never has. Copying keeps the
+# pattern, but arithmetic may not, so pass a computed column through `only_where`.
 _MISSING_BITS = np.uint64(0x7FF8_0000_0000_0BAD)
 MISSING = _MISSING_BITS.view(np.float64)
 
@@ -20,16 +20,18 @@ def missing(count: int) -> Floats:
 
 
 def present(column: Floats) -> Flags:
+    """Flag the rows that have a value. A printed NaN is a value."""
     flags: Flags = column.view(np.uint64) != _MISSING_BITS
     return flags
 
 
 def only_where(flags: Flags, column: Floats) -> Floats:
+    """Return the column with every value missing where `flags` is false."""
     return np.where(flags, column, MISSING)
 
 
 def finite_only(column: Floats) -> Floats:
-    """For derived values, where a NaN or infinity only means that an input was lacking."""
+    """Make NaN and infinity missing. In a computed column, they only show that an input was."""
     finite = np.isfinite(column)
     return column if finite.all() else only_where(finite, column)
 
@@ -39,6 +41,9 @@ def first_present(preferred: Floats, fallback: Floats) -> Floats:
 
 
 def carried_forward(values: Floats, known: Flags, before: float) -> Floats:
-    """For each row, the value at the latest row so far where `known` holds."""
+    """Give each row the value of the latest row, up to itself, for which `known` is true.
+
+    Rows above the first such row get `before`.
+    """
     latest = np.maximum.accumulate(np.where(known, np.arange(len(values)), -1))
     return np.where(latest >= 0, values[latest], before)

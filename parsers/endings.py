@@ -1,4 +1,4 @@
-"""The rules for how a launch ends: those for any trainer, and helpers for a format's own."""
+"""The rules for how a launch ends, and helpers with which a format adds its own."""
 
 from __future__ import annotations
 
@@ -14,11 +14,16 @@ from trainwatch.parsers.failures.sign import Role, Sign, kind_of_cause
 from trainwatch.parsers.notes import Ending, EndState
 from trainwatch.parsers.rule import NoteMaker
 
+#: These apply to every format.
 ENDINGS = (*PYTHON, *NATIVE, *SHELLS, *TORCHRUN, *OTHER_LAUNCHERS, *SLURM, *PBS, *LSF)
 
 
 def ends(state: EndState, cause: str | None = None, *, vague: bool = False) -> NoteMaker:
-    """For a rule whose line ends the launch."""
+    """Return the note maker for a rule whose line ends the launch.
+
+    A line with a cause becomes a `Sign`, so that it is weighed against the other lines about the
+    failure. Any other line becomes an `Ending` at once.
+    """
     if state == "finished" or cause is None:
         return lambda match: Ending(state, cause, words_of(match), vague=vague)
     unsure = Role.SUSPECT if state == "stopped" else Role.UNEXPLAINED
@@ -26,6 +31,6 @@ def ends(state: EndState, cause: str | None = None, *, vague: bool = False) -> N
 
 
 def fails(match: re.Match[str]) -> Sign | None:
-    """For a rule whose line is a fatal error, with the kind taken from its words."""
+    """Make the note for a line that is a fatal error. Its message decides the kind of failure."""
     made = by_its_message(match)
     return made and replace(made, role=Role.CAUSE)

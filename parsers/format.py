@@ -1,4 +1,4 @@
-"""What a log format consists of."""
+"""What a log format consists of, and the interfaces of the two stages that read it."""
 
 from __future__ import annotations
 
@@ -22,54 +22,58 @@ Points = tuple[Floats, Floats]
 
 
 class Assembler:
-    """The second stage, where context lives: it completes rows from what came before.
+    """The second stage of reading, which completes rows from the lines that came before them.
 
-    The result must not depend on where batches begin and end. Rows that a later line may change
-    are held back, and released no later than the next launch.
+    This base class changes nothing. A subclass must keep two invariants:
+
+    - The result does not depend on where batches begin and end.
+    - Rows that a later line may change are held back, and released no later than the next launch.
     """
 
     def assemble(self, batch: Batch) -> Batch:
         return batch
 
     def release(self) -> Batch:
-        """The best reading of whatever is held back, as if the log ended here."""
+        """Return the best reading of whatever is held back, as if the log ended here."""
         return Batch()
 
     def account(self) -> Account:
         return Account()
 
     def copy(self) -> Assembler:
+        """Return an independent copy, which a preview may change freely."""
         return copy.deepcopy(self)
 
 
 class Reader(Protocol):
-    """Any split of the same bytes into chunks gives the same observations.
+    """Reads one file from chunks of bytes. Any split of the same bytes gives the same observations.
 
     `feed` and `finish` may raise `Reread`.
     """
 
     @property
     def skipped(self) -> Mapping[str, int]:
-        """What was left out for passing a limit, and how often."""
+        """How many things were left out for exceeding a limit, by their description."""
 
     def feed(self, data: bytes) -> Batch:
-        """The observations that these bytes settle."""
+        """Take the next bytes, and return the observations that are now settled."""
 
     def preview(self) -> Batch:
-        """What is not settled yet, as it looks now. Changes nothing."""
+        """Return what is not settled yet, as it looks now, without consuming it."""
 
     def finish(self) -> Batch:
-        """What is not settled yet, given that no more bytes will come."""
+        """Return what is not settled yet, given that no more bytes will come."""
 
 
 @dataclass(frozen=True)
 class Hints:
-    """The user's corrections to what the general reader would guess."""
+    """The user's corrections to the general reader: `--pattern`, `--step` and `--loss`."""
 
     patterns: tuple[re.Pattern[str], ...] = ()
     step: str | None = None
     loss: str | None = None
-    #: Not the user's: a format that has claimed this log, and has turned out to be wrong.
+    #: The name of a format that matched this log and then proved wrong. The reader sets this, not
+    #: the user, so that it does not choose that format again.
     ruled_out: str = ""
 
     def __bool__(self) -> bool:
@@ -77,7 +81,7 @@ class Hints:
 
     @property
     def need_digits(self) -> bool:
-        """A pattern that holds a digit of its own cannot be tried on shapes."""
+        """True if a pattern holds a literal digit, so that it must be tried on real lines."""
         return any(asks_for_digits(pattern.pattern) for pattern in self.patterns)
 
 
@@ -86,61 +90,75 @@ class FormatError(Exception):
 
 
 class SideScores(NamedTuple):
+    """Files beside a log that hold more of its scores. `names` matches their file names."""
+
     names: re.Pattern[str]
-    #: Reads one, given its name and content.
+    #: Reads one such file, given its name and content.
     read: Callable[[str, bytes], Rows | None]
 
 
 @dataclass(frozen=True)
 class Format:
+    """How to recognise and read one trainer's output, and what is special about that trainer.
+
+    Code outside `parsers/` never tests a format's name. It reads the fields below.
+    """
+
     name: str
-    #: Found only in this format's logs. Like `records`, it sees shapes: a fraction may be `0.000`,
-    #: a whole number `0`, and any other digit 0.
+    #: Matches a line that only this format's logs have. Like `records`, it sees a line's shape (see
+    #: `lines/shapes.py`): a fraction may be `0.000`, a whole number `0`, and any other digit 0.
     signature: re.Pattern[str] | None = None
-    #: Text that every line with the signature has. It is needed if they could be taken for prose.
+    #: Text that every line with the signature has. It is needed if such a line is mostly words,
+    #: because the line would otherwise be skipped as prose.
     cue: str = ""
-    #: True of a line that shows a log not to be of this format after all.
+    #: Returns true for a line which shows that the log is not of this format after all.
     is_disproved_by: Callable[[str], bool] = lambda text: False
+    #: The first stage: says which spans of a line hold which fields.
     records: Callable[[str], Iterable[Record]] = lambda text: ()
+    #: These turn rare lines, such as those that announce a checkpoint, into notes.
     rules: Sequence[Rule] = ()
+    #: Makes the second stage.
     assembler: Callable[[], Assembler] = Assembler
-    #: For a file of records in a standard syntax.
+    #: Makes the parser that replaces the first stage for CSV or JSON Lines.
     parser: Callable[[ShapeScanner], Parser] | None = None
-    #: For `explain`: the rule that reads a line, and each number's label, part and rule.
+    #: For `explain`: returns the name of the rule that reads a line, and for each number its label,
+    #: what it was taken for and the rule that decided.
     explain_line: Callable[[str], tuple[str, list[tuple[str, str, str]]]] | None = None
-    #: For a file that is not made of lines: tells it by its first bytes, and reads it.
+    #: Recognises the format by the file's first bytes, for a file that is no console log.
     opens: Callable[[bytes], bool] | None = None
+    #: Makes the reader for a file that is not made of lines.
     reader: Callable[[], Reader] | None = None
-    #: It holds no text to show.
+    #: True if the file holds no text to show.
     binary: bool = False
-    #: An experiment tracker's record. Its rows have true times, and the file also changes for
-    #: other reasons than this run's progress.
+    #: True for an experiment tracker's file. Its rows have true times, and the file may change even
+    #: when this run makes no progress.
     tracker: bool = False
-    #: Its trainer rewrites the whole file, so a replacement is no new launch.
+    #: True if the trainer rewrites the whole file, so that a replaced file is not a new launch.
     rewritten: bool = False
-    #: A run that ends well says so, or states its total.
+    #: True if a run that ends well says so, or states its total.
     announces_finish: bool = False
-    #: The trainer does not flush its output, so a redirected log can lag far behind.
+    #: True if the trainer does not flush its output, so that a redirected log can lag far behind.
     may_buffer: bool = False
-    #: A step's validation is of the weights from before that step's update.
+    #: True if a step's validation scores the weights from before that step's update.
     validates_before_update: bool = False
-    #: It picks its best checkpoint, and stops early, by the first of its validation metrics.
+    #: True if the trainer picks its best checkpoint, and stops early, by its first validation
+    #: metric.
     ranks_by_first_score: bool = False
-    #: The file that it writes last into a checkpoint's folder.
+    #: The name of the file that the trainer writes last into a checkpoint's folder.
     completion_marker: str | None = None
-    #: It is no training, but a job that counts a data set's tokens.
+    #: True for a job that counts a data set's tokens and does not train.
     counts_tokens: bool = False
     #: Which of its two layouts ModelLink's test pipeline expects for this trainer.
     modellink: Literal["megatron", "deepspeed"] | None = None
-    #: Files beside the log that hold more scores.
     side_scores: SideScores | None = None
-    #: The tags that its users' TensorBoard dashboards have, given the series' steps and values and
-    #: the timestamp of each step, if there are some.
+    #: Returns the tags that this trainer writes to TensorBoard, for an export that fits existing
+    #: dashboards. It is given the series, and the timestamp of each step if the log has them.
     dashboard_tags: Callable[[Mapping[str, Points], Points | None], dict[str, Points]] | None = None
-    #: Lines that the signature finds, and that no other format may claim.
+    #: Lines of this format. The tests check that it recognises them, and that no other format does.
     samples: Sequence[str] = ()
     hints: Hints = Hints()
-    tailor: Callable[[Hints], Format] | None = None
+    #: Builds this format again with other hints. It is None if the format takes no hints.
+    rebuild: Callable[[Hints], Format] | None = None
 
     def __post_init__(self) -> None:
         if self.signature and asks_for_digits(self.signature.pattern):
@@ -148,18 +166,19 @@ class Format:
 
     @property
     def is_text_log(self) -> bool:
-        """It is what a job printed, as opposed to a table, a document or a binary record."""
+        """True for what a job printed, and false for a table, a document or a binary file."""
         return self.opens is None
 
     def with_hints(self, hints: Hints) -> Format:
-        return self.tailor(hints) if hints != Hints() and self.tailor else self
+        return self.rebuild(hints) if hints != Hints() and self.rebuild else self
 
     def claims(self, text: str) -> bool:
+        """Whether a line has this format's signature."""
         return self.cue in text and bool(self.signature and self.signature.search(text))
 
 
 class Reread(Exception):  # noqa: N818 - a request, not a fault
-    """What was read so far is void: feed the log again from its start, to be read as `format`."""
+    """Everything read so far is void. Feed the log again from its start, as `format`."""
 
     def __init__(self, format: Format) -> None:
         super().__init__(format.name)
@@ -167,7 +186,10 @@ class Reread(Exception):  # noqa: N818 - a request, not a fault
 
 
 class Carried:
-    """A value that one line states and later lines rely on, such as the sequence length."""
+    """A value that one line states and later lines rely on, such as the sequence length.
+
+    It is carried from one batch to the next.
+    """
 
     def __init__(self, value: float = np.nan) -> None:
         self.value = value
@@ -175,13 +197,16 @@ class Carried:
     def through(
         self, changed_at: Sequence[int] | Ints, changed_to: Sequence[float] | Floats
     ) -> Callable[[Ints], Floats]:
-        """Take in one batch's changes, and give a lookup of the value just before any offset."""
+        """Take one batch's changes, in file order, and return a function that looks the value up.
+
+        For each offset, that function gives the value just before it.
+        """
         values = np.concatenate(([self.value], changed_to))
         self.value = float(values[-1])
         return lambda offsets: values[np.searchsorted(changed_at, offsets)]
 
     def through_rows(self, changes: Sequence[tuple[Ints, Floats]]) -> Callable[[Ints], Floats]:
-        """Like `through`, for changes from several kinds of line."""
+        """Like `through`, for the offsets and values from several kinds of line."""
         if len(changes) < 2:
             return self.through(*changes[0]) if changes else self.through([], [])
         offsets, values = map(np.concatenate, zip(*changes, strict=True))
@@ -189,5 +214,6 @@ class Carried:
         return self.through(offsets[order], values[order])
 
     def through_pairs(self, changes: Iterable[tuple[int, float]]) -> Callable[[Ints], Floats]:
+        """Like `through`, for pairs of an offset and a value in any order."""
         pairs = sorted(changes, key=lambda pair: pair[0])
         return self.through([offset for offset, _ in pairs], [value for _, value in pairs])

@@ -17,26 +17,31 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def _meaning(split: str, words: str) -> dict[str, str]:
+def _words_for(split: str, words: str) -> dict[str, str]:
     return dict.fromkeys(words.split(), split)
 
 
-#: The words for splits, with the usual slips of the pen.
+#: The split that each word names. Common misspellings are included.
 SPLITS = {
-    **_meaning("train", "train training trainset trian trianing traning trainning trainig traing"),
-    **_meaning("val", "val valid validation validate validating vali heldout holdout"),
-    **_meaning("val", "eval evals evaluation evaluate evaluating evalution evaluaton"),
-    **_meaning("val", "evaluated validated"),
-    **_meaning("val", "vaild vaildation valdation validaton valiation validatation validiation"),
-    **_meaning("test", "test testing tested"),
+    **_words_for(
+        "train", "train training trainset trian trianing traning trainning trainig traing"
+    ),
+    **_words_for("val", "val valid validation validate validating vali heldout holdout"),
+    **_words_for("val", "eval evals evaluation evaluate evaluating evalution evaluaton"),
+    **_words_for("val", "evaluated validated"),
+    **_words_for("val", "vaild vaildation valdation validaton valiation validatation validiation"),
+    **_words_for("test", "test testing tested"),
 }
-#: These have other meanings too, as in `std_dev`.
+#: These abbreviations have other meanings too, as in `std_dev`.
 SHORT_SPLITS = (
-    _meaning("train", "tr trn") | _meaning("val", "dev cv va vld") | _meaning("test", "te tst")
+    _words_for("train", "tr trn")
+    | _words_for("val", "dev cv va vld")
+    | _words_for("test", "te tst")
 )
 
-# Metrics, from those that a field ranks its models by to those that tell only a part.
-# Each tier has the words for which lower is better, then those for which higher is.
+# The known metrics, in tiers. The first tiers have those by which a field ranks its models, such
+# as WER and mAP. The last has those that show only one side of a result, such as recall.
+# In each tier, lower is better for the first words, and higher for the second.
 _TIERS = (
     ("", "fitness"),
     (
@@ -65,36 +70,43 @@ _TIERS = (
     ("", "score"),
     ("", "precision prec recall sensitivity specificity uniqueness novelty tpr ppv"),
 )
+#: The tier and the direction of each word.
 _KNOWN: dict[str, tuple[int, Direction]] = {
     **{word: (tier, "min") for tier, (low, _) in enumerate(_TIERS) for word in low.split()},
     **{word: (tier, "max") for tier, (_, high) in enumerate(_TIERS) for word in high.split()},
 }
-#: These are common outside training too. The first kind is still likely to name a metric.
+#: These words occur outside training too, but a number with such a label is probably a metric.
 _LIKELY = word_set(
     "err error score precision prec recall return returns ap ce l1 l2 r2 corr success rew fitness "
     "sensitivity specificity"
 )
+#: These words are so common that they do not show a number to be a metric.
 _EVERYDAY = word_set(
     "per pass top hit hits hr em der ter fer fad ade kid comet meteor translation validity novelty "
     "uniqueness inception likelihood distance dist divergence correlation regret hd mad snr pq "
     "kappa nds cider"
 )
-#: Metrics without a direction, and those whose digit a line's shape hides: `f1` is `f0` there.
+#: Matches metrics that have no direction, and those whose digit is hidden in a line's shape, where
+#: `f1` is `f0`.
 _ALSO_SURE = re.compile(
     r"(?<![a-z])(?:top-?\d|(?:prec|hits?|hr|recall)@\d|entropy|episod(?:e|ic)[_ ]return)(?![a-z])"
     r"|(?<![a-z\d])f\d(?![a-z\d])"
 )
 _ALSO_LIKELY = re.compile(r"(?<![a-z\d])(?:l\d|l_[a-z]+|obj)(?![a-z\d])")
-_OF_A_SETTING = word_set("weight weights thr thresh threshold coef coeff lambda interval freq")
-#: These take a pass over held-out data, and are seldom computed while training.
-_OF_AN_EVALUATION = word_set(
+#: A name that ends in one of these is a setting, as `dice_weight` is.
+_SETTING_WORDS = word_set("weight weights thr thresh threshold coef coeff lambda interval freq")
+#: These metrics need a pass over held-out data, and are seldom computed on training batches.
+_EVALUATION_SCORES = word_set(
     "map ap miou dice dsc bleu sacrebleu chrf rouge rougel cider psnr ssim wer cer fid kid fvd eer "
     "ndcg mrr nds pq mpjpe"
 )
-#: A metric that is not known comes after a plain score, and before the one-sided ones.
+#: An unknown metric ranks below a plain `score`, and above the one-sided metrics of the last tier.
 UNKNOWN_TIER = len(_TIERS) - 1.5
-#: These give way to any other word of the name: `fid_score`, `top1_error`.
+#: A variant such as top-5 accuracy ranks this many tiers below its main metric.
+_VARIANT_PENALTY = 2.25
+#: Any other known word decides before these do: `fid_score` is an FID, and `top1_error` an error.
 _WEAK = frozenset({"score", "top", "hit", "hits"})
+#: Phrases that count as one word. A `+` stands for an underscore that must not split the word.
 _PHRASES = {
     r"bits_per_(?:byte|char\w*|dim\w*)": "bpb",
     r"(?:language_?)?cross_?entropy": "xent",
@@ -117,70 +129,88 @@ _GLUED_SPLIT = re.compile(
 )
 _LOSS_LIKE = re.compile(r"(?<![a-z])loss(?!_?(?:scale|weight|coef|ppl))|[a-z]loss$")
 _NUMBERED = re.compile(r"([a-z]+)\d+k?")
-#: A variant that is easier than the field's main one, or covers a part of the data.
+#: Matches a variant that is easier than the field's main metric, or covers only part of the data.
 _VARIANT = re.compile(
     r"(?:top|acc|accuracy|prec)_?(?:5|10|3)(?!\d)|ap_?(?:50|75|0_5)(?![\d_]*95)|ap_?[sml]$|(?:^|_)"
     r"(?:aux|class|cls|per_class|small|medium|large|step|summary|iterations)(?:_|$)"
 )
-#: Times, sizes and settings, which stand among results and are none.
+#: Words for times, sizes and settings, which are often printed among the results.
 _NO_RESULT = word_set(
     "time runtime duration second seconds sec speed fps throughput eta epoch epochs lr steps "
     "tokens images instances labels targets samples examples count num n size length len lengths "
     "stalled scale weight thr threshold maxdets std var memory mem flos tp fp tn fn support"
 )
 _SO_FAR = frozenset({"best", "minimum", "maximum", "lowest", "highest"})
-#: Detectors and classifiers report their validation under these, without a word for the split.
+#: Detectors and classifiers report their validation under these prefixes, and name no split.
 _HELD_OUT_GROUPS = ("metrics/", "accuracy/", "coco/", "bbox/", "segm/", "keypoints/", "sem_seg/")
 
 
 @lru_cache(maxsize=8192)
 def words_of(name: str) -> tuple[str, ...]:
-    """`train/valMAE` has the words train, val and mae."""
+    """Split a series' name into the words by which it is judged.
+
+    `train/valMAE` has the words train, val and mae. A known phrase becomes one word, so
+    `word_error_rate` is `wer`. For the free text of a log's line, see `general/vocabulary.py`.
+    """
     text = "_".join(re.findall(r"[a-z0-9]+", re.sub(r"\(\w\)$", "", name.lower())))
     text = _PHRASE.sub(lambda match: list(_PHRASES.values())[(match.lastindex or 1) - 1], text)
     words: list[str] = []
     for word in text.split("_"):
-        words += unglued(word.replace("+", "_"))
+        words += split_glued_word(word.replace("+", "_"))
     return tuple(words)
 
 
-def unglued(word: str) -> tuple[str, ...]:
-    """`valloss` and `testset` are two words each."""
+def split_glued_word(word: str) -> tuple[str, ...]:
+    """Part a split from the word that it is glued to, as in `valloss` and `testset`."""
     glued = _GLUED_SPLIT.fullmatch(word)
-    return glued.groups() if glued and (_known(glued[2]) or glued[2] == "set") else (word,)
+    return (
+        glued.groups()
+        if glued and (_tier_and_direction(glued[2]) or glued[2] == "set")
+        else (word,)
+    )
 
 
-def _known(word: str) -> tuple[int, Direction] | None:
+def _tier_and_direction(word: str) -> tuple[int, Direction] | None:
+    """Return the tier and the direction of a word, or None if it names no known metric."""
     if word.endswith("loss") and word != "gloss":
         return _KNOWN["loss"]
     return _KNOWN.get(_stem(word))
 
 
 def _stem(word: str) -> str:
-    """`map50` is an mAP, and `fid50k` an FID."""
+    """Remove a trailing number, so that `map50` is an mAP and `fid50k` an FID."""
     numbered = None if word in _KNOWN else _NUMBERED.fullmatch(word)
     return numbered[1] if numbered else word
 
 
 @lru_cache(maxsize=8192)
 def _main_word(name: str) -> str | None:
-    """A loss is a loss whatever it is of. Otherwise the last word counts: `error_detection_f1`."""
+    """Return the word that says which metric this is.
+
+    A word for a loss always wins, so `dice_loss` is a loss. Otherwise the last known word wins, so
+    `error_detection_f1` is an F1.
+    """
     words = words_of(name)
     # As the last word, `per` is the phone error rate.
-    known = [w for i, w in enumerate(words) if _known(w) and (w != "per" or i == len(words) - 1)]
+    known = [
+        w
+        for i, w in enumerate(words)
+        if _tier_and_direction(w) and (w != "per" or i == len(words) - 1)
+    ]
     losses = [word for word in known if word.endswith("loss")]
     strong = [word for word in known if word.rstrip("0123456789") not in _WEAK]
     return next(reversed(losses or strong or known), None)
 
 
 def direction_of(name: str) -> Direction | None:
-    found = _known(_main_word(name) or "")
+    """Return which way is better, or None if the name does not tell."""
+    found = _tier_and_direction(_main_word(name) or "")
     return found[1] if found else None
 
 
 @lru_cache(maxsize=8192)
 def is_sure_metric(name: str) -> bool:
-    """A name that is seldom seen outside training."""
+    """Whether the name is of a metric, and is seldom seen outside training, as `bleu` is."""
     stems = map(_stem, words_of(name))
     is_known = any(
         word in _KNOWN and word not in _LIKELY and word not in _EVERYDAY and word != "loss"
@@ -192,6 +222,7 @@ def is_sure_metric(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def is_metric(name: str) -> bool:
+    """Whether the name is probably of a metric. This includes vaguer words, such as `score`."""
     if _is_a_setting(name):
         return False
     if name.startswith(("val/", "test/")) and direction_of(name):
@@ -201,46 +232,54 @@ def is_metric(name: str) -> bool:
 
 
 def _is_a_setting(name: str) -> bool:
-    """`dice_weight` and `score_thresh` are about a metric. `weight_loss` is one."""
+    """`dice_weight` and `score_thresh` are settings, while `weight_loss` is a metric."""
     words = [word for word in words_of(name) if word not in SPLITS]
-    return bool(words) and words[-1] in _OF_A_SETTING
+    return bool(words) and words[-1] in _SETTING_WORDS
 
 
 def main_word_of(name: str) -> str:
-    """The word that says which metric it is, in one spelling; empty if it has none."""
+    """Return the word that says which metric this is, in one spelling, or "" if there is none."""
     word = _stem(_main_word(name) or "")
     return "acc" if word.startswith("acc") else word
 
 
 def is_evaluation_score(name: str) -> bool:
-    return main_word_of(name) in _OF_AN_EVALUATION
+    return main_word_of(name) in _EVALUATION_SCORES
 
 
 @lru_cache(maxsize=8192)
 def is_loss_like(name: str) -> bool:
-    """True of a loss, but not of its scale or weight."""
+    """Whether the name mentions a loss, other than its scale or its weight.
+
+    This decides which series may become `train/loss`. It accepts a GAN's `gloss`, and rejects
+    `loss_scale`. `is_loss` does the opposite for both.
+    """
     return bool(_LOSS_LIKE.search(name.lower()))
 
 
 def is_loss(name: str) -> bool:
+    """Whether the word that gives the name its direction and its rank is a word for a loss.
+
+    This tells losses from scores. It is true of `loss_scale` too; `is_result` rejects that.
+    """
     return (_main_word(name) or "").endswith("loss")
 
 
 def rank_of(name: str) -> tuple[float, bool]:
-    """Lower for the metric that a field is likelier to rank its models by."""
-    found = _known(_main_word(name) or "")
+    """Return a sort key that is lower for the metric by which a field would rather rank models."""
+    found = _tier_and_direction(_main_word(name) or "")
     is_variant = _VARIANT.search("_".join(words_of(name))) is not None
-    return (found[0] if found else UNKNOWN_TIER) + 2.25 * is_variant, is_variant
+    return (found[0] if found else UNKNOWN_TIER) + _VARIANT_PENALTY * is_variant, is_variant
 
 
 def is_result(name: str) -> bool:
-    """False for a time, a size or a counter, and for the best value so far."""
+    """Return false for a time, a size or a counter, and for the best value so far."""
     words = words_of(name)
     if name.startswith(("speed/", "memory/")) or not _SO_FAR.isdisjoint(words):
         return False
     if words[-1] in _NO_RESULT and direction_of(name) is None:
         return False
-    # The word may come last as well: `acc_std` is no result, while `time_series_mse` is one.
+    # Only words after the main word count: `acc_std` is no result, but `time_series_mse` is one.
     after = words[words.index(main) + 1 :] if (main := _main_word(name)) else words
     return _NO_RESULT.isdisjoint(set(after) - {"epoch"})
 
@@ -251,17 +290,20 @@ def is_best_so_far(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def split_of(name: str) -> str:
-    """Of a series' name. A label's own word wins over the `train/` that it got by default."""
+    """Return the split that a series' name implies: train, val or test.
+
+    A word in the label wins over a `train/` prefix, which a series gets by default.
+    """
     words = words_of(name)
     label = words[1:] if name.startswith("train/") else words
-    said = [SPLITS[word] for word in label if word in SPLITS]
-    said += [SHORT_SPLITS[word] for word in label[:1] if word in SHORT_SPLITS]
-    if said:
-        return "val" if "val" in said else said[0]
+    splits = [SPLITS[word] for word in label if word in SPLITS]
+    splits += [SHORT_SPLITS[word] for word in label[:1] if word in SHORT_SPLITS]
+    if splits:
+        return "val" if "val" in splits else splits[0]
     return "val" if name.lower().startswith(_HELD_OUT_GROUPS) else "train"
 
 
 def held_out(names: Iterable[str]) -> list[str]:
-    """The results on validation data, or on test data where there are none."""
+    """Return the results on validation data, or those on test data if there are none."""
     results = [name for name in names if split_of(name) != "train" and is_result(name)]
     return [name for name in results if split_of(name) == "val"] or results

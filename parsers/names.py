@@ -1,4 +1,4 @@
-"""The names of series."""
+"""The standard names of series, and how a printed label becomes a name."""
 
 from __future__ import annotations
 
@@ -27,12 +27,13 @@ MEMORY_ALLOCATED = "memory/allocated_bytes"
 MEMORY_PEAK = "memory/peak_bytes"
 MEMORY_RESERVED = "memory/reserved_bytes"
 MEMORY_PEAK_RESERVED = "memory/peak_reserved_bytes"
-#: A tag in exports, whose values are the timestamps of the steps.
+#: Only exports have this tag. Its values are the timestamps of the steps.
 WALL_CLOCK = "train/wall-clock"
 
 MIB = 2.0**20
 GIB = 2.0**30
 
+#: Labels for the sum of a model's losses.
 TOTAL_LOSSES = ("total_loss", "loss_total", "tot_loss", "loss_all", "all_loss", "loss_sum")
 
 _TRAINING_ALIASES = {
@@ -55,7 +56,10 @@ _UNIT = re.compile(r"\([^()]*\)")
 
 
 def series_name(label: str, split: str = "train") -> str:
-    """The series for a printed label: `Val Acc` in a validation is `val/acc`."""
+    """Return the series for a printed label. In a validation, `Val Acc` is `val/acc`.
+
+    A label with a slash is kept as it is, unless the slash is part of a unit in brackets.
+    """
     words = [word for word in re.split(r"[\s_]+", label.strip().lower()) if word]
     key = "_".join([word for word in words if word not in SPLITS] or words)
     if split == "train" and key in _TRAINING_ALIASES:
@@ -66,7 +70,10 @@ def series_name(label: str, split: str = "train") -> str:
 
 
 def main_loss(names: Collection[str], split: str = "train") -> str | None:
-    """Which of one line's series is its loss: the total, else the only one named like a loss."""
+    """Return the name that is a line's loss, or None if that is not clear.
+
+    It is the plain loss, else a total, else the only name that mentions a loss.
+    """
     for name in (f"{split}/{label}" for label in ("loss", *TOTAL_LOSSES)):
         if name in names:
             return name

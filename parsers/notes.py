@@ -1,4 +1,4 @@
-"""What a log says in words: launches, settings, saves and endings."""
+"""Notes are what a log says in words, such as launches, settings, saves and endings."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 
 class Note:
-    """Base of everything that a line of text can state. A format may add private kinds."""
+    """The base of everything that a line of text can state. A format may add private subclasses."""
 
 
 class Noted(NamedTuple):
@@ -16,7 +16,7 @@ class Noted(NamedTuple):
     offset: int
     line: int
     note: Note
-    #: Which run it is about, in a file that holds several.
+    #: The run that the note is about, in a file that holds several.
     run: str = ""
 
 
@@ -24,7 +24,8 @@ class Noted(NamedTuple):
 class Launch(Note):
     """The trainer is starting up.
 
-    A `vague` line, which a script may also print in mid-run, counts only after an ending.
+    A line is `vague` if a script may also print it in mid-run, as it may `Start training`. Such a
+    line counts only after an ending.
     """
 
     vague: bool = False
@@ -32,14 +33,18 @@ class Launch(Note):
 
 @dataclass(frozen=True)
 class Resume(Note):
-    """The launch continues after this step; 0 when its numbering starts afresh."""
+    """The launch continues after this step. The step is 0 if its numbering starts again."""
 
     step: int
 
 
 @dataclass(frozen=True)
 class Total(Note):
-    """With the name of a `setting`, which the trainer may not heed, it counts for less."""
+    """The number of steps that the run will take.
+
+    If it comes from a setting such as `max_steps`, `setting` has that name. It is then trusted
+    less, because the trainer may ignore the setting.
+    """
 
     steps: int
     setting: str = ""
@@ -51,7 +56,7 @@ AxisName = Literal["step", "epoch", "record", "token", "document"]
 
 @dataclass(frozen=True)
 class Axis(Note):
-    """What the steps count, for a log that states none."""
+    """What the run's steps really count, for a log that prints no step."""
 
     name: AxisName
 
@@ -64,7 +69,7 @@ class Setting(Note):
 
 @dataclass(frozen=True)
 class RunName(Note):
-    """What a tracker calls the run."""
+    """The name that a tracker gives the run."""
 
     name: str
 
@@ -86,14 +91,14 @@ class Load(Note):
 
 @dataclass(frozen=True)
 class TrackerId(Note):
-    """The id of a tracker's run: stated by the tracker's own file, or mentioned in a log."""
+    """The id of a tracker's run, as the tracker's own file states it or a log mentions it."""
 
     id: str
 
 
 @dataclass(frozen=True)
 class BestSoFar(Note):
-    """A value that the log calls the best, with the words that it does so in."""
+    """A value that the log calls the best so far. `label` has the words that say of what."""
 
     label: str
     value: float
@@ -104,7 +109,7 @@ SizeName = Literal["global_batch_size", "seq_length", "world_size"]
 
 @dataclass(frozen=True)
 class Size(Note):
-    """A dimension of the job. A `guess` never replaces a stated value."""
+    """A size of the job, such as its number of ranks. A `guess` never replaces a stated value."""
 
     name: SizeName
     value: int
@@ -115,19 +120,20 @@ class Size(Note):
 class Save(Note):
     """A checkpoint was written.
 
-    Without a step it holds the latest training step. With `best_of` it holds the weights that
-    the next point of that series scores. `complete` is false when only the start is announced.
+    Without a `step`, it holds the weights of the latest training step. With `best_of`, it holds the
+    weights that the next point of that series scores. `complete` is false if the line announces
+    only the start of the save.
     """
 
     path: str | None
     step: int | None = None
     best_of: str | None = None
     complete: bool = True
-    #: The log says "saving" and not "saved", which is all that many scripts ever say.
+    #: True if the log says "saving" and not "saved". Many scripts never say more than that.
     is_beginning: bool = False
-    #: The label of the metric that the trainer keeps its best checkpoints by.
+    #: The label of the metric by which the trainer keeps its best checkpoints.
     ranked_by: str | None = None
-    #: It is named as the trainer's best, by a record that does not list the other saves.
+    #: True if the trainer names it as its best, in a file that does not list the other saves.
     is_the_best: bool = False
 
 
@@ -138,7 +144,7 @@ class SaveComplete(Note):
 
 @dataclass(frozen=True)
 class Skipped(Note):
-    """Something was left out for passing a limit."""
+    """Something was left out because it exceeded a limit."""
 
     what: str
     count: int = 1
@@ -146,7 +152,10 @@ class Skipped(Note):
 
 @dataclass(frozen=True)
 class LastWords(Note):
-    """Such as `Done!`. They show a finish only if they are new in mid-run, and silence follows."""
+    """A line such as `Done!`, which may or may not mean that the job has finished.
+
+    It counts as a finish only if it is new in mid-run, and the log then falls silent.
+    """
 
     text: str
 
@@ -156,17 +165,18 @@ EndState = Literal["finished", "stopped", "failed"]
 
 @dataclass(frozen=True)
 class Ending(Note):
-    """The launch is over, unless progress follows.
+    """The launch is over, unless more progress follows.
 
-    A `vague` ending (a traceback's first line, a launcher's exit code) gives way to a precise
-    one. A line about a failure is a `Sign`, from which an ending is made.
+    A `vague` ending, such as a launcher's exit code, is replaced by a precise one. A line about a
+    failure does not give an `Ending` directly. It gives a `Sign`, from which one is made later.
     """
 
     state: EndState
     cause: str | None = None
     text: str = ""
     vague: bool = False
-    #: It is in the user's own words, which may be about one stage of the job.
+    #: True if the user's script says so in its own words, which may be about only one stage of the
+    #: job.
     by_the_script: bool = False
-    #: Only the training loop is over, and the job can still fail.
+    #: True if only the training loop is over, so that the job can still fail.
     of_the_loop: bool = False

@@ -1,4 +1,4 @@
-"""DeepSpeed's report of an fp16 overflow, which appears in the log of any trainer that uses it."""
+"""Reads DeepSpeed's report of an fp16 overflow, which any trainer that uses DeepSpeed may print."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ from trainwatch.parsers.batch import Kind
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.record import Record, groups
 
-#: A trainer that prints the scale itself gives it at every step.
+#: This kind has a low priority, because a trainer that prints the scale gives it at every step.
 _OVERFLOW = Kind("overflow", precedence=30)
 _REPORT = re.compile(rf"OVERFLOW! Rank \d+ Skipping step\..{{0,80}} reducing to ({NUMBER})")
 
 
 def with_overflow(records_in: Callable[[str], Iterable[Record]], text: str) -> Iterable[Record]:
+    """Return a line's records, with the new loss scale if the line reports an overflow.
+
+    The format is shown only the text before the report, so that it reads no metrics from it.
+    """
     report = _REPORT.search(text) if "OVERFLOW" in text else None
     if report is None:
         return records_in(text)

@@ -1,4 +1,18 @@
-"""Reads a log from chunks of bytes, finding its format on the way."""
+"""Reads a text log from chunks of bytes, and finds its format on the way.
+
+The bytes are cut into lines (`lines/splitter.py`), a scanner turns the lines into rows and notes
+(`lines/scanners.py`), and the format's assembler completes those from their context.
+
+Invariants:
+
+- Any split of the same bytes into chunks gives the same observations.
+- What `feed` has returned is never changed, except by `Reread`, which voids all of it. The reader
+  that raised `Reread` must not be used again.
+- With detection, the format is the first in `FORMATS` that recognises any line so far. So start-up
+  noise of any length is harmless. A change of format moves towards the front of that list, except
+  when a line disproves the current format.
+- A preview consumes nothing, and half a line never causes a `Reread`.
+"""
 
 from __future__ import annotations
 
@@ -27,15 +41,17 @@ from trainwatch.parsers.lines.shapes import Shapes
 from trainwatch.parsers.lines.splitter import LineSplitter, Stretch
 from trainwatch.parsers.lines.text import clean
 from trainwatch.parsers.notes import Ending
+from trainwatch.parsers.numerals import LONGEST_NUMBER
 from trainwatch.parsers.overflows import with_overflow
 from trainwatch.parsers.record import Record
 from trainwatch.parsers.rule import Rule, RuleSet
 
-# A word with a digit in it, at the very end: more of the number, or its unit, may follow.
-_OPEN_NUMBER = re.compile(r"[-+.]?(?:\d[\w.,+\-/%]{0,400}|(?i:nan|inf))$")
+#: Matches a number at the very end of an unfinished line. More digits, or a unit, may follow.
+_OPEN_NUMBER = re.compile(rf"[-+.]?(?:\d[\w.,+\-/%]{{0,{LONGEST_NUMBER}}}|(?i:nan|inf))$")
+#: A format that is recognised by the start of its file is shown up to this much.
 _HEAD_BYTES = 1 << 16
-_REMEMBERED_SHAPES = 512
-_LONGEST_REMEMBERED = 1000
+_CACHED_SHAPES = 512
+_LONGEST_CACHED_LINE = 1000
 
 
 def reader_for(format: Format, *, detect: bool = True) -> Reader:
@@ -45,8 +61,8 @@ def reader_for(format: Format, *, detect: bool = True) -> Reader:
 class LogReader:
     """A `Reader` for logs made of lines.
 
-    With `detect`, the format is the first in `FORMATS` that claims any line of the log. So
-    start-up noise of any length is harmless, and a better claim raises `Reread`.
+    Without `detect`, it keeps to the given format. With `line_by_line`, it asks the format about
+    every line. That is slow, and is the reference with which the tests compare reading by shape.
     """
 
     def __init__(
@@ -54,7 +70,8 @@ class LogReader:
     ) -> None:
         self.format = format
         self._detect = detect
-        self._rivals = _formats_before(format) if detect else ()
+        #: The formats that would win over this one if they recognised the log.
+        self._preferred = _formats_before(format) if detect else ()
         self._head = b""
         rules = (*format.rules, *ENDINGS, *CLUES)
         self._rules = _rule_set(rules)
@@ -64,7 +81,8 @@ class LogReader:
         self._parser: Parser | None = None
         self._scanner: Scanner = LineScanner(self._describe)
         if not (line_by_line or format.hints.need_digits):
-            # The user's pattern may depend on a number's width, and may match a sentence.
+            # A user's pattern may depend on a number's width, or match a sentence. So with
+            # patterns, shapes keep their widths and prose is not skipped.
             prose = _prose_filter(rules, (format.hints.step, format.hints.loss))
             shapes = Shapes(self._describe, prose, any_width=not format.hints.patterns)
             text = ShapeScanner(shapes)
@@ -89,28 +107,28 @@ class LogReader:
     def feed(self, data: bytes) -> Batch:
         if len(self._head) < _HEAD_BYTES:
             self._head += data[: _HEAD_BYTES - len(self._head)]
-            for rival in self._rivals:
-                if rival.opens and rival.opens(self._head):
-                    raise Reread(rival.with_hints(self.format.hints))
+            for other in self._preferred:
+                if other.opens and other.opens(self._head):
+                    raise Reread(other.with_hints(self.format.hints))
         batch = Batch()
         for stretch in self._splitter.feed(data):
             batch.extend(self._assembler.assemble(self._scan(stretch)))
         return batch
 
     def preview(self) -> Batch:
-        # Half a line is no ground for reading the log in another way: its rest may say otherwise.
+        # Half a line must not change how the log is read, because its rest may show otherwise.
         with suppress(Reread):
-            return _conclude(self._assembler.copy(), self._scan_unfinished_line())
+            return _assemble_to_end(self._assembler.copy(), self._scan_unfinished_line())
         return self.held_back()
 
     def held_back(self) -> Batch:
-        """Like `preview`, but of whole lines only."""
-        return _conclude(self._assembler.copy(), Batch())
+        """Like `preview`, but without the unfinished last line."""
+        return _assemble_to_end(self._assembler.copy(), Batch())
 
     def finish(self) -> Batch:
         last = self._scan(self._splitter.unfinished)
         last.extend(self._parser.finish() if self._parser else Batch())
-        return _conclude(self._assembler, last)
+        return _assemble_to_end(self._assembler, last)
 
     def _scan(self, stretch: Stretch) -> Batch:
         return self._budget.count_skipped(self._scanner.scan(stretch)) if stretch.data else Batch()
@@ -119,27 +137,31 @@ class LogReader:
         return self._describe_text(raw, clean(raw), no_numbered_names)
 
     def _describe_text(self, raw: bytes, text: str, no_numbered_names: bool = False) -> Layout:
+        """Return where a line's fields are. Raise `Reread` if the line shows another format."""
         format, hints = self.format, self.format.hints
-        for rival in self._rivals:
-            if rival.claims(text):
-                raise Reread(rival.with_hints(hints))
+        for other in self._preferred:
+            if other.claims(text):
+                raise Reread(other.with_hints(hints))
         if self._detect and format.is_disproved_by(text):
             raise Reread(GENERIC.with_hints(replace(hints, ruled_out=format.name)))
-        is_short = len(raw) <= _LONGEST_REMEMBERED
-        read = _remembered if is_short else _records_and_rules
+        is_short = len(raw) <= _LONGEST_CACHED_LINE
+        read = _cached_records_and_rules if is_short else _records_and_rules
         records, rules = read(format.records, self._rules, text)
         within_budget = self._budget.apply(records, text, no_numbered_names=no_numbered_names)
-        return (_remembered_layout if is_short else lay_out)(raw, text, tuple(within_budget), rules)
+        return (_cached_layout if is_short else lay_out)(raw, text, tuple(within_budget), rules)
 
     def _scan_unfinished_line(self) -> Batch:
-        """The line up to its last complete field. Of its notes, only an ending is safe to take."""
+        """Read the last line up to its last complete field.
+
+        Of its notes, only those about an ending are kept. Others could hold half a path or number.
+        """
         data, offset, line, _ = stretch = self._splitter.unfinished
         if not data:
             return Batch()
         if self._parser:
             return self._parser.scan_unfinished(stretch)
         text = clean(data)
-        open_number = _OPEN_NUMBER.search(text, max(0, len(text) - 400))
+        open_number = _OPEN_NUMBER.search(text, max(0, len(text) - LONGEST_NUMBER))
         text = text[: open_number.start()] if open_number else text
         collector = Collector()
         collector.add_line(0, data, self._describe_text(data, text))
@@ -156,9 +178,10 @@ def _records_and_rules(
     return tuple(with_overflow(records_in, text)), rules.applying_to(text)
 
 
-#: The logs of a sweep have the same shapes, and describing them is much of a short log's cost.
-_remembered = lru_cache(maxsize=_REMEMBERED_SHAPES)(_records_and_rules)
-_remembered_layout = lru_cache(maxsize=_REMEMBERED_SHAPES)(lay_out)
+#: These caches are shared between readers. The logs of a sweep have the same shapes, and describing
+#: the shapes is much of the cost of reading a short log.
+_cached_records_and_rules = lru_cache(maxsize=_CACHED_SHAPES)(_records_and_rules)
+_cached_layout = lru_cache(maxsize=_CACHED_SHAPES)(lay_out)
 
 
 @cache
@@ -168,20 +191,21 @@ def _rule_set(rules: tuple[Rule, ...]) -> RuleSet:
 
 @cache
 def _prose_filter(rules: tuple[Rule, ...], labels: tuple[str | None, ...]) -> ProseFilter:
-    """A line that would show the log to be of another format is no prose either."""
-    of_rivals = (format.cue.lower() for format in FORMATS if format.cue)
+    """Return a filter that lets through every line that a rule, a format or the user may want."""
+    of_formats = (format.cue.lower() for format in FORMATS if format.cue)
     of_rules = (cue for rule in rules for cue in rule.cues_in_prose)
     of_user = (label.lower() for label in labels if label)
-    return ProseFilter((*vocabulary.CUES, *of_rules, *of_rivals, *of_user))
+    return ProseFilter((*vocabulary.CUES, *of_rules, *of_formats, *of_user))
 
 
 def _formats_before(format: Format) -> Sequence[Format]:
     names = [known.name for known in FORMATS]
     before = FORMATS[: names.index(format.name)] if format.name in names else FORMATS
-    return [rival for rival in before if rival.name != format.hints.ruled_out]
+    return [other for other in before if other.name != format.hints.ruled_out]
 
 
-def _conclude(assembler: Assembler, last: Batch) -> Batch:
+def _assemble_to_end(assembler: Assembler, last: Batch) -> Batch:
+    """Assemble the last batch, and add everything that the assembler still holds back."""
     batch = assembler.assemble(last)
     batch.extend(assembler.release())
     batch.notes.sort(key=lambda noted: noted.offset)

@@ -1,4 +1,4 @@
-"""How a format describes a line: which spans hold which fields."""
+"""How a format describes a line: which spans of its text hold which fields."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ Span = tuple[int, int]
 
 
 class Unit(NamedTuple):
-    """Turns a printed number into the series' unit: a power of ten, then a factor."""
+    """Converts a printed number to its series' unit.
+
+    The decimal point is moved by `shift` places, which is exact. The result is then multiplied by
+    `factor`.
+    """
 
     shift: int = 0
     factor: float = 1.0
@@ -26,11 +30,14 @@ GIGA = Unit(shift=9)
 
 
 class Field(NamedTuple):
+    """One number of a line. `name` is the column that it goes to."""
+
     name: str
-    #: Where the number stands; None for a `constant`.
+    #: Where the number stands in the line. If this is None, the value is `constant`.
     span: Span | None
     unit: Unit = AS_PRINTED
-    #: The text that the name was made from. Its digits tell lines apart (`top1`, `top5`).
+    #: Where the text stands that the name was made from. The digits in it are part of the name, so
+    #: lines with `top1` and with `top5` are described separately.
     label: Span | None = None
     constant: float = 0.0
 
@@ -41,7 +48,7 @@ class Record(NamedTuple):
 
 
 def groups(match: re.Match[str], *names: str) -> list[Field]:
-    """A field for each of the match's groups in turn, leaving out those that did not match."""
+    """Return a field for each of the match's groups in turn, except those that did not match."""
     return [
         Field(name, match.span(group))
         for group, name in enumerate(names, start=1)
@@ -50,7 +57,7 @@ def groups(match: re.Match[str], *names: str) -> list[Field]:
 
 
 def with_main_loss(fields: Iterable[Field], split: str = "train") -> tuple[Field, ...]:
-    """The fields, with the one that is the line's loss renamed to say so."""
+    """Return the fields, with the one that is the line's loss renamed to `SPLIT/loss`."""
     fields = tuple(fields)
     loss = main_loss({field.name for field in fields}, split)
     return tuple(

@@ -1,4 +1,4 @@
-"""Tells reinforcement learning by its series' names, and which of them matter."""
+"""Recognises reinforcement learning by the names of its series, and finds those that matter."""
 
 from __future__ import annotations
 
@@ -8,23 +8,24 @@ from typing import NamedTuple
 
 from trainwatch.parsers.metrics import SPLITS, is_best_so_far, split_of, word_set, words_of
 
-_REWARD = ("reward", "rewards", "rew", "return", "returns")
-#: Preference tuning reports rewards too, but has a supervised loss.
+_REWARD = ("reward", "rewards", "rew")
+_RETURN = ("return", "returns")
+#: These words show preference tuning, such as DPO. It reports rewards, but has a supervised loss.
 _PREFERENCE = frozenset({"chosen", "rejected", "margins", "margin", "accuracies"})
 _NOT_THE_REWARD = word_set(
     "std var max min loss call calls len length lengths frac zero time timing clip scale coef "
     "weight hist"
 )
-#: These say how or where a reward was taken. Any other word names one part of the reward.
+#: These words say how or where a reward was measured. Any other word names one part of the reward.
 _PLAIN = word_set(
     "mean avg average total episode episodes episodic ep rollout charts critic env runners "
     "sampler results core ray tune step 1"
-).union(_REWARD, SPLITS)
+).union(_REWARD, _RETURN, SPLITS)
 _POLICY_LOSS = re.compile(
     r"(?:policy(?:_gradient)?|pg|pi|actor|act|surrogate)_loss|(?:^|_)ploss|loss_(?:surrogate|policy)"
 )
 _EPISODES = re.compile(r"episod|(?:^|_)ep_|rollout")
-#: What is worth a look beside the reward, each under its usual names, the likeliest first.
+#: The usual names of the KL, the entropy and the length. For each, the first pattern wins.
 _BESIDE = tuple(
     tuple(map(re.compile, patterns))
     for patterns in (
@@ -40,28 +41,29 @@ _BESIDE = tuple(
 
 
 class Rewards(NamedTuple):
+    """The names of the series by which a run of reinforcement learning is judged."""
+
     training: str | None
     evaluation: str | None
-    #: KL, entropy, and the length of responses or episodes, as far as the run has them.
+    #: The KL, the entropy, and the length of responses or episodes, as far as the run has them.
     beside: tuple[str, ...]
 
 
 @lru_cache(maxsize=256)
 def rewards_among(names: tuple[str, ...]) -> Rewards | None:
-    """None if the run is not one of reinforcement learning."""
+    """Return the rewards among a run's series, or None if it is not reinforcement learning."""
     texts = {name: "_".join(words_of(name)) for name in names}
     if any("rewards" in text and _PREFERENCE & set(words_of(name)) for name, text in texts.items()):
         return None
     has_policy = any(map(_POLICY_LOSS.search, texts.values()))
-    # A return is a reward only among episodes; a forecaster's is money.
-    words: tuple[str, ...] = (
-        _REWARD if has_policy or any(map(_EPISODES.search, texts.values())) else _REWARD[:3]
-    )
+    words: tuple[str, ...] = _REWARD
+    # Without a policy or episodes, a return is more likely a financial forecast.
+    words += _RETURN if has_policy or any(map(_EPISODES.search, texts.values())) else ()
     words += ("r",) if has_policy else ()
-    rewards = sorted((name for name in names if _is_reward(name, words)), key=_remoteness)
+    rewards = sorted((name for name in names if _is_reward(name, words)), key=_main_reward_first)
     if not (rewards or has_policy):
         return None
-    # verl marks the score that it validates by.
+    # verl puts the score by which it validates under `val-core/`.
     cores = [name for name in names if re.match(r"val-core/.*/mean@\d+$", name)]
     training = [name for name in names if split_of(name) == "train"]
     beside = (
@@ -80,8 +82,8 @@ def _is_reward(name: str, reward_words: tuple[str, ...]) -> bool:
     return bool(words & set(reward_words)) and not (words & _NOT_THE_REWARD or is_best_so_far(name))
 
 
-def _remoteness(name: str) -> tuple[bool, bool, int, bool, int, bool]:
-    """The whole reward comes before its parts, and before a return that is estimated from it."""
+def _main_reward_first(name: str) -> tuple[bool, bool, int, bool, int, bool]:
+    """Sort the whole reward before its parts, and before a return that is estimated from it."""
     words = words_of(name)
     is_estimate = "returns" in words and "critic" in words
     parts = sum(word not in _PLAIN for word in words)

@@ -1,4 +1,4 @@
-"""Searches with a user's own pattern, which may be one that backtracks without end."""
+"""Searches with a user's `--pattern` under a time limit, because it may backtrack without end."""
 
 from __future__ import annotations
 
@@ -11,21 +11,24 @@ from trainwatch.parsers.format import FormatError
 if TYPE_CHECKING:
     import regex
 
-#: Processor time for one line. An ordinary pattern takes microseconds.
+#: The processor time allowed for one line. An ordinary pattern takes microseconds.
 LONGEST_SEARCH_SECONDS = 1.0
 
 
 class PatternError(FormatError):
-    """Its text names the pattern."""
+    """A user's pattern cannot be used. The message names the pattern."""
 
 
 def search(pattern: re.Pattern[str], text: str) -> regex.Match[str] | None:
-    """Raises `PatternError` if the search takes too long.
+    """Search the text, and raise `PatternError` if that takes too long.
 
-    A search by `re` cannot be stopped, and holds up every other thread and signal while it runs.
+    This uses the `regex` package. A search by `re` cannot be stopped, and blocks every other thread
+    and every signal while it runs.
     """
     try:
-        return _stoppable(pattern).search(text, concurrent=True, timeout=LONGEST_SEARCH_SECONDS)
+        return _compile_with_regex(pattern).search(
+            text, concurrent=True, timeout=LONGEST_SEARCH_SECONDS
+        )
     except (TimeoutError, MemoryError):
         raise PatternError(
             f"the pattern {pattern.pattern} took over {LONGEST_SEARCH_SECONDS:g} s on one line. "
@@ -34,8 +37,8 @@ def search(pattern: re.Pattern[str], text: str) -> regex.Match[str] | None:
 
 
 @lru_cache(maxsize=64)
-def _stoppable(pattern: re.Pattern[str]) -> regex.Pattern[str]:
-    import regex  # most logs are read without a pattern
+def _compile_with_regex(pattern: re.Pattern[str]) -> regex.Pattern[str]:
+    import regex  # imported late, because most logs are read without a pattern
 
     try:
         return regex.compile(pattern.pattern, regex.VERSION0)

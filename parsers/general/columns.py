@@ -1,4 +1,7 @@
-"""Gives the columns of a table, or the keys of JSON records, the meaning of labelled numbers."""
+"""Reads the columns of a table, or the keys of JSON records, as if they were labelled numbers.
+
+So a column called `val_loss` gets the same role and series as `val_loss: 0.5` in a line of text.
+"""
 
 from __future__ import annotations
 
@@ -13,19 +16,20 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.meaning import interpret
 from trainwatch.parsers.general.notations.tokens import Token
-from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span
+from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span, Unit
 
-#: A number with a unit is never taken for a counter.
+#: A made-up unit that marks a column as a value, because a number with a unit is never a counter.
 _A_VALUE = "value"
-_MAX_KNOWN = 256
+_MAX_CACHED = 256
 
 
 def value_at(index: int) -> Span:
-    """In place of a token's span in a line: the index of its column."""
+    """Return the key of a column's values, which a token holds in place of a span in a line."""
     return index, 0
 
 
 def total_at(index: int) -> Span:
+    """Return the key of the totals in a column that holds `n/total`."""
     return index, 1
 
 
@@ -33,7 +37,11 @@ def total_at(index: int) -> Span:
 def column_tokens(
     labels: tuple[str, ...], fractions: tuple[int, ...], gigabytes: tuple[int, ...]
 ) -> tuple[Token, ...]:
-    """`fractions` are the columns that hold `n/total`."""
+    """Return a token for each named column.
+
+    `fractions` are the indices of the columns that hold `n/total`, and `gigabytes` of those like
+    `2.3G`.
+    """
     tokens = []
     for index, label in enumerate(labels):
         is_value = _is_logged_per_interval(label, labels)
@@ -46,23 +54,24 @@ def column_tokens(
             whole=bool(vocabulary.counter_in(vocabulary.words_of(label))) and not is_value,
         )
         tokens += [token] if label else []
-    # Columns can move when a header is written again, which must not make it another family.
+    # Counters go first, so that a later header with its columns in another order gives the same
+    # family.
     return tuple(sorted(tokens, key=lambda token: not token.whole))
 
 
 def _is_logged_per_interval(label: str, labels: Sequence[str]) -> bool:
-    """Lightning's `val_loss_epoch` and `train_kl_step` are values, beside `epoch` and `step`."""
+    """Beside `epoch` and `step`, Lightning's `val_loss_epoch` and `train_kl_step` are values."""
     metric, _, interval = label.rpartition("_")
     is_suffixed = interval in ("step", "epoch") and metric not in ("", "global", "current")
     return is_suffixed and interval in labels
 
 
 class ColumnNamer:
-    """Remembers what each set of columns means."""
+    """Gives columns their roles and series, and caches the result for each set of columns."""
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._known: dict[object, Record | None] = {}
+        self._cache: dict[object, Record | None] = {}
 
     def named(
         self,
@@ -73,14 +82,12 @@ class ColumnNamer:
         split: str = "",
         bar: Sequence[str] = (),
     ) -> Rows | None:
-        """`rows` gives the places and any further columns, such as those of a `bar`."""
-        key = (*tokens, split, *bar)
-        if key not in self._known:
-            if len(self._known) >= _MAX_KNOWN:
-                self._known.clear()
-            of_bar = [Field(name, None) for name in bar]
-            self._known[key] = interpret(tokens, self._dialect, bar=of_bar, split=split)
-        if (record := self._known[key]) is None:
+        """Return the cells as the rows of a family, or None if they hold no series.
+
+        `rows` gives the offsets and any further columns. `bar` names those that are a progress
+        bar's.
+        """
+        if (record := self._record(tokens, split, bar)) is None:
             return None
         columns = {name: column for name, column in rows.columns.items() if name not in bar}
         # Past the limit on series the later ones are skipped, and a loss must not be among them.
@@ -89,12 +96,25 @@ class ColumnNamer:
             fields = tuple(sorted(fields, key=lambda field: not field.name.endswith("/loss")))
         for name, span, unit, *_ in fields:
             column = cells.get(span) if span else rows.columns.get(name)
-            if column is not None and unit != AS_PRINTED:
-                with np.errstate(over="ignore"):
-                    scaled = column * unit.factor / 10.0**-unit.shift
-                column = np.where(present(column), scaled, column)
             if column is not None:
-                columns[name] = column
+                columns[name] = _in_unit(column, unit)
         if not any(map(is_series, columns)):
             return None
         return Rows(record.kind, rows.offsets, rows.lines, columns)
+
+    def _record(self, tokens: Sequence[Token], split: str, bar: Sequence[str]) -> Record | None:
+        key = (*tokens, split, *bar)
+        if key not in self._cache:
+            if len(self._cache) >= _MAX_CACHED:
+                self._cache.clear()
+            of_bar = [Field(name, None) for name in bar]
+            self._cache[key] = interpret(tokens, self._dialect, bar=of_bar, split=split)
+        return self._cache[key]
+
+
+def _in_unit(column: Floats, unit: Unit) -> Floats:
+    if unit == AS_PRINTED:
+        return column
+    with np.errstate(over="ignore"):
+        scaled = column * unit.factor / 10.0**-unit.shift
+    return np.where(present(column), scaled, column)

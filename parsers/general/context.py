@@ -19,16 +19,18 @@ from trainwatch.parsers.general.family import (
     Heading,
 )
 from trainwatch.parsers.general.headings import Headings
+from trainwatch.parsers.general.implied_splits import ScoreEvidence
 from trainwatch.parsers.general.statements import EpochLength, Epochs
 from trainwatch.parsers.general.tables import Tables
-from trainwatch.parsers.general.unsaid_splits import ScoreWords
 from trainwatch.parsers.notes import Total
 
-#: Timestamps below the first are no dates, and those above the second are in milliseconds.
+#: A timestamp below the first is not a date. One above the second is in milliseconds.
 _EARLIEST_SECONDS, _LATEST_SECONDS = 1e8, 1e11
 
 
 class Context:
+    """Carries what earlier lines have said from one batch to the next."""
+
     def __init__(self, dialect: Dialect) -> None:
         self._tidy = copy.copy(dialect.tidy)
         self._tables = Tables(dialect)
@@ -44,8 +46,8 @@ class Context:
         twin._carried = {name: copy.copy(value) for name, value in self._carried.items()}
         return twin
 
-    def complete(self, batch: Batch, scores: ScoreWords) -> list[Rows]:
-        """Takes the general reader's rows out of the batch, and gives one `Rows` a family."""
+    def complete(self, batch: Batch, scores: ScoreEvidence) -> list[Rows]:
+        """Take the general reader's rows out of the batch, and return them by family."""
         found, families = Batch(), Batch()
         for rows in self._tables.named_rows(batch):
             found.add(rows)
@@ -57,9 +59,11 @@ class Context:
         return self._with_epochs_and_totals(list(families.rows.values()), batch)
 
     def _with_epochs_and_totals(self, families: list[Rows], batch: Batch) -> list[Rows]:
+        """Give each row the latest epoch and totals that the log has stated."""
+
         def changes(name: str) -> list[tuple[Ints, Floats]]:
-            told = ((r, np.isfinite(r.columns[name])) for r in families if name in r.columns)
-            return [(rows.offsets[known], rows.columns[name][known]) for rows, known in told]
+            printed = ((r, np.isfinite(r.columns[name])) for r in families if name in r.columns)
+            return [(rows.offsets[known], rows.columns[name][known]) for rows, known in printed]
 
         epoch_at = self._carried[EPOCH].through_rows(changes(EPOCH))
         stated = [(np.array([at]), np.array([note.count])) for at, note in batch.notes_of(Epochs)]
@@ -69,6 +73,7 @@ class Context:
         )
         lengths = ((at, note.steps) for at, note in batch.notes_of(EpochLength))
         length_at = self._carried[STATED_LENGTH].through_pairs(lengths)
+        # The `+ 1` makes a row's own epoch count for it.
         return [
             rows.adding(
                 {

@@ -1,4 +1,8 @@
-"""The general reader's first stage: what one line holds, judged by that line alone."""
+"""The general reader's first stage: finds what one line holds, judging by that line alone.
+
+The rules of `NOTATIONS` are tried in order. A rule returns the line's records, an empty list if the
+line holds nothing to read, or None to leave the line to the next rule.
+"""
 
 from __future__ import annotations
 
@@ -25,22 +29,38 @@ from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.record import Field, Record
 
-#: Longer text is a dump of something, unless it is dense with labelled numbers or is a row.
+#: A longer line is taken for a dump and not read, unless it is a dict, a table's row, or dense with
+#: labelled numbers.
 LONGEST_TEXT = 5000
-_CHARACTERS_A_PAIR = 100
+#: A line is dense if it has a labelled number for every so many characters.
+_CHARACTERS_PER_PAIR = 100
 _LONGEST_HEADING_WORDS = 8
+#: A dict is sought within this many characters from the start of a line.
+_LATEST_DICT_START = 400
+#: How many characters before a dict are searched for a title such as `Config:`, for a split, and
+#: for a word such as `best`.
+_TITLE_REACH, _SPLIT_REACH, _RESTATING_REACH = 60, 40, 20
+#: How much of the text before an unlabelled number is searched for the word `loss`.
+_LOSS_REACH = 200
+#: Beside a progress bar, this many wide gaps between words make a table's header.
+_FEWEST_COLUMN_GAPS = 3
+#: With more words than this, a line with an unlabelled fraction is taken for a sentence.
+_MOST_WORDS_BESIDE_FRACTIONS = 2
+#: A label of this many words, with no `:` or `=` after it, may be the start of a sentence.
+_SENTENCE_WORDS = 3
 _SETTINGS_TITLE = re.compile(
     r"(?:config\w*|cfg|args|arguments|param(?:eter)?s|opt(?:ion)?s|settings)\W*$", re.IGNORECASE
 )
 _ANY_NUMBER = re.compile(r"[0-9]|nan|inf", re.IGNORECASE)
 _PAIR = re.compile(r"\w ?[:= ] ?(?:np\.\w+\()?-?\d")
 _IS_NUMBER = re.compile(NUMBER, re.ASCII)
+#: With one of these words, a line such as `Evaluation finished` is the end of a pass.
 _PASS_IS_OVER = frozenset({"done", "finished", "complete", "completed", "end"})
 
 
 @dataclass
 class Line:
-    """A line, with what the notations find in it as the rules ask."""
+    """A line, and what each notation finds in it. Each part is computed when a rule first asks."""
 
     text: str
     dialect: Dialect
@@ -48,7 +68,7 @@ class Line:
 
     @cached_property
     def dict_start(self) -> int | None:
-        opening = dicts.OPENING.search(self.text, 0, 400) if "{" in self.text else None
+        opening = "{" in self.text and dicts.OPENING.search(self.text, 0, _LATEST_DICT_START)
         return opening.start() if opening else None
 
     @cached_property
@@ -57,7 +77,7 @@ class Line:
 
     @cached_property
     def head(self) -> str:
-        """The text before any dict, without its bar, timestamps and paths."""
+        """The text before any dict, with its bar, timestamps and paths blanked out."""
         return masked(self.bar.rest)
 
     @cached_property
@@ -73,12 +93,13 @@ class Line:
 
     @cached_property
     def records(self) -> list[Record]:
-        """Of the labelled numbers."""
-        parts = _one_record_each(_without_a_stray(self.tokens))
+        """The records that the labelled numbers in `head` give."""
+        parts = _split_into_records(_check_lone_number(self.tokens))
         return [record for part in parts for record in self.read(part, self.bar.fields)]
 
     @cached_property
     def first_value_at(self) -> int | None:
+        """Where the first value of a series stands, or None if the line has only counters."""
         fields = self.records[0].fields if self.records else ()
         return min((f.span[0] for f in fields if f.span and is_series(f.name)), default=None)
 
@@ -101,7 +122,10 @@ def describe(text: str, dialect: Dialect) -> list[Record]:
 
 
 def is_too_long_to_read(text: str) -> bool:
-    """It is a dump, or has bars glued together beyond the length up to which they are parted."""
+    """Whether a line is skipped, wholly or in part, for its length.
+
+    That is so for a dump, and for progress bars that are glued together beyond `LONGEST_TEXT`.
+    """
     if len(text) <= LONGEST_TEXT:
         return False
     has_late_bars = end_of_a_bar_before_text(text[LONGEST_TEXT:]) is not None
@@ -111,11 +135,11 @@ def is_too_long_to_read(text: str) -> bool:
 def _is_a_dump(line: Line) -> bool:
     if len(line.text) <= LONGEST_TEXT or line.dict_start is not None:
         return False
-    return len(_PAIR.findall(line.text, 0, LONGEST_TEXT)) * _CHARACTERS_A_PAIR < LONGEST_TEXT
+    return len(_PAIR.findall(line.text, 0, LONGEST_TEXT)) * _CHARACTERS_PER_PAIR < LONGEST_TEXT
 
 
 def explain_line(text: str, dialect: Dialect) -> tuple[str, Trace]:
-    """The rule that read a line, and what each of its numbers was taken for."""
+    """Return the name of the rule that reads a line, and what each number was taken for."""
     trace: Trace = []
     return NOTATIONS.decide(Line(text, dialect, trace))[1], list(dict.fromkeys(trace))
 
@@ -124,7 +148,7 @@ def explain_line(text: str, dialect: Dialect) -> tuple[str, Trace]:
 def _(line: Line) -> list[Record] | None:
     patterns = line.dialect.hints.patterns
     tokens = [token for pattern in patterns for token in _pattern_tokens(pattern, line.text)]
-    record = tokens and interpret(tokens, line.dialect, wanted=True, trace=line.trace)
+    record = tokens and interpret(tokens, line.dialect, is_trusted=True, trace=line.trace)
     return [record] if record else None
 
 
@@ -139,6 +163,7 @@ def _(line: Line) -> list[Record] | None:
     records, text = [], line.text
     while end is not None and end < LONGEST_TEXT:
         records += describe(text[:end], line.dialect)
+        # The part that was read is blanked, not cut off, so that the spans stay right.
         text = " " * end + text[end:]
         end = end_of_a_bar_before_text(text)
     return records + (describe(text, line.dialect) if end is None else [])
@@ -162,7 +187,7 @@ def _(line: Line) -> list[Record] | None:
     if tokens is None:
         return None
     is_sure = line.dialect.tokens_are_sure
-    record = interpret(list(tokens), line.dialect, wanted=is_sure, trace=line.trace)
+    record = interpret(list(tokens), line.dialect, is_trusted=is_sure, trace=line.trace)
     return [record] if record else []
 
 
@@ -198,16 +223,16 @@ def _(line: Line) -> list[Record] | None:
 
 @NOTATIONS.rule("a dict of settings", "Config: {'gamma': 0.9}", "{'seed': 1, 'dropout': 0.1}")
 def _(line: Line) -> list[Record] | None:
-    """A dump of them recurs, and even changes, in a log of several launches."""
+    """In a log of several launches, such a dict recurs and even changes, as metrics do."""
     if line.dict_start is None:
         return None
     are_settings = vocabulary.are_settings(token.label for token in line.dict_tokens)
-    return [] if are_settings or _SETTINGS_TITLE.search(line.head[-60:]) else None
+    return [] if are_settings or _SETTINGS_TITLE.search(line.head[-_TITLE_REACH:]) else None
 
 
 @NOTATIONS.rule("a dict that repeats the best values", "the best loss: {'loss': 0.1, 'epoch': 0}")
 def _(line: Line) -> list[Record] | None:
-    if line.dict_start is None or not _restates(line.text[: line.dict_start][-20:]):
+    if line.dict_start is None or not _restates(line.text[: line.dict_start][-_RESTATING_REACH:]):
         return None
     return describe(line.text[: line.dict_start + 1], line.dialect)
 
@@ -216,14 +241,16 @@ def _(line: Line) -> list[Record] | None:
 def _(line: Line) -> list[Record] | None:
     if line.dict_start is None:
         return None
-    split = vocabulary.split_in(vocabulary.words_of(line.head[-40:]))
+    split = vocabulary.split_in(vocabulary.words_of(line.head[-_SPLIT_REACH:]))
     tokens = [token._replace(split=token.split or split) for token in line.dict_tokens]
     return line.read([*line.tokens, *tokens], line.bar.fields, split if not line.tokens else "")
 
 
 @NOTATIONS.rule("a table's header", "Class  Images  mAP50  mAP50-95: 100% ━━━━ 5/5 2.3it/s")
 def _(line: Line) -> list[Record] | None:
-    is_in_columns = line.bar.fields and len(re.findall(r"\S  +\w", line.head)) > 2
+    is_in_columns = (
+        line.bar.fields and len(re.findall(r"\S  +\w", line.head)) >= _FEWEST_COLUMN_GAPS
+    )
     return [] if is_in_columns and rows.headers_in_line(line.text) else None
 
 
@@ -231,7 +258,7 @@ def _(line: Line) -> list[Record] | None:
 def _(line: Line) -> list[Record] | None:
     if not line.tokens:
         return None
-    # What follows a row's bar is left over from a longer line that it was drawn on.
+    # Text after a row's bar is left over from a longer line that the row was drawn over.
     text = rows.table_text(line.text[: line.bar.start] if line.bar.fields else line.text)
     row = rows.row_in(text, line.bar.fields)
     return [row] if row else None
@@ -270,7 +297,7 @@ def _(line: Line) -> list[Record] | None:
 @NOTATIONS.rule("fractions without a label", "0.5312", "=> (0.53, 0.91)")
 def _(line: Line) -> list[Record] | None:
     bare = [token for token in line.tokens if not (token.label or token.whole or token.unit)]
-    is_terse = len(re.findall(r"[A-Za-z]{3,}", line.head)) <= 2
+    is_terse = len(re.findall(r"[A-Za-z]{3,}", line.head)) <= _MOST_WORDS_BESIDE_FRACTIONS
     if not (bare and is_terse):
         return None
     return [*line.records, Record(UNLABELLED, (Field("first", bare[0].value),))]
@@ -287,6 +314,7 @@ def _(line: Line) -> list[Record]:
 
 
 def _pattern_tokens(pattern: re.Pattern[str], text: str) -> list[Token]:
+    """Return a token for each named group of the user's pattern that matched a number."""
     match = user_patterns.search(pattern, text)
     if match is None:
         return []
@@ -304,22 +332,22 @@ def _pattern_tokens(pattern: re.Pattern[str], text: str) -> list[Token]:
     ]
 
 
-def _without_a_stray(tokens: list[Token]) -> list[Token]:
-    """A line's only number may be part of a sentence, or stand far from its label."""
+def _check_lone_number(tokens: list[Token]) -> list[Token]:
+    """Check a line's only number, which may be part of a sentence, or stand far from its label."""
     if len(tokens) != 1 or tokens[0].whole:
         return tokens
     (token,) = tokens
-    if token.label.count(" ") >= 2 and not token.tied:
+    if len(token.label.split(" ")) >= _SENTENCE_WORDS and not token.has_separator:
         is_named = vocabulary.mentions_a_metric(token.label) or "rate" in token.label
         return tokens if is_named else []  # `reopened the shard after 0.3s`
-    says_loss = "loss" in vocabulary.words_of(token.lead[:200])
-    if says_loss and not token.label and token.lead.rstrip().endswith((":", "=")):
-        return [token._replace(label="loss", tied=True)]
+    says_loss = "loss" in vocabulary.words_of(token.preceding[:_LOSS_REACH])
+    if says_loss and not token.label and token.preceding.rstrip().endswith((":", "=")):
+        return [token._replace(label="loss", has_separator=True)]
     return tokens
 
 
-def _one_record_each(tokens: list[Token]) -> list[list[Token]]:
-    """A script that forgets its newlines repeats its opening label on the same line."""
+def _split_into_records(tokens: list[Token]) -> list[list[Token]]:
+    """Split the tokens wherever the opening label recurs, for a script that prints no newlines."""
     starts = [i for i, token in enumerate(tokens) if token.whole and token.label == tokens[0].label]
     lengths = {stop - start for start, stop in pairwise([*starts, len(tokens)])}
     if len(starts) < 2 or starts[0] or not tokens[0].label or min(lengths) < 2:
@@ -328,12 +356,13 @@ def _one_record_each(tokens: list[Token]) -> list[list[Token]]:
 
 
 def _restates(opening: str) -> bool:
+    """Whether the text introduces a value that was already printed, as `New best loss` does."""
     words = vocabulary.words_of(opening)
     return not vocabulary.RESTATING.isdisjoint(words) or "最佳" in opening or "最优" in opening
 
 
 def _heading_words(line: Line) -> list[str]:
-    """None if the line has too many for a heading."""
+    """Return the line's words, or an empty list if there are too many for a heading."""
     words = [word for word in vocabulary.words_of(line.head) if not word.isdigit()]
     return words if len(words) <= _LONGEST_HEADING_WORDS else []
 

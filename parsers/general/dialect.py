@@ -1,4 +1,4 @@
-"""What the general reader can be told: by a format about its trainer, and by the user."""
+"""How a format adapts the general reader to its trainer."""
 
 from __future__ import annotations
 
@@ -11,27 +11,33 @@ from trainwatch.parsers.format import Hints
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.record import AS_PRINTED, Unit
 
+#: An alias with this value makes the reader skip the label's number.
 IGNORED = ""
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Its patterns and `tokens` see a line's shape, so they must not ask for particular digits."""
+    """Corrections to the general reader's guesses, from a format and from the user's `hints`.
 
-    #: From a label, in lower case with underscores, to a plainer label, a series, or `IGNORED`.
+    The patterns and `tokens` see a line's shape, so they must not ask for particular digits.
+    """
+
+    #: Maps a label, in lower case with underscores, to a plainer label, to a series, or to
+    #: `IGNORED`.
     aliases: Mapping[str, str] = field(default_factory=dict)
-    #: From a table's heading, as it is printed, to a plainer label.
+    #: Maps the name of a table's column, as it is printed, to a plainer label.
     headers: Mapping[str, str] = field(default_factory=dict)
-    #: The unit of labels that are printed without one.
+    #: The units of labels whose numbers are printed without one.
     units: Mapping[str, Unit] = field(default_factory=dict)
-    #: Lines that hold validation results without saying so, and lines that hold nothing.
+    #: Matches lines that hold validation results without saying so.
     validation: re.Pattern[str] | None = None
+    #: Matches lines that must not be read.
     ignored: re.Pattern[str] | None = None
-    #: The line after which a validation is a closing test, and belongs to no epoch.
+    #: Matches the line after which a validation is a final test, and belongs to no epoch.
     closing: re.Pattern[str] | None = None
-    #: Reads a line that the general rules would misread. None leaves the line to them.
+    #: Reads a line that the general rules would misread. It returns None to leave the line to them.
     tokens: Callable[[str], Iterable[Token] | None] = lambda text: None
-    #: What `tokens` reads is a training's progress, even without a known metric or a counter.
+    #: True if what `tokens` reads is training progress, even without a known metric or a counter.
     tokens_are_sure: bool = False
     #: Corrects the rows of one kind of line. Each reader has a copy, so it may keep some state.
     tidy: Callable[[Rows], Rows] = lambda rows: rows

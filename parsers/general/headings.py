@@ -1,4 +1,11 @@
-"""Gives a split to the lines that name none: from the heading above, or from their metrics."""
+"""Gives a split to lines that name none, from the heading above them or from their metrics.
+
+Here the second loss is `val/loss`:
+
+    step 10 loss 2.5
+    Evaluation results:
+      loss 2.7
+"""
 
 from __future__ import annotations
 
@@ -24,15 +31,20 @@ from trainwatch.parsers.general.family import (
     RESTATED,
     Family,
 )
-from trainwatch.parsers.general.unsaid_splits import ScoreWords
-from trainwatch.parsers.general.vocabulary import Count
+from trainwatch.parsers.general.implied_splits import ScoreEvidence
+from trainwatch.parsers.general.vocabulary import CounterKind
 
-#: What a heading can say. Columns hold an index into this.
-_SAYINGS = ("", "train", "val", "test", RESTATED, CLOSING)
-#: A heading applies to this many lines after it, at the most.
+#: What a heading can say about the lines below it. A *code* is an index into this, and 0 means that
+#: no heading applies.
+_MEANINGS = ("", "train", "val", "test", RESTATED, CLOSING)
+#: A heading applies to at most this many lines after it.
 _HEADING_REACH = 14
+#: A line with its own step or epoch takes a heading's split only within this many lines of it.
+_REACH_FOR_COUNTED_LINES = 2
+#: Passes and repeats are followed for this many families at most.
 _MAX_FAMILIES = 1000
 _NO_PASS = (math.nan, math.nan, 0.0)
+#: These series describe the training, and are dropped from rows that move to another split.
 _SPLIT_FREE = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
 
 
@@ -42,7 +54,10 @@ def family_of(rows: Rows) -> Family:
 
 
 def in_split(rows: Rows, split: str, instead_of: str = "train") -> Rows:
-    """The rows, with one split's values moved to another. Those that named none count as train."""
+    """Return the rows with the series of one split renamed to another.
+
+    Values that named no split are under `train/`.
+    """
     columns = {
         name.replace(f"{instead_of}/", f"{split}/", 1): column
         for name, column in rows.columns.items()
@@ -52,13 +67,17 @@ def in_split(rows: Rows, split: str, instead_of: str = "train") -> Rows:
 
 
 class Headings:
+    """Remembers, from one batch to the next, which heading is in force."""
+
     def __init__(self) -> None:
-        self._saying = Carried(0)
+        self._code = Carried(0)
         self._heading_line = Carried(-_HEADING_REACH)
         self._in_test_pass = Carried(0)
         self._after_training = Carried(0)
-        self._places: dict[Kind, complex] = {}
-        #: The total of the last training pass, and the total and saying of the current pass.
+        #: Each family's latest epoch and count, as one complex number so that they compare at once.
+        self._last_positions: dict[Kind, complex] = {}
+        #: For each family: the total of its last training pass, and the total and code of its
+        #: current pass.
         self._passes: dict[Kind, tuple[float, float, float]] = {}
 
     def copy(self) -> Headings:
@@ -67,49 +86,52 @@ class Headings:
         return twin
 
     def with_splits(
-        self, families: list[Rows], headings: list[Rows], scores: ScoreWords
+        self, families: list[Rows], headings: list[Rows], scores: ScoreEvidence
     ) -> list[Rows]:
+        """Return the families' rows, divided by the split that each row turns out to have."""
         families = list(map(_with_split_in_names, self._under_headings(families, headings, scores)))
-        # One function may print a validation's batches and, under a heading, a test's.
-        opening = [(rows, _saying_of(rows) == "test") for rows in headings]
+        # A script may use one function for validation and test, so that only a heading tells
+        # their batches apart.
+        opening = [(rows, _meaning_of(rows) == "test") for rows in headings]
         families = list(_as_tests(families, opening, self._in_test_pass, batches_only=True))
-        closing = [(rows, True) for rows in headings if _saying_of(rows) == CLOSING]
+        closing = [(rows, True) for rows in headings if _meaning_of(rows) == CLOSING]
         return list(_as_tests(families, closing, self._after_training, batches_only=False))
 
     def _under_headings(
-        self, families: list[Rows], headings: list[Rows], scores: ScoreWords
+        self, families: list[Rows], headings: list[Rows], scores: ScoreEvidence
     ) -> Iterator[Rows]:
-        """A heading ends at any line that counts, or that names its own split."""
-        repeats = {rows.kind: self._repeats(rows) for rows in families if _counts(rows)}
-        if not headings and not self._saying.value:
-            nothing = (np.zeros(len(rows)) for rows in families)
-            for rows, codes in zip(families, nothing, strict=True):
-                yield from _parts(rows, self._by_pass(rows, codes, codes), scores)
+        """Apply the headings. One ends at any line with a step, an epoch or a split of its own."""
+        repeats = {rows.kind: self._repeats(rows) for rows in families if _has_step_or_epoch(rows)}
+        if not headings and not self._code.value:
+            for rows in families:
+                codes = np.zeros(len(rows))
+                yield from _divide_by_code(rows, self._by_pass(rows, codes, codes), scores)
             return
-        changes = [_constant(rows, _SAYINGS.index(_saying_of(rows))) for rows in headings]
-        changes += [_constant(rows, 0) for rows in families if _ends_a_heading(rows)]
-        saying_at = self._saying.through_rows(changes)
+        changes = [_changes_to(rows, _MEANINGS.index(_meaning_of(rows))) for rows in headings]
+        changes += [_changes_to(rows, 0) for rows in families if _ends_a_heading(rows)]
+        code_at = self._code.through_rows(changes)
         line_at = self._heading_line.through_rows(
             [(r.offsets, r.lines.astype(np.float64)) for r in headings]
         )
         for rows in families:
             family, distance = family_of(rows), rows.lines - line_at(rows.offsets)
-            codes = np.where(distance <= _HEADING_REACH, saying_at(rows.offsets), 0)
-            is_restated = (codes == _SAYINGS.index(RESTATED)) & (distance <= 1)
-            if family.split or family.wanted:
+            codes = np.where(distance <= _HEADING_REACH, code_at(rows.offsets), 0)
+            is_restated = (codes == _MEANINGS.index(RESTATED)) & (distance <= 1)
+            if family.split or family.is_trusted:
                 codes[:] = 0
             above = codes.copy()
             if family in repeats:
-                # A line that counts is training, unless it stands where the last one stood.
-                codes[~(repeats[family] & (distance <= 2))] = 0
+                # A line with a step or epoch is training, unless it repeats the previous one's.
+                codes[~(repeats[family] & (distance <= _REACH_FOR_COUNTED_LINES))] = 0
             codes = self._by_pass(rows, codes, above)
-            yield from _parts(rows.take(~is_restated), codes[~is_restated], scores)
+            yield from _divide_by_code(rows.take(~is_restated), codes[~is_restated], scores)
 
     def _by_pass(self, rows: Rows, codes: Floats, above: Floats) -> Floats:
-        """Rows that count towards one total are one pass, and the heading above its first decides.
+        """Return the codes, corrected so that all rows of one pass over the data have the same.
 
-        So a validation's batches are held out to the last, and a training bar that is drawn again
-        during a validation is not.
+        Consecutive rows that count towards one total, as `1/50` to `50/50` do, are a pass. The code
+        `above` its first row decides. So all of a validation's batches are held out, however many
+        there are, and a training bar that is drawn again during a validation is not.
         """
         family, totals = family_of(rows), rows.get(COUNT_TOTAL)
         is_full = len(self._passes) >= _MAX_FAMILIES and family not in self._passes
@@ -121,7 +143,7 @@ class Headings:
         ):
             if totals[first] != total:
                 total = float(totals[first])
-                is_held_out = _SAYINGS[int(above[first])] in HELD_OUT and total != training_total
+                is_held_out = _MEANINGS[int(above[first])] in HELD_OUT and total != training_total
                 code = float(above[first]) if is_held_out else 0
             if not code:
                 training_total = total
@@ -135,27 +157,28 @@ class Headings:
         return codes
 
     def _repeats(self, rows: Rows) -> Flags:
-        """Which rows have the epoch and count of the row before."""
-        places = np.zeros(len(rows), complex)
-        for part, column in ((places.real, rows.get(EPOCH)), (places.imag, rows.get(COUNT))):
+        """Flag the rows that have the same epoch and count as the row before."""
+        positions = np.zeros(len(rows), complex)
+        for part, column in ((positions.real, rows.get(EPOCH)), (positions.imag, rows.get(COUNT))):
             np.copyto(part, column, where=~np.isnan(column))
-        before = np.concatenate(([self._places.get(rows.kind, np.nan)], places[:-1]))
-        if len(self._places) < _MAX_FAMILIES or rows.kind in self._places:
-            self._places[rows.kind] = complex(places[-1])
-        return np.asarray(places == before)
+        before = np.concatenate(([self._last_positions.get(rows.kind, np.nan)], positions[:-1]))
+        if len(self._last_positions) < _MAX_FAMILIES or rows.kind in self._last_positions:
+            self._last_positions[rows.kind] = complex(positions[-1])
+        return np.asarray(positions == before)
 
 
-def _parts(rows: Rows, codes: Floats, scores: ScoreWords) -> Iterator[Rows]:
+def _divide_by_code(rows: Rows, codes: Floats, scores: ScoreEvidence) -> Iterator[Rows]:
+    """Divide the rows by their codes, and move each part to its split."""
     for code in np.unique(codes).tolist() if codes.any() else [0]:
-        part, saying = rows.take(codes == code) if codes.any() else rows, _SAYINGS[int(code)]
-        if saying in (*HELD_OUT, CLOSING):
-            yield in_split(part, "test" if saying == CLOSING else saying)
+        part, meaning = rows.take(codes == code) if codes.any() else rows, _MEANINGS[int(code)]
+        if meaning in (*HELD_OUT, CLOSING):
+            yield in_split(part, "test" if meaning == CLOSING else meaning)
         else:
-            yield part if saying == "train" else _with_scores_held_out(part, scores)
+            yield part if meaning == "train" else _with_scores_held_out(part, scores)
 
 
 def _with_split_in_names(rows: Rows) -> Rows:
-    """On a validation's line, `acc/top1` is also `val/acc/top1`, which tells its split."""
+    """On a validation's line, also give `acc/top1` as `val/acc/top1`, which shows its split."""
     family = family_of(rows)
     if not family.is_held_out:
         return rows
@@ -170,8 +193,8 @@ def _with_split_in_names(rows: Rows) -> Rows:
     return rows.adding({f"{family.split}/{name}": rows.columns[name] for name in own})
 
 
-def _with_scores_held_out(rows: Rows, scores: ScoreWords) -> Rows:
-    if not scores.show_held_out(family_of(rows)):
+def _with_scores_held_out(rows: Rows, scores: ScoreEvidence) -> Rows:
+    if not scores.implies_held_out(family_of(rows)):
         return rows
     moved = in_split(rows, "val")
     return replace(moved, kind=replace(family_of(moved), split_is_guessed=True))
@@ -180,19 +203,23 @@ def _with_scores_held_out(rows: Rows, scores: ScoreWords) -> Rows:
 def _as_tests(
     families: list[Rows], headings: list[tuple[Rows, bool]], state: Carried, *, batches_only: bool
 ) -> Iterator[Rows]:
-    """Validation rows become a test's, from a heading marked True up to any other kind of row."""
+    """Turn validation rows into test rows, from a heading paired with True to the next other row.
+
+    With `batches_only`, this applies only to rows that count batches, and any other row ends it.
+    Otherwise it applies to all validation rows, and only a row with a step or epoch ends it.
+    """
     if not (state.value or any(opens for _, opens in headings)):
         yield from families
         return
 
     def is_affected(family: Family) -> bool:
-        return family.split == "val" and (family.count == Count.BATCH or not batches_only)
+        return family.split == "val" and (family.counter == CounterKind.BATCH or not batches_only)
 
-    changes = [_constant(rows, opens) for rows, opens in headings]
+    changes = [_changes_to(rows, opens) for rows, opens in headings]
     changes += [
-        _constant(rows, False)
+        _changes_to(rows, False)
         for rows in families
-        if not is_affected(family_of(rows)) and (batches_only or _counts(rows))
+        if not is_affected(family_of(rows)) and (batches_only or _has_step_or_epoch(rows))
     ]
     testing_at = state.through_rows(changes)
     for rows in families:
@@ -202,21 +229,21 @@ def _as_tests(
         yield rows
 
 
-def _constant(rows: Rows, value: float) -> tuple[Ints, Floats]:
+def _changes_to(rows: Rows, value: float) -> tuple[Ints, Floats]:
     return rows.offsets, np.full(len(rows), float(value))
 
 
-def _saying_of(heading: Rows) -> str:
+def _meaning_of(heading: Rows) -> str:
     return getattr(heading.kind, "split", "")
 
 
 def _ends_a_heading(rows: Rows) -> bool:
     family, has_values = family_of(rows), any(map(is_series, rows.columns))
-    if family.is_held_out or not (has_values or family.has_epoch or family.count > Count.BATCH):
+    if family.is_held_out or not (has_values or _has_step_or_epoch(rows)):
         return has_values
-    return bool(family.split) or _counts(rows)
+    return bool(family.split) or _has_step_or_epoch(rows)
 
 
-def _counts(rows: Rows) -> bool:
+def _has_step_or_epoch(rows: Rows) -> bool:
     family = family_of(rows)
-    return family.has_epoch or family.count > Count.BATCH
+    return family.has_epoch or family.counts_steps

@@ -1,7 +1,7 @@
 """The two ways in which the general reader decides: by ordered rules, and by scoring candidates.
 
-Every rule has a name, which `explain` prints, and examples, on which the tests check that this very
-rule decides. So a new rule that takes over another's example fails a test.
+Every rule has a name, which `explain` prints, and examples. The tests check that each example is
+decided by its own rule, so a new rule that takes over another's example fails a test.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 Subject = TypeVar("Subject")
 Answer = TypeVar("Answer")
 
-#: The examples of every rule, by its name: lines for rules about a line, and else short logs.
+#: The examples of every rule, by its name. An example is a line or a short log, and may begin with
+#: a line of options such as `--loss J`.
 EXAMPLES: dict[str, tuple[str, ...]] = {}
 
 
@@ -23,7 +24,7 @@ def _register(name: str, examples: tuple[str, ...]) -> None:
 
 
 class Rules(Generic[Subject, Answer]):
-    """Tried in the order in which they are written. A rule passes by returning None."""
+    """Rules that are tried in the order of their definition. One passes by returning None."""
 
     def __init__(self) -> None:
         self._rules: list[tuple[str, Callable[[Subject], Answer | None]]] = []
@@ -31,11 +32,12 @@ class Rules(Generic[Subject, Answer]):
     def rule(
         self, name: str, *examples: str
     ) -> Callable[[Callable[[Subject], Answer | None]], None]:
+        """Return a decorator that appends a function as the next rule."""
         _register(name, examples)
         return lambda decide: self._rules.append((name, decide))
 
     def decide(self, subject: Subject) -> tuple[Answer, str]:
-        """The first answer, and the name of its rule. The last rule must always have one."""
+        """Return the first answer, and the name of its rule. The last rule must always answer."""
         for name, decide in self._rules:
             if (answer := decide(subject)) is not None:
                 return answer, name
@@ -44,12 +46,12 @@ class Rules(Generic[Subject, Answer]):
 
 class Score(NamedTuple):
     points: int
-    #: The names of the evidence that holds.
+    #: The names of the pieces of evidence that gave the points.
     reasons: tuple[str, ...]
 
 
 class Evidence(Generic[Subject]):
-    """A candidate's score is the sum of the points of all the evidence that holds for it."""
+    """Scores each candidate by the sum of the points of all the evidence that is true of it."""
 
     def __init__(self) -> None:
         self._items: list[tuple[str, int, Callable[[Subject], bool]]] = []
@@ -57,11 +59,12 @@ class Evidence(Generic[Subject]):
     def worth(
         self, points: int, name: str, *examples: str
     ) -> Callable[[Callable[[Subject], bool]], None]:
+        """Return a decorator that adds a function as evidence worth this many points."""
         _register(name, examples)
         return lambda holds: self._items.append((name, points, holds))
 
     def ranked(self, candidates: Iterable[Subject]) -> list[tuple[Subject, Score]]:
-        """Best first. Equals keep their order."""
+        """Return the candidates with their scores, best first. Ties keep their order."""
         scored = [(candidate, self._score(candidate)) for candidate in candidates]
         return sorted(scored, key=lambda pair: -pair[1].points)
 

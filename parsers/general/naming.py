@@ -1,4 +1,4 @@
-"""Which series a labelled value belongs to, and in what unit it is printed."""
+"""Decides which series a labelled value belongs to, and in what unit it is printed."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from trainwatch.parsers import names
+from trainwatch.parsers import metrics, names
 from trainwatch.parsers.batch import TIME
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.named_rules import Rules
@@ -17,6 +17,7 @@ from trainwatch.parsers.record import AS_PRINTED, KILO, MILLI, Unit
 _TIME_UNITS = {"ms": MILLI, "us": Unit(shift=-6), "s": AS_PRINTED, "sec": AS_PRINTED}
 _MEMORY_UNITS = {"K": Unit(factor=1024), "M": Unit(factor=names.MIB), "G": Unit(factor=names.GIB)}
 MULTIPLES = {"k": KILO, "K": KILO, "M": Unit(shift=6), "B": Unit(shift=9)}
+#: For each standard series, a pattern for the labels and units that mean it.
 _STANDARD = {
     names.TOKENS_PER_S: r"(?:tok|toks|tokens?|words?)_(?:per_)?(?:s|sec|second)|wps",
     names.SAMPLES_PER_S: (
@@ -35,19 +36,22 @@ _STANDARD_LABEL = re.compile("|".join(f"({pattern})" for pattern in _STANDARD.va
 _MEMORY = re.compile(
     r"(?:(max|peak)_)?(?:gpu_|cuda_)?(?:mem|memory|vram)(?:_used|_usage)?(?:_([kmg])i?b)?"
 )
+#: Labels of numbers that are no metrics. The last alternative matches an empty label.
 _NOT_VALUES = re.compile(r"eta|rank|pid|v_num|fold|seed|percentage|gpu|worker|line|class|")
 
 
 class Value(NamedTuple):
+    """A number that is to be named. `key` is its `words` joined by underscores."""
+
     number: Number
-    #: The label's words without those for a split.
+    #: The label's words, without those that name a split.
     words: list[str]
     key: str
     split: str
 
 
 class Name(NamedTuple):
-    #: Empty for a number that is no series.
+    #: This is "" for a number that belongs to no series.
     series: str
     unit: Unit = AS_PRINTED
 
@@ -124,10 +128,11 @@ def _(value: Value) -> Name | None:
 @NAMES.rule("a whole number in a sentence", "found 12 files", "so the apples cost 12 in all.")
 def _(value: Value) -> Name | None:
     token = value.number.token
-    if token.tied or not token.whole:
+    if token.has_separator or not token.whole:
         return None
-    is_known = vocabulary.is_telling_metric(value.key) or vocabulary.is_learning_rate(value.key)
-    stands_among_values = value.number.line.fields and vocabulary.is_metric(value.key)
+    key = value.key
+    is_known = vocabulary.is_metric_even_in_prose(key) or vocabulary.is_learning_rate(key)
+    stands_among_values = value.number.line.fields and metrics.is_metric(key)
     return None if is_known or stands_among_values else Name("")
 
 
@@ -155,15 +160,18 @@ def _(value: Value) -> Name | None:
 @NAMES.rule("its split and label", "Val Acc: 0.5")
 def _(value: Value) -> Name:
     token = value.number.token
-    series = f"{value.split or 'train'}/{_as_spelled(value.words, token.label)}"
+    series = f"{value.split or 'train'}/{_join_like_label(value.words, token.label)}"
     is_size = token.unit in ("M", "B") and "mem" in value.key
     return Name(series, AS_PRINTED if is_size else MULTIPLES.get(token.unit, AS_PRINTED))
 
 
-def _as_spelled(words: list[str], label: str) -> str:
-    """The words joined as in the label, with underscores for spaces: `f1-score`, `smoothloss`."""
+def _join_like_label(words: list[str], label: str) -> str:
+    """Join the words as the label does, with underscores for spaces: `f1-score`, `smoothloss`.
+
+    Underscores are used throughout if the label's own spelling would hide which metric it is.
+    """
     key, label = "_".join(words), label.lower()
     joints = (next((j for j in ("-", "") if a + j + b in label), "_") for a, b in pairwise(words))
-    spelled = "".join(word + joint for word, joint in zip_longest(words, joints, fillvalue=""))
-    known_alike = vocabulary.is_metric(spelled) == vocabulary.is_metric(key)
-    return spelled if known_alike and key not in names.TOTAL_LOSSES else key
+    joined = "".join(word + joint for word, joint in zip_longest(words, joints, fillvalue=""))
+    known_alike = metrics.is_metric(joined) == metrics.is_metric(key)
+    return joined if known_alike and key not in names.TOTAL_LOSSES else key

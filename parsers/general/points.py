@@ -1,4 +1,4 @@
-"""Turns the families' rows into points, as the plan says."""
+"""Turns the rows of families into points with their final series and steps, as the plan says."""
 
 from __future__ import annotations
 
@@ -31,116 +31,132 @@ from trainwatch.parsers.columns import (
 )
 from trainwatch.parsers.general.family import AVERAGE, COUNT, EPOCH
 from trainwatch.parsers.general.headings import family_of, in_split
-from trainwatch.parsers.general.planning.clock import Clock, Stepping
 from trainwatch.parsers.general.planning.plan import Plan
+from trainwatch.parsers.general.planning.step_scheme import StepScheme, StepSource
 from trainwatch.parsers.general.stepping import Stepper
-from trainwatch.parsers.general.vocabulary import Count
+from trainwatch.parsers.general.vocabulary import CounterKind
 from trainwatch.parsers.notes import Axis, AxisName, Noted
 
-AXES: dict[Stepping, AxisName] = {Stepping.EPOCH: "epoch", Stepping.ORDINAL: "record"}
-#: Under a known trainer, its own lines give every series that they can.
-_GUEST_PRECEDENCE = 20
+#: The name of the axis, for logs whose steps are not printed ones.
+AXES: dict[StepSource, AxisName] = {StepSource.EPOCH: "epoch", StepSource.ORDINAL: "record"}
+#: In a known trainer's log, the user's lines give only the series that the trainer's do not.
+_USER_LINE_PRECEDENCE = 20
 
 
 class PointMaker:
-    """One for each clock. The rest of the plan may change from one batch to the next."""
+    """Makes the points for one step scheme. The rest of the plan may change between batches."""
 
-    def __init__(self, clock: Clock | None) -> None:
-        self._stepper = Stepper(clock) if clock else None
-        self._axis_told = False
+    def __init__(self, scheme: StepScheme | None) -> None:
+        self._stepper = Stepper(scheme) if scheme else None
+        self._axis_is_noted = False
         self._last_loss = self._last_step = np.nan
-        self._sticky: dict[str, float] = {}
+        #: The latest value of each validation series on the main line.
+        self._last_validation: dict[str, float] = {}
 
     def copy(self) -> PointMaker:
         twin = copy.copy(self)
-        twin._stepper, twin._sticky = self._stepper and self._stepper.copy(), dict(self._sticky)
+        twin._stepper = self._stepper and self._stepper.copy()
+        twin._last_validation = dict(self._last_validation)
         return twin
 
-    def add(self, families: list[Rows], plan: Plan, batch: Batch, *, as_guest: bool) -> None:
-        counting = plan.clock.families if plan.clock else frozenset()
-        families = [_in_their_epoch(rows, plan.clock) for rows in families]
+    def add(self, families: list[Rows], plan: Plan, batch: Batch, *, under_trainer: bool) -> None:
+        """Add the points to the batch. `under_trainer` says that a trainer gives the steps."""
+        counting = plan.scheme.families if plan.scheme else frozenset()
+        families = [_in_their_epoch(rows, plan.scheme) for rows in families]
         for rows in families:
             if rows.kind in plan.admitted and rows.kind not in counting:
-                is_guest = as_guest and not family_of(rows).wanted
-                _add_side(rows, plan, batch, _GUEST_PRECEDENCE if is_guest else -1)
+                gives_way = under_trainer and not family_of(rows).is_trusted
+                _add_other_family(rows, plan, batch, _USER_LINE_PRECEDENCE if gives_way else -1)
         if main := [_with_series(rows, plan) for rows in families if rows.kind in counting]:
             self._add_main(merge_rows(main), plan, batch)
 
     def _add_main(self, rows: Rows, plan: Plan, batch: Batch) -> None:
-        clock, stepper = plan.clock, self._stepper
-        assert clock and stepper
-        rows = stepper.in_order(rows)
-        if not (own := stepper.own_rows(rows)).all():
+        scheme, stepper = plan.scheme, self._stepper
+        assert scheme and stepper
+        rows = stepper.normalise(rows)
+        if not (own := stepper.training_rows(rows)).all():
             _put(in_split(rows.take(~own), "test"), {}, batch, precedence=1)
             rows = rows.take(own)
         if not len(rows):
             return
-        steps, totals, estimates = stepper.stepped(rows)
-        redrawn = any(family.redrawn for family in clock.families)
+        steps, totals, estimates = stepper.steps_of(rows)
+        redrawn = any(family.redrawn for family in scheme.families)
         goes_back = np.diff(steps, prepend=self._last_step) < 0
         self._last_step = float(steps[-1])
-        if plan.sticky:
+        if plan.repeating_validation:
             rows = self._without_stale_validation(rows, goes_back)
         extra = {STEP: steps, TOTAL: totals, ESTIMATED_TOTAL: estimates}
-        if clock.stepping != Stepping.EPOCH and present(rows.get(EPOCH)).any():
+        if scheme.source != StepSource.EPOCH and present(rows.get(EPOCH)).any():
             extra[names.EPOCH] = rows.get(EPOCH)
         if redrawn:
             rows = with_rate(rows, names.STEPS_PER_S)
-        kind = Kind("main", counts=True, precedence=-1, redrawn=redrawn, from_zero=clock.from_zero)
-        points = replace(_points(rows, extra), kind=kind)
-        if all(family.count == Count.BAR for family in clock.families):
+        kind = Kind("main", counts=True, precedence=-1, redrawn=redrawn, from_zero=scheme.from_zero)
+        points = replace(_only_series(rows, extra), kind=kind)
+        if all(family.counter == CounterKind.BAR for family in scheme.families):
             points = points.take((rows.get(COUNT) != 0) | (self._has_new_loss(rows) & ~goes_back))
         batch.add(points)
-        if not self._axis_told and clock.stepping in AXES:
-            axis = Axis(AXES[clock.stepping])
+        if not self._axis_is_noted and scheme.source in AXES:
+            axis = Axis(AXES[scheme.source])
             batch.notes.append(Noted(int(rows.offsets[0]), int(rows.lines[0]), axis))
-        self._axis_told = True
+        self._axis_is_noted = True
 
     def _has_new_loss(self, rows: Rows) -> Flags:
-        """A bar at 0 may show a placeholder, the last epoch's loss, or one set before it moved."""
+        """Flag the rows whose loss is real and new, for a progress bar that stands at 0.
+
+        Such a bar may show a placeholder, the last epoch's loss, or a new loss that was set before
+        the bar moved. Only the last is a point.
+        """
         losses = rows.get(next(filter(names.is_loss_like, sorted(rows.columns, key=len)), ""))
         before = np.concatenate(([self._last_loss], losses[:-1]))
         self._last_loss = float(losses[-1])
         return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before))
 
     def _without_stale_validation(self, rows: Rows, goes_back: Flags) -> Rows:
-        """A value is new when it changes, except in the first line after a restart."""
+        """Keep a validation value that the training line repeats only where it changes.
+
+        The first line after a restart shows an old value, even if it differs from the line before.
+        """
         changed = np.zeros(len(rows), bool)
         validation = [name for name in rows.columns if name.startswith("val/")]
         for name in validation:
-            column = rows.columns[name]
-            shown = carried_forward(column, present(column), self._sticky.get(name, np.inf))
-            before = np.concatenate(([self._sticky.get(name, np.inf)], shown[:-1]))
+            column, last = rows.columns[name], self._last_validation.get(name, np.inf)
+            shown = carried_forward(column, present(column), last)
+            before = np.concatenate(([last], shown[:-1]))
             changed |= (shown != before) & ~(np.isnan(shown) & np.isnan(before))
-            self._sticky[name] = float(shown[-1])
+            self._last_validation[name] = float(shown[-1])
         changed &= ~goes_back
         return rows.adding({name: only_where(changed, rows.columns[name]) for name in validation})
 
 
-def _in_their_epoch(rows: Rows, clock: Clock | None) -> Rows:
-    if clock is None or rows.kind not in clock.ahead_of_their_epoch:
+def _in_their_epoch(rows: Rows, scheme: StepScheme | None) -> Rows:
+    """Move rows that are printed before the line that names their epoch into that epoch."""
+    if scheme is None or rows.kind not in scheme.ahead_of_their_epoch:
         return rows
     named_last = rows.get(EPOCH)
-    return rows.adding({EPOCH: np.where(np.isnan(named_last), clock.first_epoch, named_last + 1)})
+    return rows.adding({EPOCH: np.where(np.isnan(named_last), scheme.first_epoch, named_last + 1)})
 
 
-def _add_side(rows: Rows, plan: Plan, batch: Batch, precedence: int) -> None:
+def _add_other_family(rows: Rows, plan: Plan, batch: Batch, precedence: int) -> None:
+    """Add the points of a family that is not a main line."""
     extra = {}
     if rows.kind in plan.in_step:
         extra[STEP] = rows.get(COUNT)
-    elif plan.clock and plan.clock.stepping == Stepping.EPOCH:
+    elif plan.scheme and plan.scheme.source == StepSource.EPOCH:
         extra[STEP] = rows.get(EPOCH)
     _put(_with_series(rows, plan), extra, batch, precedence)
 
 
 def _put(rows: Rows, extra: dict[str, Floats], batch: Batch, precedence: int) -> None:
-    points = _points(rows, extra)
+    points = _only_series(rows, extra)
     if any(map(is_series, points.columns)):
         batch.add(replace(points, kind=replace(rows.kind, precedence=precedence, redrawn=False)))
 
 
 def _with_series(rows: Rows, plan: Plan) -> Rows:
-    """The columns under their final names. A validation takes its running average."""
+    """Return the columns that the plan keeps, under their final names.
+
+    For a validation, the running average replaces the value of the single batch.
+    """
     family = rows.kind
     dropped = {name for owner, name in plan.dropped if owner == family}
     losses = {name for owner, name in plan.losses if owner == family}
@@ -155,6 +171,6 @@ def _with_series(rows: Rows, plan: Plan) -> Rows:
     return replace(rows, columns=columns)
 
 
-def _points(rows: Rows, extra: dict[str, Floats]) -> Rows:
+def _only_series(rows: Rows, extra: dict[str, Floats]) -> Rows:
     kept = {n: column for n, column in rows.columns.items() if is_series(n) or n in (TIME, WRITER)}
     return replace(rows, columns={**kept, **extra})

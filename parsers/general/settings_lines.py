@@ -1,10 +1,11 @@
-"""Settings that a script prints: one `name: value` on a line, or many in a settings object."""
+"""Reads the settings that a script prints: one `name: value` a line, or many in one object."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
+from trainwatch.parsers import metrics
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.notations.masking import masked
 from trainwatch.parsers.notes import Note, Setting
@@ -19,6 +20,10 @@ _SETTING_LINE = re.compile(
 )
 _NO_SETTING = re.compile(r"[:=] .*\w\(|%\||Warning: |Error: ")
 _OBJECT = r"Namespace\(|(?:[Cc]onfig|[Aa]rgs|[Pp]arams|[Aa]rguments|[Oo]ptions)\W{1,4}\{"
+#: A setting's line is shorter than this.
+_LONGEST_LINE = 500
+#: A logger's prefix is sought within this many characters from the start.
+_LONGEST_PREFIX = 80
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,10 @@ class MaybeSetting(Note):
 
 
 def _one_setting(text: str) -> re.Match[str] | None:
-    match = _SETTING_LINE.fullmatch(masked(text[:80]) + text[80:]) if len(text) < 500 else None
+    """Match a line such as `batch_size: 32`, unless it looks like a metric or a counter."""
+    if len(text) >= _LONGEST_LINE:
+        return None
+    match = _SETTING_LINE.fullmatch(masked(text[:_LONGEST_PREFIX]) + text[_LONGEST_PREFIX:])
     if match is None or ": " in match[2] or "=" in match[2] or _NO_SETTING.search(text):
         return None
     if re.search(r"(?i)(?:loss|acc)\w* \d+\.\d", match[2]):
@@ -37,13 +45,13 @@ def _one_setting(text: str) -> re.Match[str] | None:
     words = vocabulary.words_of(match[1])
     numeric = match[2].lstrip("-")[:1].isdigit() or match[2].lower() in ("nan", "inf")
     counts = vocabulary.counter_in(words) or vocabulary.ends_in_epoch(words)
-    return None if numeric and (counts or vocabulary.is_metric(match[1])) else match
+    return None if numeric and (counts or metrics.is_metric(match[1])) else match
 
 
-class _Settings(Rule):
+class _SettingsRule(Rule):
     def __init__(self) -> None:
         super().__init__(_OBJECT, Note(), cue=("namespace(", "{", ": ", "= "))
-        # These marks are all over prose, while a setting's line has too few words to be prose.
+        # The other cues are common in prose, and a setting's line has too few words to be prose.
         self.cues_in_prose = ("namespace(",)
 
     def applies(self, shape: str) -> bool:
@@ -56,4 +64,4 @@ class _Settings(Rule):
         return [Setting(item[1], item[2].strip("'\"")) for item in items]
 
 
-SETTINGS = _Settings()
+SETTINGS = _SettingsRule()

@@ -1,4 +1,4 @@
-"""What a log of any kind may say in words: totals, saves and that it has finished."""
+"""Rules for what a log of any kind may say in words: totals, saves, a start and a finish."""
 
 from __future__ import annotations
 
@@ -18,11 +18,15 @@ from trainwatch.parsers.rule import Rule
 
 @dataclass(frozen=True)
 class Epochs(Note):
+    """The number of epochs that the run will take."""
+
     count: int
 
 
 @dataclass(frozen=True)
 class EpochLength(Note):
+    """The number of steps in an epoch."""
+
     steps: int
 
 
@@ -49,7 +53,7 @@ _EPOCHS_IN_WORDS = (
     rf"(?i)\btrain(?:ing)? for (?:a total of )?{_COUNT} epochs\b|(?<![\w.]){_COUNT} total epochs\b"
 )
 _BAR_OF_THE_RUN = r"(?i)\b(?:training|overall|total) progress: +\d+%\|[^|]*\| *\d+/(\d{1,18}) \["
-#: tqdm-loggable, for a bar without a description.
+#: Matches a bar of tqdm-loggable that has no description.
 _LOGGED_BAR = r"Progress on: \S+it/(\d{1,9}(?:\.\d+)?)([kM]?)it"
 _BAR_OF_EPOCHS = r"(?i)\bepochs?: +\d+%\|[^|]*\| *\d+/(\d+) \["
 _EPOCH_LENGTH = (
@@ -69,11 +73,11 @@ _FINISH = (
 _NOT_THE_FINISH = re.compile(
     r"(?i)\b(?:will|when|once|until|if|false|stage \d|phase \d|warm-?up|starting|assistant)\b"
 )
-_LAST_WORDS = (
+_POSSIBLE_FINISH = (
     r"(?i)\b(?:done|finish(?:ed)?|completed?|success|exiting|final|best (?:test|val)\w*"
     r"|(?:training|total(?: elapsed| running)?) time|elapsed time)\b"
 )
-_NO_LAST_WORDS = re.compile(
+_NOT_A_POSSIBLE_FINISH = re.compile(
     r"(?i)\b(?:not|no|fail\w*|error|cannot|to finish|rate|warn\w*|epoch \d+|step:? \d+)\b|[/%]"
 )
 _START = r"(?i)\b(?:start(?:ing)?|begin) training\b(?!.*epoch \d)|\bresuming (?:training )?from\b"
@@ -82,7 +86,10 @@ _WEIGHTS = (
     r"\.(?:pth\.tar|pt|pth|ckpt|safetensors|keras|h5|hdf5|npz|pdparams))(?![\w/])"
 )
 _LONGEST_HEADER = 100_000
-_MOST_LAST_WORDS = 16
+#: A line with more words than this is not taken for a possible finish.
+_MOST_WORDS_OF_A_FINISH = 16
+#: This many characters of a line about a finish are kept, to be shown.
+_LONGEST_QUOTE = 200
 
 
 def _steps_setting(match: re.Match[str]) -> Total | None:
@@ -109,9 +116,10 @@ def _epochs(match: re.Match[str]) -> Epochs | None:
     return Epochs(count) if count else None
 
 
-def _finished(match: re.Match[str]) -> Ending | None:
-    """Some scripts say so after every epoch, and some print their own source.
+def _finish_note(match: re.Match[str]) -> Ending | None:
+    """Return the ending, unless the line only seems to announce a finish.
 
+    Some scripts say `Training finished` after every epoch, and some print their own source code.
     PPO "stops early" within one update when its KL grows too large.
     """
     text = match.string
@@ -124,25 +132,28 @@ def _finished(match: re.Match[str]) -> Ending | None:
         or re.search(r"(?i)print|\bkl\b|\(['\"]|^\s*#\W*$", text)
     ):
         return None
-    words, is_early = text[match.start() :][:200].strip(), "stop" in match[0].lower()
+    words, is_early = text[match.start() :][:_LONGEST_QUOTE].strip(), "stop" in match[0].lower()
     return Ending("finished", text=words, vague=True, by_the_script=True, of_the_loop=is_early)
 
 
-def _started(match: re.Match[str]) -> Launch | None:
-    """Ignite says of each validation that it resumes from iteration 0."""
+def _launch_note(match: re.Match[str]) -> Launch | None:
+    """Ignore a resume from iteration 0, which Ignite announces for every validation."""
     return None if re.match(r" \w+ 0\b", match.string[match.end() :]) else Launch(vague=True)
 
 
-def _saved(match: re.Match[str]) -> Save | None:
+def _save_note(match: re.Match[str]) -> Save | None:
+    """Return the save, if the line that names a weights file says that it was written."""
     words = match.string.lower()
-    undone = re.search(r"remov|delet|\bload|print|will be|\bnot\b|save\(", words)
-    if undone or not re.search(r"sav(?:e|ed|ing)\b|writ|保存", words):
+    is_no_save = re.search(r"remov|delet|\bload|print|will be|\bnot\b|save\(", words)
+    if is_no_save or not re.search(r"sav(?:e|ed|ing)\b|writ|保存", words):
         return None
     is_beginning = bool(re.search(r"saving|writing", words)) and "saved" not in words
     return Save(match[1], is_beginning=is_beginning)
 
 
-class _Headers(Rule):
+class _HeaderRule(Rule):
+    """Notes each line that could be the header of a table."""
+
     def __init__(self) -> None:
         cues = ("loss", "epoch", "step", "iter", "acc", "map ", "map0", "map@", "reward", "mse")
         super().__init__("", Note(), cue=cues)
@@ -155,23 +166,25 @@ class _Headers(Rule):
         return list(headers_in_line(text))
 
 
-class _LastWords(Rule):
+class _PossibleFinishRule(Rule):
+    """Notes short lines such as `Done!`, which may be the end of the job."""
+
     def __init__(self) -> None:
         cues = ("done", "finish", "complete", "success", "exiting", "final", "best ", " time")
-        super().__init__(_LAST_WORDS, Note(), cue=cues)
+        super().__init__(_POSSIBLE_FINISH, Note(), cue=cues)
         self.cues_in_prose = ("done", "finish", "complete", "exiting")
 
     def applies(self, shape: str) -> bool:
         words = masked(shape)
-        is_brief = len(words.split()) <= _MOST_LAST_WORDS
-        return is_brief and super().applies(words) and not _NO_LAST_WORDS.search(words)
+        is_brief = len(words.split()) <= _MOST_WORDS_OF_A_FINISH
+        return is_brief and super().applies(words) and not _NOT_A_POSSIBLE_FINISH.search(words)
 
     def notes(self, text: str) -> list[Note]:
-        return [LastWords(text.strip()[-200:])]
+        return [LastWords(text.strip()[-_LONGEST_QUOTE:])]
 
 
-class _LongLines(Rule):
-    """Tells of a line that seems to hold a loss, and is not read because of its length."""
+class _LongLineRule(Rule):
+    """Counts the lines that seem to hold a loss, but are too long to be read."""
 
     def __init__(self) -> None:
         skipped = Skipped(f"lines of text over {LONGEST_TEXT:,} characters that hold a loss")
@@ -206,20 +219,22 @@ TOTALS = (
 FINISHES = (
     Rule(
         _FINISH,
-        _finished,
+        _finish_note,
         cue=("train", "early", "stop crit", "stopping", "optimization", "run time", "训练"),
     ),
-    _LastWords(),
+    _PossibleFinishRule(),
 )
 STATEMENTS = (
-    _Headers(),
-    _LongLines(),
-    Rule(r"^(?:[^\[{]{0,200}[\[{]){65}", _too_deep, cue='{"'),
+    _HeaderRule(),
+    _LongLineRule(),
+    Rule(rf"^(?:[^\[{{]{{0,200}}[\[{{]){{{MAX_JSON_DEPTH + 1}}}", _too_deep, cue='{"'),
     SETTINGS,
     *TOTALS,
-    Rule(_START, _started, cue=("start train", "starting train", "begin train", "resuming")),
+    Rule(_START, _launch_note, cue=("start train", "starting train", "begin train", "resuming")),
     *FINISHES,
 )
 SAVES = Rule(
-    _WEIGHTS, _saved, cue=(".pt", ".ckpt", ".safetensors", ".keras", ".h0", ".hdf", ".npz", ".pdp")
+    _WEIGHTS,
+    _save_note,
+    cue=(".pt", ".ckpt", ".safetensors", ".keras", ".h0", ".hdf", ".npz", ".pdp"),
 )

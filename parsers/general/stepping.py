@@ -1,4 +1,4 @@
-"""Turns the counters on the main line into steps and totals, as the plan's clock says."""
+"""Turns the counters on the main line into steps and totals, by the plan's step scheme."""
 
 from __future__ import annotations
 
@@ -21,50 +21,60 @@ from trainwatch.parsers.general.family import (
     STATED_LENGTH,
     STATED_TOTAL,
 )
-from trainwatch.parsers.general.planning.clock import Clock, Stepping
-from trainwatch.parsers.general.vocabulary import Count
+from trainwatch.parsers.general.planning.step_scheme import StepScheme, StepSource
+
+#: Epochs may be of unequal length, so the lower bound on it may exceed the upper by this factor.
+_EPOCH_LENGTH_SLACK = 1.1
+#: This keeps a rounding error from raising a whole number to the next.
+_ROUNDING_MARGIN = 1e-9
 
 
-class Stepped(NamedTuple):
+class Steps(NamedTuple):
     steps: Floats
     totals: Floats
-    #: For want of a sure total: one that rests on a guess about the epochs.
+    #: Totals that rest on a guess about the epochs. They are used where there is no sure total.
     estimates: Floats
 
 
 class Stepper:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    """Computes the steps of the main line's rows, which it must be given in file order."""
+
+    def __init__(self, scheme: StepScheme) -> None:
+        self._scheme = scheme
         self._count = self._epoch = self._first_total = self._last_step = math.nan
         self._records = self._wraps = 0.0
-        self._starts = _EpochStarts(clock)
-        self._lengths = _EpochLength()
+        self._starts = _EpochStarts(scheme)
+        self._lengths = _EpochLengthBounds()
 
     def copy(self) -> Stepper:
         twin = copy.copy(self)
         twin._starts, twin._lengths = self._starts.copy(), copy.copy(self._lengths)
         return twin
 
-    def in_order(self, rows: Rows) -> Rows:
-        """With the epoch and the count in their own columns."""
-        if self._clock.has_epoch_first:
+    def normalise(self, rows: Rows) -> Rows:
+        """Return the rows with the epoch and the count in the right columns."""
+        if self._scheme.has_epoch_first:
             swapped = {EPOCH: rows.get(COUNT), COUNT: rows.get(COUNT_TOTAL)}
             return rows.adding({**swapped, COUNT_TOTAL: missing(len(rows))})
-        if math.isfinite(self._clock.untold_epoch):
+        if math.isfinite(self._scheme.opening_epoch):
             epochs = rows.get(EPOCH)
             return rows.adding(
-                {EPOCH: np.where(np.isnan(epochs), self._clock.untold_epoch, epochs)}
+                {EPOCH: np.where(np.isnan(epochs), self._scheme.opening_epoch, epochs)}
             )
         return rows
 
-    def own_rows(self, rows: Rows) -> Flags:
-        """False for a pass over other data, which has the same line but a length of its own."""
-        clock, totals = self._clock, rows.get(COUNT_TOTAL)
-        is_per_epoch = clock.stepping != Stepping.STATED or not clock.total_is_final
-        says_train = all(family.split == "train" for family in clock.families)
-        names_its_epoch = all(f.has_epoch or f.count <= Count.BATCH for f in clock.families)
-        is_per_epoch &= names_its_epoch or clock.stepping != Stepping.STATED
-        if not is_per_epoch or says_train or clock.stepping == Stepping.EPOCH:
+    def training_rows(self, rows: Rows) -> Flags:
+        """Flag the rows that are training.
+
+        A pass over test data may print the same line. It is known by a total that is smaller than
+        the one with which the epoch began.
+        """
+        scheme, totals = self._scheme, rows.get(COUNT_TOTAL)
+        is_per_epoch = scheme.source != StepSource.STATED or not scheme.total_is_final
+        says_train = all(family.split == "train" for family in scheme.families)
+        names_its_epoch = all(f.has_epoch or not f.counts_steps for f in scheme.families)
+        is_per_epoch &= names_its_epoch or scheme.source != StepSource.STATED
+        if not is_per_epoch or says_train or scheme.source == StepSource.EPOCH:
             return np.ones(len(rows), bool)
         opens = np.abs(np.diff(rows.get(EPOCH), prepend=self._epoch)) > 0
         opens[0] |= np.isnan(self._first_total)
@@ -72,60 +82,63 @@ class Stepper:
         self._first_total = float(usual[-1])
         return ~(totals < usual)
 
-    def stepped(self, rows: Rows) -> Stepped:
+    def steps_of(self, rows: Rows) -> Steps:
         with np.errstate(all="ignore"):
-            match self._clock.stepping:
-                case Stepping.STATED:
-                    found = self._stated(rows)
-                case Stepping.EPOCH:
+            match self._scheme.source:
+                case StepSource.STATED:
+                    found = self._as_printed(rows)
+                case StepSource.EPOCH:
                     found = self._by_epoch(rows)
-                case Stepping.ORDINAL:
+                case StepSource.ORDINAL:
                     steps = self._records + np.arange(1.0, len(rows) + 1)
                     self._records += len(rows)
-                    found = Stepped(steps, missing(len(rows)), self._from_epochs(rows, steps))
+                    found = Steps(steps, missing(len(rows)), self._estimate_totals(rows, steps))
                 case _:
                     found = self._across_epochs(rows)
         self._count, self._epoch = float(rows.get(COUNT)[-1]), float(rows.get(EPOCH)[-1])
-        return Stepped(*map(finite_only, found))
+        return Steps(*map(finite_only, found))
 
-    def _stated(self, rows: Rows) -> Stepped:
-        clock, steps, totals = self._clock, rows.get(COUNT), rows.get(COUNT_TOTAL)
+    def _as_printed(self, rows: Rows) -> Steps:
+        scheme, steps, totals = self._scheme, rows.get(COUNT), rows.get(COUNT_TOTAL)
         epoch_totals = rows.get(EPOCH_TOTAL)
-        if clock.total_is_final:
+        if scheme.total_is_final:
             # A counter that goes on across epochs may be shown beside one epoch's length.
             is_an_epochs = (steps > totals) & (rows.get(EPOCH) > 0) & (epoch_totals > 0)
             totals = np.where(is_an_epochs, epoch_totals * totals, totals)
-            return Stepped(steps, totals, self._from_epochs(rows, steps))
-        # The log is in its first epoch, or its counter spans the whole run.
+            return Steps(steps, totals, self._estimate_totals(rows, steps))
+        # Either the log is in its first epoch, or its counter spans the whole run.
         counts_epochs = (totals == epoch_totals) & np.isnan(rows.get(EPOCH))
         is_confirmed = (totals == rows.get(STATED_TOTAL)) | counts_epochs
-        has_no_epochs = np.isnan(rows.get(EPOCH)) | all(f.epoch_trails for f in clock.families)
+        has_no_epochs = np.isnan(rows.get(EPOCH)) | all(f.epoch_trails for f in scheme.families)
         whole_run = np.where(
-            has_no_epochs & np.isnan(epoch_totals), totals, self._from_epochs(rows, steps)
+            has_no_epochs & np.isnan(epoch_totals), totals, self._estimate_totals(rows, steps)
         )
-        return Stepped(steps, np.where(is_confirmed, totals, epoch_totals * totals), whole_run)
+        return Steps(steps, np.where(is_confirmed, totals, epoch_totals * totals), whole_run)
 
-    def _by_epoch(self, rows: Rows) -> Stepped:
+    def _by_epoch(self, rows: Rows) -> Steps:
         epochs, totals = rows.get(EPOCH), rows.get(EPOCH_TOTAL)
-        if not self._clock.from_zero:
-            return Stepped(epochs, totals, missing(len(rows)))
+        if not self._scheme.from_zero:
+            return Steps(epochs, totals, missing(len(rows)))
         # Counted from 0, the last of ten epochs may be `9/10` or `9/9`.
-        return Stepped(epochs, missing(len(rows)), totals + (epochs == totals))
+        return Steps(epochs, missing(len(rows)), totals + (epochs == totals))
 
-    def _across_epochs(self, rows: Rows) -> Stepped:
-        clock, counts, told = self._clock, rows.get(COUNT), np.floor(rows.get(EPOCH))
+    def _across_epochs(self, rows: Rows) -> Steps:
+        """Add the lengths of the earlier epochs to a counter that restarts with each epoch."""
+        scheme, counts, printed = self._scheme, rows.get(COUNT), np.floor(rows.get(EPOCH))
         totals = rows.get(COUNT_TOTAL)
-        lengths = np.where(totals > 0, totals + clock.extra_length, np.nan)
-        epochs = told if clock.stepping == Stepping.BY_EPOCH_AND_COUNT else self._wrapped(rows)
-        starts, last_lengths = self._starts.of(epochs, counts, lengths)
+        lengths = np.where(totals > 0, totals + scheme.extra_length, np.nan)
+        epochs = (
+            printed if scheme.source == StepSource.BY_EPOCH_AND_COUNT else self._count_wraps(rows)
+        )
+        starts, last_lengths = self._starts.advance(epochs, counts, lengths)
         epoch_totals = rows.get(EPOCH_TOTAL)
-        left = np.maximum(epoch_totals - (epochs - clock.first_epoch), told == epoch_totals)
-        is_sure = np.isfinite(lengths) & (clock.first_epoch == 1 or epochs is not told)
+        left = np.maximum(epoch_totals - (epochs - scheme.first_epoch), printed == epoch_totals)
+        is_sure = np.isfinite(lengths) & (scheme.first_epoch == 1 or epochs is not printed)
         whole = starts + left * np.where(np.isnan(lengths), last_lengths, lengths)
-        return Stepped(starts + counts, np.where(is_sure, whole, np.nan), whole)
+        return Steps(starts + counts, np.where(is_sure, whole, np.nan), whole)
 
-    def _wrapped(self, rows: Rows) -> Floats:
-        """How often the counter has fallen since the training last started over."""
+    def _count_wraps(self, rows: Rows) -> Floats:
+        """Return how often the counter has fallen since the training last started over."""
         falls = np.diff(rows.get(COUNT), prepend=self._count) < 0
         wraps = self._wraps + np.cumsum(falls, dtype=np.float64)
         started_over = np.diff(rows.get(EPOCH), prepend=self._epoch) < 0
@@ -133,7 +146,8 @@ class Stepper:
         self._wraps = float(epochs[-1])
         return epochs
 
-    def _from_epochs(self, rows: Rows, steps: Floats) -> Floats:
+    def _estimate_totals(self, rows: Rows, steps: Floats) -> Floats:
+        """Estimate the total as the number of epochs times an epoch's inferred length."""
         totals = missing(len(rows))
         if np.isnan(rows.get(EPOCH)).all():
             return totals
@@ -141,19 +155,19 @@ class Stepper:
         self._last_step = float(steps[-1])
         for first, stop in pairwise(sorted({0, *np.flatnonzero(goes_back).tolist(), len(rows)})):
             # A new launch may have epochs of another length.
-            self._lengths = self._lengths.anew() if goes_back[first] else self._lengths
+            self._lengths = self._lengths.without_bounds() if goes_back[first] else self._lengths
             part = rows.take(slice(first, stop))
             totals[first:stop] = self._lengths.totals(
-                steps[first:stop] + self._clock.from_zero, part
+                steps[first:stop] + self._scheme.from_zero, part
             )
         return totals
 
 
 class _EpochStarts:
-    """The step before each epoch's first: the sum of the lengths of the epochs before it."""
+    """Tracks where each epoch starts, which is after the sum of the earlier epochs' lengths."""
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, scheme: StepScheme) -> None:
+        self._scheme = scheme
         self._starts: dict[float, float] = {}
         self._epoch = self._stated_length = self._last_length = math.nan
         self._start = self._highest = 0.0
@@ -163,8 +177,8 @@ class _EpochStarts:
         twin._starts = dict(self._starts)
         return twin
 
-    def of(self, epochs: Floats, counts: Floats, lengths: Floats) -> tuple[Floats, Floats]:
-        """For each row: its epoch's start, and the length of the last whole epoch."""
+    def advance(self, epochs: Floats, counts: Floats, lengths: Floats) -> tuple[Floats, Floats]:
+        """Return, for each row, the start of its epoch and the length of the last whole epoch."""
         starts, last_lengths = np.empty(len(epochs)), np.empty(len(epochs))
         changes = np.flatnonzero(np.diff(np.nan_to_num(epochs, nan=-1))) + 1
         for first, stop in pairwise([0, *changes.tolist(), len(epochs)]):
@@ -178,31 +192,32 @@ class _EpochStarts:
         return starts, last_lengths
 
     def _begin(self, epoch: float, stated_length: float) -> None:
-        clock = self._clock
+        """Enter an epoch: a later one, one that is run again, or one that was never seen."""
+        scheme = self._scheme
         if epoch > self._epoch:
-            seen_length = self._highest + clock.from_zero
+            seen_length = self._highest + scheme.from_zero
             self._last_length = self._stated_length if self._stated_length > 0 else seen_length
             self._start += self._last_length * (epoch - self._epoch)
         elif epoch in self._starts:
             self._start = self._starts[epoch]
         else:
-            known = (stated_length, self._last_length, clock.epoch_length)
-            self._start = (epoch - clock.first_epoch) * next((n for n in known if n > 0), 0)
+            known = (stated_length, self._last_length, scheme.epoch_length)
+            self._start = (epoch - scheme.first_epoch) * next((n for n in known if n > 0), 0)
         self._starts[epoch] = self._start
         self._epoch, self._highest = epoch, 0
 
 
-class _EpochLength:
-    """Infers the steps of an epoch from where the epochs fall among the steps.
+class _EpochLengthBounds:
+    """Infers the number of steps in an epoch from where the epochs fall among the steps.
 
-    With `n` steps an epoch, step `s` of the `e`-th epoch shows that `s / e <= n < s / (e - 1)`.
+    With `n` steps in an epoch, step `s` of the `e`-th epoch shows that `s / e <= n < s / (e - 1)`.
     """
 
     def __init__(self, lowest_epoch: float = 1) -> None:
         self._lowest_epoch, self._at_most, self._at_least = lowest_epoch, math.inf, 0.0
 
-    def anew(self) -> _EpochLength:
-        return _EpochLength(self._lowest_epoch)
+    def without_bounds(self) -> _EpochLengthBounds:
+        return _EpochLengthBounds(self._lowest_epoch)
 
     def totals(self, steps: Floats, rows: Rows) -> Floats:
         epochs, epoch_totals = np.floor(rows.get(EPOCH)), rows.get(EPOCH_TOTAL)
@@ -218,8 +233,7 @@ class _EpochLength:
         counts_along |= np.isnan(batches)
         batches = np.where(np.isnan(batches), rows.get(STATED_LENGTH), batches)
         is_stated = counts_along & (at_least <= batches) & (batches <= at_most)
-        # Epochs of unequal length may overstep the bounds a little.
-        is_bounded = (ordinals > 1) & (at_least <= 1.1 * at_most)
-        inferred = np.where(is_bounded, np.ceil(at_least - 1e-9), np.nan)
+        is_bounded = (ordinals > 1) & (at_least <= _EPOCH_LENGTH_SLACK * at_most)
+        inferred = np.where(is_bounded, np.ceil(at_least - _ROUNDING_MARGIN), np.nan)
         totals: Floats = np.where(is_stated, batches, inferred) * count
         return totals

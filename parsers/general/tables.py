@@ -1,4 +1,4 @@
-"""Names the cells of a log's table rows from the latest header that fits them."""
+"""Names the cells of the table rows in a text log, from the latest header that fits each row."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.family import UNLABELLED
 from trainwatch.parsers.general.notations.rows import Header, TableRow, fits
 
+#: This many of the latest distinct headers are kept for later batches.
 _MAX_HEADERS = 16
 
 
@@ -29,7 +30,10 @@ class Tables:
         return copy.copy(self)
 
     def named_rows(self, batch: Batch) -> Iterator[Rows]:
-        """Takes the table rows out of the batch. Those without a header stay, as unlabelled."""
+        """Take the table rows out of the batch, and yield them with their names.
+
+        Rows that have no header stay in the batch, as `UNLABELLED`.
+        """
         headers = [(-1, header) for header in self._headers] + list(batch.notes_of(Header))
         latest = dict.fromkeys(header for _, header in reversed(headers))
         self._headers = tuple(latest)[:_MAX_HEADERS][::-1]
@@ -43,10 +47,10 @@ class Tables:
                 batch.add(replace(headless, kind=UNLABELLED, columns={"first": last_cell}))
             for (_, header), (start, stop) in zip(changes, pairwise(starts), strict=True):
                 part = rows.between(start, stop)
-                if len(part) and (named := self._named(part, kind, header)):
+                if len(part) and (named := self._name_cells(part, kind, header)):
                     yield named
 
-    def _named(self, rows: Rows, kind: TableRow, header: Header) -> Rows | None:
+    def _name_cells(self, rows: Rows, kind: TableRow, header: Header) -> Rows | None:
         labels = tuple(self._dialect.headers.get(label, label) for label in header.labels)
         is_by_class = header.is_by_class
         if is_by_class and not kind.is_a_summary:
@@ -59,7 +63,7 @@ class Tables:
             if (name := f"{prefix} {index}") in rows.columns
         }
         others = {n: c for n, c in rows.columns.items() if not n.startswith(("cell ", "total "))}
-        if is_by_class:  # a bar on such a row is its header's
+        if is_by_class:  # a bar on such a row is left over from the header, and counts no training
             others = {name: others[name] for name in others.keys() & {TIME, WRITER}}
         is_validation = is_by_class and any(re.match(r"m?AP", label) for label in labels)
         return self._namer.named(

@@ -1,4 +1,7 @@
-"""How labels in a log are cut into words, and which words count. `metrics.py` has the others."""
+"""Cuts the text of a log into words, and knows the words for counters, epochs and settings.
+
+The words for metrics and splits are in `parsers/metrics.py`.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,11 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from trainwatch.parsers import metrics
-from trainwatch.parsers.metrics import is_metric as is_metric
-from trainwatch.parsers.metrics import is_sure_metric as is_sure_metric
+from trainwatch.parsers.metrics import is_metric, is_sure_metric, word_set
 
 
-class Count(IntEnum):
-    """What a line counts by. Of two counters on a line, the higher one is the step."""
+class CounterKind(IntEnum):
+    """The kind of a line's counter. Of two counters on a line, the higher kind is the step."""
 
     NONE = 0
     BAR = 1
@@ -20,7 +22,7 @@ class Count(IntEnum):
     ITERATION = 3
     STEP = 4
     GLOBAL = 5
-    #: The user has named it.
+    #: The user has named it with `--step`.
     NAMED = 6
 
 
@@ -52,12 +54,12 @@ _TRANSLATIONS = {
     "lr": r"学习率|学習率|학습률",
 }
 _FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLATIONS.items())))
-#: Most labels are English, and are spared the long pattern.
+#: A quick test for foreign words in ASCII, which spares English labels the long pattern.
 _PLAIN_FOREIGN = re.compile(
     "per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay|recompens|belohn|episodio"
 )
 _LETTER = r"[^\W_\u3040-\u9fff]"
-#: Chinese and Japanese put no space before a Latin word.
+#: Chinese and Japanese characters form words of their own, as no space parts them from Latin ones.
 _WORD = re.compile(rf"[\u3040-\u9fff]+|{_LETTER}+(?:[@.\-]\d+{_LETTER}*)*")
 _HELD_OUT = re.compile(r"h[eo]ld[-_ ]out")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
@@ -65,97 +67,77 @@ _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
 SPLITS = metrics.SPLITS | metrics.SHORT_SPLITS
 _COUNTS = {
     **dict.fromkeys(
-        ("global step", "global steps", "globalstep", "gstep", "global iter"), Count.GLOBAL
+        ("global step", "global steps", "globalstep", "gstep", "global iter"), CounterKind.GLOBAL
     ),
     **dict.fromkeys(
-        ("num updates", "current steps", "total timesteps", "timesteps total"), Count.GLOBAL
+        ("num updates", "current steps", "total timesteps", "timesteps total"), CounterKind.GLOBAL
     ),
-    **dict.fromkeys(("step", "steps", "update", "updates", "timestep", "timesteps"), Count.STEP),
     **dict.fromkeys(
-        ("iter", "iters", "iteration", "iterations", "itr", "it", "ite"), Count.ITERATION
+        ("step", "steps", "update", "updates", "timestep", "timesteps"), CounterKind.STEP
     ),
-    **dict.fromkeys(("episode", "round", "generation"), Count.ITERATION),
-    **dict.fromkeys(("batch", "batches", "minibatch"), Count.BATCH),
+    **dict.fromkeys(
+        ("iter", "iters", "iteration", "iterations", "itr", "it", "ite"), CounterKind.ITERATION
+    ),
+    **dict.fromkeys(("episode", "round", "generation"), CounterKind.ITERATION),
+    **dict.fromkeys(("batch", "batches", "minibatch"), CounterKind.BATCH),
 }
-#: These count only at the head of a line that has nothing else to count by.
-VAGUE_COUNTERS = frozenset(
-    {"i", "idx", "t", "n_iter", "niter", "n_iters", "nstep", "n_step", "n_steps", "total_it"}
-    | {"tick"}
-)
+#: These are counters only before the values of a line that has no other counter.
+VAGUE_COUNTERS = word_set("i idx t n_iter niter n_iters nstep n_step n_steps total_it tick")
 _EPOCH_WORDS = frozenset({"epoch", "ep", "epo", "epoches", "epochs", "e"})
 _ORDINAL_WORDS = frozenset({"no", "number", "num", "id", "idx", "index", "i"})
-#: After these, a counter's word is part of another label: `max steps`, `time per batch`.
-_NOT_COUNTING = frozenset(
-    {"max", "per", "best", "num", "n", "warmup", "last", "start", "of", "every", "save", "log"}
-    | {
-        "accumulation",
-        "decay",
-        "total",
-        "remaining",
-        "this",
-        "sec",
-        "ms",
-        "s",
-        "time",
-        "min",
-        "seed",
-    }
+#: After one of these, a counter's word is part of another label, as in `max steps` and
+#: `time per batch`.
+_NOT_COUNTING = word_set(
+    "max per best num n warmup last start of every save log accumulation decay total remaining "
+    "this sec ms s time min seed"
 )
 _RATE = re.compile(
     r"(?:^|[_/.])(?:lr\d*|learning_?rate|lrate)(?:$|[_/.-](?!(?:scale|decay|mult|step|factor)))"
 )
-RESTATING = frozenset(
-    {"best", "improved", "improvement", "decreased", "increased", "saving", "saved", "loaded"}
-    | {"improve", "improves", "decrease", "decreases", "increase", "increases"}
-    | {
-        "lowest",
-        "highest",
-        "previous",
-        "restored",
-        "resumed",
-        "resuming",
-        "stopping",
-        "最佳",
-        "最优",
-    }
+#: A value after one of these words was already printed, as in `Saving best model, loss 0.5`.
+RESTATING = word_set(
+    "best improved improvement decreased increased saving saved loaded improve improves decrease "
+    "decreases increase increases lowest highest previous restored resumed resuming stopping"
 )
-
-
-#: Nobody reports these as training goes on.
-_SETTINGS = frozenset(
-    {"seed", "workers", "num_workers", "dropout", "weight_decay", "hidden_size", "num_classes"}
-    | {"batch_size", "epochs", "num_epochs", "max_epoch", "max_epochs", "num_layers", "patience"}
+#: Labels that are settings, and are not reported as the training goes on.
+_SETTINGS = word_set(
+    "seed workers num_workers dropout weight_decay hidden_size num_classes batch_size epochs "
+    "num_epochs max_epoch max_epochs num_layers patience"
 )
 
 
 def words_of(label: str) -> list[str]:
-    """Lower-case words, with other languages' words for the common things put into English."""
+    """Split text from a log into lower-case words, with common foreign terms put into English.
+
+    `Val AvgLoss` has the words val, avg and loss. Unlike `metrics.words_of`, which judges the names
+    of series, this keeps a word such as `acc@5` whole and does not merge phrases.
+    """
     text = _CAMEL.sub(" ", label).lower().replace("'s", "")
     text = _HELD_OUT.sub("heldout", text)
     if not text.isascii() or _PLAIN_FOREIGN.search(text):
         text = _FOREIGN.sub(lambda match: f" {match.lastgroup} ", text)
     words: list[str] = []
     for word in _WORD.findall(text):
-        words += metrics.unglued(word)
+        words += metrics.split_glued_word(word)
     return words
 
 
 def split_in(words: list[str]) -> str:
-    """The last split that the words name, or none. To evaluate on the test set is to test."""
+    """Return the last split that the words name, or "". `Eval on test` is a test."""
     if "test" in words and "eval" in words:
         return "test"
     return next((SPLITS[word] for word in reversed(words) if word in SPLITS), "")
 
 
-def counter_in(words: list[str]) -> Count:
-    """The counter that the words end in, if they do."""
+def counter_in(words: list[str]) -> CounterKind:
+    """Return the kind of counter that the words end in, which may be `NONE`."""
     words = [word for word in words if word not in SPLITS and word not in ("no", "number", "at")]
     words = words[:-1] if len(words) > 1 and words[-1] in _ORDINAL_WORDS else words
     if (count := _COUNTS.get(" ".join(words[-2:]))) and len(words) > 1:
         return count
     if not words or (len(words) > 1 and (words[-2] in _NOT_COUNTING or is_sure_metric(words[-2]))):
-        return Count.NONE
-    return _COUNTS.get(words[-1], Count.NONE)
+        return CounterKind.NONE
+    return _COUNTS.get(words[-1], CounterKind.NONE)
 
 
 def ends_in_epoch(words: list[str]) -> bool:
@@ -167,17 +149,20 @@ def ends_in_epoch(words: list[str]) -> bool:
     return len(words) == 1 or words[-2] not in _NOT_COUNTING - {"start", "of"}
 
 
-def is_telling_metric(name: str) -> bool:
-    """A word that is seldom found before a number in a sentence, unless it names a metric."""
+def is_metric_even_in_prose(name: str) -> bool:
+    """Whether the name shows a whole number to be a metric even in a sentence.
+
+    `bleu 31` does, but `the apples cost 12` does not.
+    """
     return is_sure_metric(name) and not re.search(r"(?:cost|map|reward|entropy)s?$", name)
 
 
 def mentions_a_metric(text: str) -> bool:
-    """For whole lines, which are too many and too long to remember."""
+    """This tests word by word, so that whole lines do not fill the caches of `is_metric`."""
     return "loss" in text.lower() or any(map(is_metric, re.findall(r"[\w@-]{2,60}", text)))
 
 
-#: A line that is mostly words is worth a look only if it has one of these.
+#: A line that is mostly words is described only if it has one of these.
 CUES = (
     *("loss", "acc", "poch", "step", "iter", "batch", "update", "episode", "nan", "reward"),
     *("train", "valid", "val ", "eval", "test"),
@@ -186,6 +171,7 @@ CUES = (
 
 
 def are_settings(labels: Iterable[str]) -> bool:
+    """Whether the keys of a dict are settings: at least two known ones, and no metric."""
     keys = {label.lower() for label in labels}
     return len(keys & _SETTINGS) > 1 and not any(map(is_sure_metric, keys))
 

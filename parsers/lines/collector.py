@@ -15,14 +15,15 @@ from trainwatch.parsers.lines.text import clean
 from trainwatch.parsers.notes import Note, Noted
 from trainwatch.parsers.rule import Rule
 
-# A record's place is its line's index, then its index within the line.
+#: A record's *place* is its line's index times this, plus its index within the line. Sorting by
+#: place gives file order.
 _PLACES_PER_LINE = 1 << 20
 
 _Columns = tuple[Kind, tuple[str, ...]]
 
 
 class Collector:
-    """Lines are named by their index in the stretch; `batch` turns that into offsets."""
+    """Gathers the lines of one stretch, which are known here by their index in it."""
 
     def __init__(self) -> None:
         self._single: dict[_Columns, list[tuple[int, list[float]]]] = defaultdict(list)
@@ -30,6 +31,7 @@ class Collector:
         self._notes: list[tuple[int, Note]] = []
 
     def add_line(self, index: int, raw: bytes, layout: Layout) -> None:
+        """Decode one line, and apply its rules."""
         for number, record in enumerate(layout.records):
             place = index * _PLACES_PER_LINE + number
             self._single[record.kind, record.names].append((place, record.read(raw)))
@@ -37,6 +39,7 @@ class Collector:
             self.add_notes(index, clean(raw), layout.rules)
 
     def add_decoded(self, indices: Ints, number: int, record: RecordLayout, values: Floats) -> None:
+        """Add the `number`-th record of many lines. `values` has a row for each field."""
         places = indices * _PLACES_PER_LINE + number
         self._many[record.kind, record.names].append((places, values))
 
@@ -44,6 +47,7 @@ class Collector:
         self._notes += [(index, note) for rule in rules for note in rule.notes(text)]
 
     def batch(self, offsets: Ints, lines: Ints) -> Batch:
+        """Return all that was added. The arguments give each line's offset and number, by index."""
         for key, singles in self._single.items():
             places, values = zip(*singles, strict=True)
             self._many[key].append((np.array(places), np.array(values, dtype=np.float64).T))
@@ -62,6 +66,7 @@ class Collector:
 
 
 def _with_time(columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Replace the parts of a timestamp with one column of seconds."""
     if STAMP_COLUMNS.isdisjoint(columns):
         return columns
     others = {name: column for name, column in columns.items() if name not in STAMP_COLUMNS}
@@ -69,6 +74,7 @@ def _with_time(columns: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _in_file_order(groups: list[tuple[Ints, dict[str, Floats]]]) -> tuple[Ints, dict[str, Floats]]:
+    """Merge groups of records, and return each row's line index and the merged columns."""
     groups.sort(key=lambda group: int(group[0].min()))
     places = np.concatenate([places for places, _ in groups])
     order = np.argsort(places, kind="stable")

@@ -1,4 +1,4 @@
-"""A format's description of a line, turned into byte positions."""
+"""Turns a format's description of a line, in spans of clean text, into byte positions."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import NamedTuple
 from trainwatch.parsers.batch import Kind
 from trainwatch.parsers.lines.prefixes import prefix_fields
 from trainwatch.parsers.lines.text import byte_positions
-from trainwatch.parsers.numerals import parse_number
+from trainwatch.parsers.numerals import LONGEST_NUMBER, parse_number
 from trainwatch.parsers.record import Field, Record, Unit
 from trainwatch.parsers.rule import Rule
 
-#: No metric is printed longer, and the cost of decoding grows with the length.
-_LONGEST_NUMBER = 400
-
 
 class Slot(NamedTuple):
-    """The bytes of one number. Colour codes may lie between them."""
+    """The byte positions of one number. They have gaps if colour codes lie within the number.
+
+    A slot without positions has the value `constant`.
+    """
 
     positions: tuple[int, ...]
     unit: Unit
@@ -45,9 +45,11 @@ class RecordLayout(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """All that is needed to read a line: where its records are, and which rules apply to it."""
+
     records: tuple[RecordLayout, ...]
     rules: tuple[Rule, ...]
-    #: Positions of the digits that belong to names rather than to values.
+    #: The positions of the digits that belong to names, such as the 5 of `top5`.
     name_digits: tuple[int, ...]
 
 
@@ -55,7 +57,10 @@ NOTHING = Layout((), (), ())
 
 
 def lay_out(raw: bytes, text: str, described: Iterable[Record], rules: tuple[Rule, ...]) -> Layout:
-    """`text` is the cleaned line, or the start of it, and `described` what a format found there."""
+    """Return the layout of the line `raw`.
+
+    `text` is the cleaned line, or the start of it, and `described` is what a format found there.
+    """
     records = [record for record in described if record.fields]
     if not records:
         return Layout((), rules, ()) if rules else NOTHING
@@ -73,10 +78,11 @@ def lay_out(raw: bytes, text: str, described: Iterable[Record], rules: tuple[Rul
 
 
 def _lay_out_record(record: Record, text: str, positions: Sequence[int]) -> RecordLayout:
+    """Add the rank and timestamp of the line's prefix. Of fields with one name, the first wins."""
     start = min((field.span[0] for field in record.fields if field.span), default=0)
     fields: dict[str, Field] = {}
     for field in (*record.fields, *prefix_fields(text, start)):
-        if not field.span or field.span[1] - field.span[0] <= _LONGEST_NUMBER:
+        if not field.span or field.span[1] - field.span[0] <= LONGEST_NUMBER:
             fields.setdefault(field.name, field)
     slots = tuple(
         Slot(tuple(positions[slice(*field.span)]) if field.span else (), field.unit, field.constant)

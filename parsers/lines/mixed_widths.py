@@ -11,7 +11,12 @@ from trainwatch.parsers.numerals import parse_numbers
 
 
 class MixedLines:
-    """`anchors` has a row for each line: where it starts in `text`, and where each number ends."""
+    """Lines of one shape within `text`, in which each line ends with a line feed.
+
+    `anchors` has a row for each line: where the line starts, and then where each of its free
+    numbers ends. Between two anchors all the lines are alike, so any position can be given as a
+    distance from an anchor.
+    """
 
     def __init__(self, text: bytes, indices: Ints, anchors: Ints) -> None:
         self.text = text
@@ -26,11 +31,12 @@ class MixedLines:
         return [text[at : text.index(b"\n", at)] for at in self._anchors[:, 0].tolist()]
 
     def name_digits(self, template: Template) -> np.ndarray:
+        """Return the digits that belong to names, with a row for each line."""
         at = self._positions(template, list(template.layout.name_digits))
         return np.ascontiguousarray(np.frombuffer(self.text, np.uint8)[at.T])
 
     def decode(self, template: Template, record: RecordLayout) -> Floats:
-        """A matrix with a field in each row."""
+        """Return the values, with a row for each field and a column for each line."""
         count = len(self.indices)
         values = np.empty((len(record.slots), count))
         printed = [(row, slot) for row, slot in enumerate(record.slots) if slot.positions]
@@ -51,18 +57,19 @@ class MixedLines:
         return values
 
     def _positions(self, template: Template, positions: list[int]) -> Ints:
-        """Where positions in the template's text are in each line. A row for each position."""
+        """Translate positions in the template's text to each line. There is a row for each one."""
         counts, distances = np.array([*map(template.anchor, positions)], np.int64).reshape(-1, 2).T
         found: Ints = self._anchors.T[counts] + distances[:, None]
         return found
 
     def _cut_out(self, starts: Ints, ends: Ints) -> list[bytes]:
+        """Return `text[start:end]` for each span, without a loop in Python."""
         widths = ends - starts
         widest = int(widths.max(initial=1))
         text = self.text + bytes(widest)
         windows = np.ndarray(len(self.text), f"V{widest}", text, strides=(1,))
         cells = windows[starts].view(np.uint8).reshape(-1, widest)
-        # numpy takes trailing zero bytes for padding.
+        # Zero the bytes after each number's end, as numpy drops trailing zeros from a string.
         cells *= np.tri(widest + 1, widest, -1, np.uint8).take(widths, axis=0)
         texts: list[bytes] = cells.view(f"S{widest}").ravel().tolist()
         return texts

@@ -1,7 +1,8 @@
-"""Finds the numbers in a text whose width says nothing, and takes them out to leave its shapes.
+"""Finds the free numbers in a text, and takes them out to leave the shapes of its lines.
 
-Such a *free* number stands alone: `0.53`, `-1e-05`, `1200`. The digits of a date, a time of day, a
-version, a word, `1,234` or `3/10` are not free, and stay in the shape with their count.
+A *free* number stands alone, as `0.53`, `-1e-05` and `1200` do, and its width has no meaning. The
+digits of a date, a time of day, a version, a word, `1,234` or `3/10` are not free. Each of those
+stays in the shape as a 0.
 """
 
 from __future__ import annotations
@@ -11,24 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.parsers.columns import Flags, Ints
+from trainwatch.parsers.numerals import LONGEST_NUMBER
 
 DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-#: These stand for a free number in a shape. Both end a line, so no line holds them.
+#: These bytes mark a free number in a shape. Both are line separators, so no line holds them.
 WHOLE, FRACTIONAL = b"\0", b"\r"
 
+#: This is put around the text, so that the three characters before any digit can be looked up.
 _MARGIN = b"\n" * 3
-_LONGEST_NUMBER = 400
+#: The digits in a group of thousands, as in `1,234`, and in the minutes of `10:05`.
+_THOUSANDS_WIDTH, _MINUTES_WIDTH = 3, 2
 
 
-def _table(characters: bytes) -> Flags:
+def _byte_table(characters: bytes) -> Flags:
+    """Return a lookup table that is true for these bytes."""
     flags = np.zeros(256, bool)
     flags[list(characters)] = True
     return flags
 
 
 _LETTERS = bytes(range(ord("a"), ord("z") + 1))
-_IN_A_WORD = _table(_LETTERS + _LETTERS.upper() + b"_@0")
-_SIGN, _EXPONENT, _IN_A_DATE = _table(b"+-"), _table(b"eE"), _table(b"/-")
+_IN_A_WORD = _byte_table(_LETTERS + _LETTERS.upper() + b"_@0")
+_SIGN, _EXPONENT, _IN_A_DATE = _byte_table(b"+-"), _byte_table(b"eE"), _byte_table(b"/-")
 
 
 class NumberSpans(NamedTuple):
@@ -40,11 +45,11 @@ class NumberSpans(NamedTuple):
 
 
 def free_numbers(zeroed: bytes) -> NumberSpans:
-    """`zeroed` is text in which every digit is 0."""
+    """Find the free numbers in `zeroed`, which is text with every digit set to 0."""
     text = np.frombuffer(_MARGIN + zeroed + _MARGIN, np.uint8)
     is_digit = text == ord("0")
     edges = np.flatnonzero(is_digit[1:] != is_digit[:-1]) + 1
-    # Runs of digits, and for each the three characters before it.
+    # Find each run of digits. The three characters before it tell whether it continues the last.
     starts, ends = edges[::2].copy(), edges[1::2].copy()
     if not len(starts):
         return NumberSpans(starts, ends, np.zeros(0, bool))
@@ -55,7 +60,8 @@ def free_numbers(zeroed: bytes) -> NumberSpans:
     exponent |= _SIGN[before[0]] & _EXPONENT[before[1]] & (before[2] == ord("0"))
     joined = _is_joined_otherwise(before[0], ends - starts, in_word, point)
     joined &= before[1] == ord("0")
-    # A number, a date or a version is a chain of runs, of which each is tied to the one before.
+    # A number, a date or a version is a chain of such runs. A free number is one run, or two as
+    # in `0.5` and `1e-5`, or three as in `1.5e-5`.
     firsts = np.flatnonzero(~(point | exponent | joined))
     lasts = np.append(firsts[1:], len(starts)) - 1
     extra_runs = lasts - firsts
@@ -64,7 +70,7 @@ def free_numbers(zeroed: bytes) -> NumberSpans:
     is_negative = before[0][firsts] == ord("-")
     is_free &= ~in_word[firsts] & (before[0][firsts] != ord("."))
     is_free &= ~(is_negative & (_IN_A_WORD | _SIGN)[before[1][firsts]])
-    is_free &= ends[lasts] - starts[firsts] < _LONGEST_NUMBER
+    is_free &= ends[lasts] - starts[firsts] < LONGEST_NUMBER
     fractional = extra_runs[is_free] > 0
     starts = starts[firsts[is_free]] - (is_negative[is_free] & fractional)
     margin = len(_MARGIN)
@@ -74,17 +80,20 @@ def free_numbers(zeroed: bytes) -> NumberSpans:
 
 
 def _is_joined_otherwise(joint: np.ndarray, widths: Ints, in_word: Flags, point: Flags) -> Flags:
-    """Which runs would go on from the run before, as in `1,234`, `10:05` and `3/10`."""
+    """Flag the runs of digits that continue the run before, as in `1,234`, `10:05` and `3/10`."""
     after_a_fraction, after_a_word = np.roll(point, 1), np.roll(in_word, 1)
-    joined = (joint == ord(",")) & (widths >= 3)
-    joined |= (joint == ord(":")) & (widths == 2) & ~after_a_word
+    joined = (joint == ord(",")) & (widths >= _THOUSANDS_WIDTH)
+    joined |= (joint == ord(":")) & (widths == _MINUTES_WIDTH) & ~after_a_word
     joined |= _IN_A_DATE[joint]
     flags: Flags = joined & ~after_a_fraction
     return flags
 
 
 def _with_padding(text: np.ndarray, starts: Ints) -> Ints:
-    """Two spaces stay before a padded number, as they can mark the edge of a column."""
+    """Move each start back over the number's padding, so that padding makes no new shapes.
+
+    Two spaces stay outside the number, because they can mark the edge of a table's column.
+    """
     space = ord(" ")
     padded = np.flatnonzero(text[starts - 2] == space)
     padded = padded[(text[starts[padded] - 1] == space) & (text[starts[padded] - 3] == space)]
@@ -96,7 +105,7 @@ def _with_padding(text: np.ndarray, starts: Ints) -> Ints:
 
 
 def without_numbers(zeroed: bytes, numbers: NumberSpans) -> bytes:
-    """The text with `WHOLE` or `FRACTIONAL` in place of each number."""
+    """Return the text with `WHOLE` or `FRACTIONAL` in place of each number."""
     text = np.frombuffer(bytearray(zeroed), np.uint8)
     text[numbers.starts] = np.where(numbers.fractional, FRACTIONAL[0], WHOLE[0])
     edges = np.empty(2 * len(numbers.starts) + 2, np.int64)

@@ -1,4 +1,4 @@
-"""What launchers and loggers put before a trainer's own words: ranks, hosts and timestamps."""
+"""Reads the rank and the timestamp that launchers and loggers put before a trainer's own text."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _RANK_PREFIX = re.compile(
     r"|\[\d+,(\d{1,6})\]<std(?:out|err)>:)",  # mpirun --tag-output
     re.ASCII,
 )
-#: A logger's own mention of the rank, which may come after its timestamp.
+#: Matches a logger's own mention of the rank, such as `[Rank 0]`, which may follow its timestamp.
 _RANK_FIELD = re.compile(r"\[(?i:rank)[ :=]{0,2}(\d{1,6})(?:/\d{1,6})?\]", re.ASCII)
 _CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?"
 _STAMPS = [
@@ -31,13 +31,16 @@ _STAMPS = [
 ]
 _STAMP_PARTS = ("year", "month", "day", "hour", "minute", "second", "fraction", "fraction_digits")
 STAMP_COLUMNS = frozenset(f"stamp {part}" for part in _STAMP_PARTS)
-LEAP_YEAR = 2000  # stands in where a stamp has no year
+#: The year of a timestamp that has none. It is a leap year, so that 29 February is a date.
+LEAP_YEAR = 2000
+_MONTHS, _MOST_DAYS = 12, 31
+#: A rank or a timestamp is sought within this many characters before a record.
 _LONGEST_PREFIX = 400
 _TENS = 10.0 ** np.arange(10)
 
 
 def prefix_fields(text: str, before: int) -> list[Field]:
-    """The writing rank and the timestamp nearest to a record that starts at `before`."""
+    """Return the fields of the rank and the nearest timestamp ahead of the position `before`."""
     fields = []
     ranked = _RANK_PREFIX.match(text, 0, before) or _RANK_FIELD.search(
         text, max(0, before - _LONGEST_PREFIX), before
@@ -57,11 +60,12 @@ def prefix_fields(text: str, before: int) -> list[Field]:
 
 
 def stamp_seconds(columns: Mapping[str, Floats]) -> Floats:
-    """Seconds since 1970 from the columns of `prefix_fields`, with the stamp read as UTC."""
+    """Return the seconds since 1970 from the columns of `prefix_fields`, read as UTC."""
     month, day = columns["stamp month"], columns["stamp day"]
-    valid = present(month) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    valid = present(month) & (month >= 1) & (month <= _MONTHS) & (day >= 1) & (day <= _MOST_DAYS)
     months = np.where(valid, (columns.get("stamp year", LEAP_YEAR) - 1970) * 12 + month - 1, 0)
-    months = months[:1] if (months == months[0]).all() else months  # calendars are slow
+    # Converting a month to days is slow, and most batches lie within one month.
+    months = months[:1] if (months == months[0]).all() else months
     first_days = months.astype(np.int64).astype("datetime64[M]").astype("datetime64[D]")
     hours = (first_days.astype(np.int64) + day - 1) * 24 + columns["stamp hour"]
     seconds = (hours * 60 + columns["stamp minute"]) * 60 + columns["stamp second"]

@@ -1,4 +1,4 @@
-"""Two ways from whole lines to a batch, which must agree: by shape, and line by line."""
+"""The two ways to turn whole lines into a batch, which must agree: by shape, and line by line."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.columns import Ints
 from trainwatch.parsers.lines.collector import Collector
 from trainwatch.parsers.lines.layout import NOTHING
-from trainwatch.parsers.lines.matrix import Lines
+from trainwatch.parsers.lines.matrix import LineMatrix
 from trainwatch.parsers.lines.mixed_widths import MixedLines
 from trainwatch.parsers.lines.number_spans import DIGITS_TO_ZERO, free_numbers, without_numbers
 from trainwatch.parsers.lines.shapes import Describe, FixedTemplate, Shapes, Template
@@ -29,9 +29,13 @@ _LINE = re.compile(b"([^%s]*)([%s])" % (SEPARATORS, SEPARATORS))
 _WORTH_DECODING = 6
 #: This many lines whose numbers are equally wide are worth a decoder of their own.
 _WORTH_A_MATRIX = 64
+#: How often a matrix is split by the hash of its shapes, before the rest is read another way.
 _MOST_SPLITS = 5
-_SAMPLE = 24
-#: Finding numbers takes working memory of many times the text's size.
+#: Lines of one length become a matrix only if, in a sample of about this many, the number of
+#: distinct lines is at most this share. Digits are ignored.
+_SAMPLE_LINES, _MOST_DISTINCT_SHARE = 24, 0.75
+#: Lines of mixed widths are read in parts of this size, because finding their numbers takes working
+#: memory of many times the text's size.
 _MIXED_BYTES = 1 << 19
 
 
@@ -43,13 +47,16 @@ class Parser(Scanner, Protocol):
     """Reads the records of a table or of JSON Lines, and leaves other lines to a `ShapeScanner`."""
 
     def scan_unfinished(self, stretch: Stretch) -> Batch:
-        """What is safe to take from a line that is still being written. Changes nothing."""
+        """Return what is safe to take from an unfinished line, without consuming it."""
 
     def finish(self) -> Batch: ...
 
 
 class LineScanner:
-    """The reference: asks the format about every line, digits and all."""
+    """Asks the format about every line, with its real digits.
+
+    It is the reference in the tests, and is also used for a `--pattern` with a literal digit.
+    """
 
     def __init__(self, describe: Describe) -> None:
         self._describe = describe
@@ -72,20 +79,20 @@ class ShapeScanner:
         self._shapes = shapes
 
     def scan(self, stretch: Stretch, only: Ints | None = None) -> Batch:
+        """Read the stretch, or `only` the lines with these indices.
+
+        Each line takes the fastest way that is open to it: in a matrix, among lines of mixed
+        widths, or by itself.
+        """
         if only is not None and not len(only):
             return Batch()
         data, spans, collector = stretch.data, line_spans(stretch), Collector()
         spans = spans if only is None else LineSpans(*(column[only] for column in spans))
         lengths = spans.ends - spans.starts
         is_left = lengths > 0
-        # Lines of one length make a matrix, and most of them are likely to be alike.
-        for length, indices in _group(lengths) if len(lengths) >= _WORTH_A_MATRIX else ():
-            if length and len(indices) >= _WORTH_A_MATRIX and _some_are_alike(data, spans, indices):
-                windows = np.ndarray(len(data) - length, f"V{length}", data, strides=(1,))
-                cells = windows[spans.starts[indices]].view(np.uint8).reshape(-1, length)
-                for lines in _alike(Lines(indices, cells)):
-                    self._read_matrix(lines, collector)
-                    is_left[lines.indices] = False
+        for lines in _matrices(data, spans, lengths):
+            self._read_matrix(lines, collector)
+            is_left[lines.indices] = False
         left = np.flatnonzero(is_left)
         if len(left) < _WORTH_DECODING or not self._shapes.any_width:
             self._read_singly(left, spans.cut(data, left), collector)
@@ -100,19 +107,21 @@ class ShapeScanner:
             template = self._shapes.fixed_template_of(line)
             if positions := template.layout.name_digits:
                 digits = bytes(line[position] for position in positions)
-                template = self._shapes.spelled_fixed(template, digits)
+                template = self._shapes.fixed_variant(template, digits)
             into.add_line(index, line, template.layout)
 
-    def _read_matrix(self, lines: Lines, into: Collector) -> None:
+    def _read_matrix(self, lines: LineMatrix, into: Collector) -> None:
         template = self._shapes.fixed_template_of(lines.cells[0].tobytes())
         if not (positions := template.layout.name_digits):
             _decode_matrix(template, lines, into)
             return
         digits = np.ascontiguousarray(lines.cells[:, positions])
-        for spelled, rows in _by_spelling(digits, partial(self._shapes.spelled_fixed, template)):
-            _decode_matrix(spelled, lines if len(rows) == len(lines) else lines.take(rows), into)
+        variant_of = partial(self._shapes.fixed_variant, template)
+        for variant, rows in _group_by_variant(digits, variant_of):
+            _decode_matrix(variant, lines if len(rows) == len(lines) else lines.take(rows), into)
 
     def _read_mixed(self, data: bytes, spans: LineSpans, indices: Ints, into: Collector) -> None:
+        """Group lines by their shape, whatever the widths of their numbers, and read each group."""
         text, starts = spans.joined(data, indices)
         zeroed = text.translate(DIGITS_TO_ZERO)
         numbers = free_numbers(zeroed)
@@ -120,7 +129,7 @@ class ShapeScanner:
         first_numbers = numbers.starts.searchsorted(starts)
         for code, rows in _group(which):
             if (template := templates[code]).layout is not NOTHING:
-                own = first_numbers[rows, None] + np.arange(len(template.stand_ins))
+                own = first_numbers[rows, None] + np.arange(len(template.placeholders))
                 anchors = np.column_stack((starts[rows], numbers.ends[own]))
                 self._read_shape(template, MixedLines(text, indices[rows], anchors), into)
 
@@ -129,8 +138,8 @@ class ShapeScanner:
             self._decode_mixed(template, lines, into)
             return
         digits = lines.name_digits(template)
-        for spelled, rows in _by_spelling(digits, partial(self._shapes.spelled, template)):
-            self._decode_mixed(spelled, lines.take(rows), into)
+        for variant, rows in _group_by_variant(digits, partial(self._shapes.variant, template)):
+            self._decode_mixed(variant, lines.take(rows), into)
 
     def _decode_mixed(self, template: Template, lines: MixedLines, into: Collector) -> None:
         layout = template.layout
@@ -144,32 +153,44 @@ class ShapeScanner:
                 into.add_notes(index, clean(line), layout.rules)
 
 
+def _matrices(data: bytes, spans: LineSpans, lengths: Ints) -> Iterator[LineMatrix]:
+    """Yield each large group of lines that differ only in their digits."""
+    for length, indices in _group(lengths) if len(lengths) >= _WORTH_A_MATRIX else ():
+        if length and len(indices) >= _WORTH_A_MATRIX and _some_are_alike(data, spans, indices):
+            # This view has an item of `length` bytes at every offset, so indexing it copies lines.
+            windows = np.ndarray(len(data) - length, f"V{length}", data, strides=(1,))
+            cells = windows[spans.starts[indices]].view(np.uint8).reshape(-1, length)
+            yield from _split_by_shape(LineMatrix(indices, cells))
+
+
 def _some_are_alike(data: bytes, spans: LineSpans, indices: Ints) -> bool:
-    """A look at a few lines spares prose and full-precision floats the making of a matrix."""
-    sample = spans.cut(data, indices[:: len(indices) // _SAMPLE])
-    return len({line.translate(DIGITS_TO_ZERO) for line in sample}) <= 0.75 * len(sample)
+    """Judge by a sample, so that no matrix is built in vain for prose or full-precision floats."""
+    sample = spans.cut(data, indices[:: len(indices) // _SAMPLE_LINES])
+    distinct = {line.translate(DIGITS_TO_ZERO) for line in sample}
+    return len(distinct) <= _MOST_DISTINCT_SHARE * len(sample)
 
 
-def _alike(lines: Lines, splits: int = 0) -> Iterator[Lines]:
-    """The large parts of a matrix in which lines differ only in their digits."""
+def _split_by_shape(lines: LineMatrix, splits: int = 0) -> Iterator[LineMatrix]:
+    """Split a matrix into groups that differ only in their digits, and yield the large ones."""
     keys = lines.shape_keys()
+    # Counting the hashes by their high bits shows cheaply whether any group can be large enough.
     if keys is None:
         yield lines
     elif splits < _MOST_SPLITS and np.bincount(keys >> 4).max() >= _WORTH_A_MATRIX:
         for _, members in _group(keys):
             if len(members) >= _WORTH_A_MATRIX:
-                yield from _alike(lines.take(members), splits + 1)
+                yield from _split_by_shape(lines.take(members), splits + 1)
 
 
-def _by_spelling(
-    digits: NDArray[np.uint8], spelled: Callable[[bytes], T]
+def _group_by_variant(
+    digits: NDArray[np.uint8], variant_of: Callable[[bytes], T]
 ) -> Iterator[tuple[T, Ints]]:
-    """The template for each row of digits, with the rows that have it."""
+    """Yield each variant of a template with the rows whose name digits select it."""
     if (digits == digits[0]).all():
-        yield spelled(digits[0].tobytes()), np.arange(len(digits))
+        yield variant_of(digits[0].tobytes()), np.arange(len(digits))
         return
-    spellings, which = np.unique(digits.view(f"S{digits.shape[1]}").ravel(), return_inverse=True)
-    templates = list(map(spelled, spellings.tolist()))
+    texts, which = np.unique(digits.view(f"S{digits.shape[1]}").ravel(), return_inverse=True)
+    templates = list(map(variant_of, texts.tolist()))
     codes = {template: code for code, template in enumerate(dict.fromkeys(templates))}
     distinct = list(codes)
     for code, rows in _group(np.array([codes[template] for template in templates])[which]):
@@ -177,7 +198,7 @@ def _by_spelling(
 
 
 def _group(numbers: Ints | NDArray[np.uint16]) -> Iterator[tuple[int, Ints]]:
-    """Each distinct number with the indices that hold it, in rising order."""
+    """Yield each distinct number with the indices that hold it, in rising order."""
     # numpy sorts 16-bit integers by radix, in linear time.
     keys = numbers.astype(np.uint16, copy=False) if numbers.max() < 1 << 16 else numbers
     order = np.argsort(keys, kind="stable").astype(np.int64, copy=False)
@@ -186,7 +207,7 @@ def _group(numbers: Ints | NDArray[np.uint16]) -> Iterator[tuple[int, Ints]]:
     return ((int(ordered[start]), order[start:stop]) for start, stop in pairwise(edges))
 
 
-def _decode_matrix(template: FixedTemplate, lines: Lines, into: Collector) -> None:
+def _decode_matrix(template: FixedTemplate, lines: LineMatrix, into: Collector) -> None:
     layout = template.layout
     if len(lines) < _WORTH_DECODING:
         for index, line in lines:

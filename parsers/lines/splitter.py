@@ -11,18 +11,19 @@ from trainwatch.parsers.columns import Ints
 MAX_LINE_BYTES = 1 << 20
 _MAX_STRETCH_BYTES = 4 << 20
 
-#: A carriage return ends a line, as progress bars use it. So does NUL, which fills file holes.
+#: A carriage return ends a line, because progress bars use it so. NUL does too, because it fills
+#: the holes in a sparse file.
 SEPARATORS = b"\n\r\0"
 
 
 class Stretch(NamedTuple):
-    """Whole lines, each with its separator."""
+    """Consecutive whole lines of a log, each with its separator. `offset` is that of the first."""
 
     data: bytes
     offset: int
     #: The number of its first line. Only line feeds count, as in an editor.
     line: int
-    #: Where its line feeds are.
+    #: The positions of the line feeds in `data`.
     feeds: Ints
 
 
@@ -34,11 +35,12 @@ class LineSpans(NamedTuple):
     numbers: Ints
 
     def cut(self, data: bytes, indices: Ints) -> list[bytes]:
+        """Return the lines with these indices, without their separators."""
         spans = zip(self.starts[indices].tolist(), self.ends[indices].tolist(), strict=True)
         return [data[start:end] for start, end in spans]
 
     def joined(self, data: bytes, indices: Ints) -> tuple[bytes, Ints]:
-        """Some lines, each ended by a line feed, and where each of them starts in that text."""
+        """Join the lines with these indices by line feeds. Also return where each then starts."""
         starts, ends = self.starts[indices], self.ends[indices] + 1
         breaks = np.flatnonzero(starts[1:] != ends[:-1])
         spans = zip(starts[np.append(0, breaks + 1)], ends[np.append(breaks, -1)], strict=True)
@@ -80,11 +82,14 @@ def _last_separator(data: bytes) -> int:
 
 
 def _may_hold_a_long_line(data: bytes) -> bool:
+    """A line over the limit would cover a whole aligned block of half the limit's size."""
     half = MAX_LINE_BYTES // 2
     return any(data.find(b"\n", at, at + half) < 0 for at in range(0, len(data) - half, half))
 
 
 class LineSplitter:
+    """Holds the unfinished last line between chunks. A line over 1 MiB is skipped and counted."""
+
     def __init__(self) -> None:
         self.long_lines = 0
         self._pending = bytearray()
@@ -100,7 +105,8 @@ class LineSplitter:
         return Stretch(data, self._fed - len(self._pending), self.line, feeds)
 
     def feed(self, data: bytes) -> list[Stretch]:
-        # No line inside a slice can pass the limit, so only the one that spans slices is checked.
+        # The slices are chosen so that no line within one can exceed the limit. Only a line that
+        # continues from one slice to the next has to be checked.
         size = MAX_LINE_BYTES if _may_hold_a_long_line(data) else _MAX_STRETCH_BYTES
         slices = (data[at : at + size] for at in range(0, len(data), size))
         return [stretch for stretch in map(self._feed_slice, slices) if stretch]
@@ -124,7 +130,7 @@ class LineSplitter:
         end = _last_separator(data) + 1
         whole = b"".join((self._pending, memoryview(data)[:end]))
         self._pending[:] = data[end:]
-        if whole[0] == 0 and whole.count(0) == len(whole):
+        if whole[0] == 0 and whole.count(0) == len(whole):  # a hole in the file
             return None
         stretch = Stretch(whole, offset, self.line, positions_of(ord("\n"), whole))
         self.line += len(stretch.feeds)

@@ -1,4 +1,4 @@
-"""From a line's bytes to plain text, with no escape sequence or control character left."""
+"""Turns a line's bytes into plain text, with no escape sequence or control character left."""
 
 from __future__ import annotations
 
@@ -16,7 +16,9 @@ _NOT_TEXT = re.compile(
 )
 
 
-_TELLING_WORDS = {
+#: Words such as "loss" and "epoch" in the legacy encodings of Windows. A line that has one is
+#: decoded with that encoding.
+_ENCODING_OF_WORD = {
     word.encode(encoding): encoding
     for encoding, words in {
         "gbk": ("损失", "训练", "验证"),
@@ -28,29 +30,30 @@ _TELLING_WORDS = {
 
 
 def printable(text: str) -> str:
-    """Text that is safe to show, for names and paths as much as for lines."""
+    """Return text that is safe to show in a terminal, be it a line, a name or a path."""
     return _NOT_TEXT.sub("", text).replace("\t", " ")
 
 
 def shortened(text: str, longest: int) -> str:
-    """An ellipsis shows that there was more."""
+    """Cut the text to `longest` characters, with an ellipsis if anything was cut."""
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _encoding(raw: bytes) -> str:
-    """UTF-8, unless the line has a training word in one of Windows' own encodings."""
     if raw.isascii():
         return "utf-8"
-    return next((name for word, name in _TELLING_WORDS.items() if word in raw), "utf-8")
+    return next((name for word, name in _ENCODING_OF_WORD.items() if word in raw), "utf-8")
 
 
 def clean(raw: bytes) -> str:
+    """Decode a line, and remove its escape sequences, control characters and invalid bytes."""
     text = raw.decode(_encoding(raw), "surrogateescape")
-    return _NOT_TEXT.sub("", text).replace("\xa0", " ")  # as pasted from a web page
+    # A log that was pasted from a web page has no-break spaces.
+    return _NOT_TEXT.sub("", text).replace("\xa0", " ")
 
 
 def byte_positions(raw: bytes) -> Sequence[int]:
-    """For each character of `clean(raw)`, where it starts in `raw`."""
+    """Return, for each character of `clean(raw)`, where it starts in `raw`."""
     encoding = _encoding(raw)
     decoded = raw.decode(encoding, "surrogateescape")
     starts: Sequence[int] = range(len(raw))

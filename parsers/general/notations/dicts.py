@@ -1,4 +1,4 @@
-"""A JSON object or a Python dict within a line of text."""
+"""Reads a JSON object or a Python dict within a line of text."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from trainwatch.parsers.numerals import NUMBER
 
 MAX_JSON_DEPTH = 64
 OPENING = re.compile(r"""\{ ?["'][^"']{1,100}["'] ?: ?""")
-#: Keys whose value, a word, may name the split of the whole record.
+#: The value of such a key may name the split of the whole record, as in `"mode": "val"`.
 SPLIT_KEYS = frozenset({"mode", "split", "phase", "stage", "type", "event", "set"})
 
 _NEXT_DICT = re.compile(r"[ ,;|]*([A-Za-z_ ]{1,30})[:=]? ?\{")
+#: Matches a key with its number, word or opening brace. It also matches a closing brace, the start
+#: of a list of objects, and any other string, so that numbers inside strings are passed over.
 _ITEM = re.compile(
     r"""(?P<quote>["'])(?P<key>[^"'\\]{1,100})(?P=quote) ?: ?"""
     rf"""(?:(?:np\.(?:float|int)\d*\(|tensor\(|["']|\[(?=[-\d]))?(?P<value>{NUMBER})"""
@@ -26,7 +28,7 @@ _ITEM = re.compile(
 
 
 def dict_tokens(text: str, start: int) -> list[Token]:
-    """The numbers up to any list of objects, which restates earlier records."""
+    """Return the dict's numbers. Stop at a list of objects, which repeats earlier records."""
     parents: tuple[str, ...] = ()
     split, is_titled = "", False
     items: list[tuple[tuple[str, ...], Token]] = []
@@ -50,7 +52,11 @@ def dict_tokens(text: str, start: int) -> list[Token]:
 
 @lru_cache(maxsize=16)
 def under_their_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: str) -> list[Token]:
-    """Completes each token from the keys of the objects around it, outermost first."""
+    """Complete each token's label and split from the keys of the objects around it.
+
+    Each item has those keys, outermost first, and the token. A parent's key joins the label only if
+    the label is taken or is just a split.
+    """
     tokens = []
     taken: Counter[tuple[str, str]] = Counter()
     for parents, token in items:
@@ -62,7 +68,7 @@ def under_their_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: st
         elif token.total:
             label = label.partition("/")[0]  # "step/max_steps": "10/438"
         taken[label, own_split] += 1
-        # Rows of a data frame make the step `10.0`.
+        # A step that has passed through a data frame is printed as `10.0`.
         whole = token.whole or label == "step"
         tokens.append(token._replace(label=label, whole=whole, split=own_split or split))
     return tokens

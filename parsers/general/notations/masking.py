@@ -40,16 +40,17 @@ _NOT_OUTPUT = re.compile(
 
 
 def _blanks(match: re.Match[str]) -> str:
-    # The bar keeps a label on one side from reaching a number on the other.
+    # The `|` keeps a label on one side from being joined to a number on the other.
     return "|" + " " * (len(match[0]) - 1)
 
 
 def masked(text: str) -> str:
+    """Blank out launchers' prefixes, dates, durations, versions, paths and the like."""
     if prefix := _PREFIX.match(text):
         text = " " * prefix.end() + text[prefix.end() :]
     return _NOISE.sub(_blanks, text)
 
 
 def is_program_text(text: str) -> bool:
-    """Source code, a command line, a settings object or another tool's closing summary."""
+    """Whether the line is source code, a command, a settings object or another tool's summary."""
     return _NOT_OUTPUT.search(text) is not None

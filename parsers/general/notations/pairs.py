@@ -1,20 +1,23 @@
-"""Numbers in running text, each after its label: `loss: 0.5`, `acc=91%`, `step 3/10`."""
+"""Reads numbers in running text, each after its label: `loss: 0.5`, `acc=91%`, `step 3/10`."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from trainwatch.parsers import metrics
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import INTEGER, NUMBER
+from trainwatch.parsers.record import Span
 
 _UNITS = (
     r"[A-Za-z]{1,12}/(?:s|sec|second|it|itr|iter|step|batch|epoch)|[KMG]i?B|ms|us|s|secs?|seconds?|mins?"
     r"|minutes|dB|/s|[kKMGB]"
 )
 _NUMBER = re.compile(
-    # Not inside a word (top1, Acc@5, top-1), unless that word is a counter or the loss.
+    # A number must not be inside a word (top1, Acc@5, top-1), unless that word is a counter or
+    # the loss (Epoch3, loss0.5). A total, a unit or noun, and an average in brackets may follow.
     r"(?:(?<![A-Za-z0-9_.@])(?<![A-Za-z0-9]-)|(?<=[0-9]-)|(?<=[a-z]\.\.)"
     r"|(?:(?<=[Ee]poch)|(?<=[Ss]tep)|(?<=[Ii]ter)|(?<=[Bb]atch)|(?<=[Ee]poch-)"
     r"|(?<=\b[Ee]poch_)|(?<=\b[Ee][Pp]))(?=[0-9])"
@@ -27,6 +30,7 @@ _NUMBER = re.compile(
     rf"(?: ?\( ?(?:(?:avg|mean|average)[:=]? ?)? *(?P<average>{NUMBER})(?P<percent>%)? ?\))?",
     re.ASCII,
 )
+#: Matches what a library prints before a number, as in `loss tensor(0.5)`.
 _WRAPPERS = re.compile(
     r"(?:(?:tf\.)?[Tt]ensor|np\.float\d*|[Aa]rray|Variable containing:)\(?\[*\s*$"
 )
@@ -40,14 +44,17 @@ _AMOUNT_INSIDE = re.compile(
     r"(.+?)(?: of the \w+)? (of|on|over|for|per|after)(?: the| all)?(?: last| past)?", re.I
 )
 _THINGS = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
-#: A number that a unit of its own, such as `0.3h/epoch`, has kept from being read.
+#: Matches up to a number that was not read because of its odd unit, such as `0.3h/epoch`. That text
+#: is not part of the next label.
 _UP_TO_A_STRAY_NUMBER = re.compile(r".*(?<![\w.])\d+\.\d+[A-Za-z]\S* (?=\S)")
-#: A label that only a comma or a bar parts from its number, as in a tuple: `('loss:', 2.5)`.
+#: These three match a label that only a comma or a `|` parts from its number, as in
+#: `('loss:', 2.5)`.
 _LISTED = re.compile(r"(loss|acc|accuracy|epoch|step|iter)[:= ]*(?:['\"], |[,|]|\| {1,2})$", re.I)
 _PAIRED = re.compile(r"""\(['"]([\w@/.-]{1,60})['"], $""")
 _LISTED_ALONE = re.compile(r", ?[A-Za-z_ ]{0,20}((?:loss|acc)\w{0,20}), $", re.I)
 _COUNTS_THINGS = re.compile(r" (?:total epochs|images|samples|examples|parameters)\b(?! ?[:=/])")
 _DONE = re.compile(r" (?:training )?(epoch|step|iteration|batch|update)")
+#: A whole number after one of these words is part of a label, as in `layer 3 loss`.
 _NUMBERED = frozenset({"top", "layer", "class", "head", "task", "level", "scale", "stage"})
 _CHINESE_NOUN = re.compile(
     r" ?(?:(?P<epoch>轮|个epoch)|(?P<step>步|次迭代|次训练)|(?P<batch>批|个batch))"
@@ -55,27 +62,30 @@ _CHINESE_NOUN = re.compile(
 _BEFORE_A_COUNT = frozenset({"after", "trained", "processed", "finished", "completed"})
 _OPEN_BRACKET = re.compile(r"(?<=\w)(?:\(| \(group )$")
 _LONGEST_LABEL = 80
+#: How much of the text after a number is searched for the rest of an interrupted label.
+_LONGEST_LABEL_REST = 60
 
 
 def text_tokens(text: str) -> Iterator[Token]:
-    start, owed = 0, None
+    # `pending` holds a label that a number has interrupted, and whose value is still to come.
+    start, pending = 0, None
     for match in _NUMBER.finditer(text):
         token = _token(text, start, match)
         word = token.label.rpartition(" ")[2].lower()
-        loose = token.whole and not token.tied
-        if loose and word in _NUMBERED:
-            continue  # `Top 1 accuracy` is one label
-        if _is_in_a_labels_brackets(text, match):
-            continue
+        loose = token.whole and not token.has_separator
+        if (loose and word in _NUMBERED) or _is_in_a_labels_brackets(text, match):
+            continue  # the number is part of the next label, as in `Top 1 accuracy`
         start = match.end()
-        if owed and (token.tied or token.label.endswith(" is")):
+        if pending and (token.has_separator or token.label.endswith(" is")):
             split = vocabulary.split_in(vocabulary.words_of(token.label))
             token = token._replace(
-                label=f"{split} {owed.label}".strip(), label_span=owed.label_span
+                label=f"{split} {pending.label}".strip(), label_span=pending.label_span
             )
-        owed = owed if loose and vocabulary.counter_in(vocabulary.words_of(token.label)) else None
-        if loose and (inside := _inside_a_label(token.label, text[match.end("value") :][:60])):
-            owed = token._replace(label=inside[0])
+        if not (loose and vocabulary.counter_in(vocabulary.words_of(token.label))):
+            pending = None
+        after = text[match.end("value") : match.end("value") + _LONGEST_LABEL_REST]
+        if loose and (inside := _inside_a_label(token.label, after)):
+            pending = token._replace(label=inside[0])
             if not inside[1]:
                 continue
             token = token._replace(label=inside[1], label_span=None)
@@ -83,19 +93,18 @@ def text_tokens(text: str) -> Iterator[Token]:
 
 
 def _is_in_a_labels_brackets(text: str, number: re.Match[str]) -> bool:
-    """As in `lr(1e-3): 0.5` and `LR (group 0)=0.5`."""
-    closes = text.startswith(("):", ")="), number.end("value"))
-    return (
-        closes
-        and _OPEN_BRACKET.search(text, max(0, number.start() - 9), number.start()) is not None
-    )
+    """Whether the number is part of a label, as in `lr(1e-3): 0.5` and `LR (group 0)=0.5`."""
+    if not text.startswith(("):", ")="), number.end("value")):
+        return False
+    earliest = max(0, number.start() - len("R (group "))
+    return _OPEN_BRACKET.search(text, earliest, number.start()) is not None
 
 
 def _inside_a_label(before: str, after: str) -> tuple[str, str] | None:
-    """For a number in the middle of a metric's label: that label, and what the number counts.
+    """For a number in the middle of a metric's label, return that label and what the number counts.
 
-    It counts in `Loss at step 3: 2.5` and `Loss after 3 steps: 2.5`, but not in
-    `Loss over 30 batches: 2.5`.
+    It counts steps in `Loss at step 3: 2.5` and `Loss after 3 steps: 2.5`, and nothing in
+    `Loss over 30 batches: 2.5`. Return None if the number is not inside a label.
     """
     known = vocabulary.mentions_a_metric(before)
     second_counter = r"(?:,? (?:step|iter|iteration|batch) \d+(?:/\d+)?)?" if known else ""
@@ -112,12 +121,11 @@ def _inside_a_label(before: str, after: str) -> tuple[str, str] | None:
     return parts[1], counted if counts else ""
 
 
-def _token(text: str, start: int, match: re.Match[str]) -> Token:
-    gap = text[start : match.start()]
-    core = (
-        _WRAPPERS.sub("", gap[-_LONGEST_LABEL * 2 :]) if "(" in gap else gap[-_LONGEST_LABEL * 2 :]
-    )
-    start = match.start() - len(gap[-_LONGEST_LABEL * 2 :])
+def _label_before(text: str, start: int, stop: int) -> tuple[str, Span | None, str]:
+    """Return the label of a number at `stop`, its span, and the text between it and the number."""
+    gap = text[start:stop]
+    start = max(start, stop - 2 * _LONGEST_LABEL)
+    core = _WRAPPERS.sub("", text[start:stop]) if "(" in gap else text[start:stop]
     before = core.rstrip(_BEFORE_A_NUMBER)
     if (
         listed := _LISTED.search(core)
@@ -125,35 +133,41 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
         or _LISTED_ALONE.search(core if start else f",{core}")
     ):
         before = core[: len(core) - len(listed.string) + listed.end(1)]
-    between = core[len(before) :]
-    found = _LABEL.search(before.rstrip("]")[-_LONGEST_LABEL:]) if before else None
-    label = _UP_TO_A_STRAY_NUMBER.sub("", found[0]) if found else ""
-    label_end = start + len(before.rstrip("]"))
+    between, before = core[len(before) :], before.rstrip("]")
+    if not (found := _LABEL.search(before[-_LONGEST_LABEL:])):
+        return "", None, between
+    label, end = _UP_TO_A_STRAY_NUMBER.sub("", found[0]), start + len(before)
+    return label, (end - len(label), end), between
+
+
+def _token(text: str, start: int, match: re.Match[str]) -> Token:
+    """Make the token of a number. `start` is where the previous number ended."""
+    label, label_span, between = _label_before(text, start, match.start())
     chinese = _CHINESE_NOUN.match(text, match.end("value"))
     noun = match["noun"] or (chinese and chinese.lastgroup)
     if noun and is_whole(match["value"]) and not (noun[0] == " " and label):
-        label, found = noun.split()[-1], None  # `3epoch`, `3/10 epoch`
+        label, label_span = noun.split()[-1], None  # `3epoch`, `3/10 epoch`
     elif not label and _COUNTS_THINGS.match(text, match.end("value")):
         label = "number of things"  # `10 total epochs`, `64 samples`
     elif label.lower() in _BEFORE_A_COUNT and (done := _DONE.match(text, match.end("value"))):
-        label, found = done[1], None
+        label, label_span = done[1], None  # `After 30 training steps`
     value, total, average = (
         match.span(g) if match[g] else None for g in ("value", "total", "average")
     )
     assert value
     ends_a_sentence = text[match.end("value") : match.end("value") + 1] in ("", " ")
     whole = is_whole(match["value"].removesuffix(".") if ends_a_sentence else match["value"])
-    if total and average and match["percent"] and vocabulary.is_metric(label):
+    if total and average and match["percent"] and metrics.is_metric(label):
         value, total, average, whole = average, None, None, False  # `9668/10000 (97%)`
     return Token(
         label,
-        (label_end - len(label), label_end) if found else None,
+        label_span,
         value,
-        text[match.start() - len(gap) : label_end - len(label) if found else match.start()],
+        text[start : label_span[0] if label_span else match.start()],
         total,
         None if match["percent"] else average,
         match["unit"] or "",
-        tied=any(sign in between for sign in _SEPARATORS + "为是"),
+        has_separator=any(sign in between for sign in _SEPARATORS + "为是"),
         whole=whole,
         bracketed="[" in between or "(" in between,
     )

@@ -1,4 +1,4 @@
-"""Progress bars: tqdm's, with or without a total, and those that are drawn with lines."""
+"""Finds progress bars: tqdm's, with or without a total, and those that are drawn with `━`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _DRAWN_WITH_LINES = re.compile(
 )
 _WITHOUT_TOTAL = re.compile(r"(?<![\w.])(\d+)(?:it|batch|step) \[\d+:[\d:]+, +[\d.?]+\w+/\w+")
 _POSTFIX = re.compile(r"(?:[^\[\]]|\[[^\[\]]*\])*\]")
-#: Bars with such a description prepare a job, whatever numbers they show.
+#: A bar with such a description, like `Loading shards`, shows no training, whatever its numbers.
 _PREPARING = re.compile(
     r"(?i)\b(?:captur|load|download|upload|fetch|scann|cach|compil|tokeniz|extract|convert|warm)"
     r"(?:ing|[ -]?up)\b|\bsanity|\bfinding best"
@@ -30,13 +30,17 @@ class Bar(NamedTuple):
 
 
 def end_of_a_bar_before_text(text: str) -> int | None:
-    """A bar ends its line with no newline, so whatever is printed next is glued to it."""
+    """Return where a bar ends if more text follows it, and otherwise None.
+
+    tqdm prints no newline after a bar, so whatever is printed next lands on the same line.
+    """
     bar = TQDM_BAR.search(text) if "%" in text else None
     closing = bar and _POSTFIX.match(text, bar.end())
     return closing.end() if closing and text[closing.end() :].strip() else None
 
 
 def bar_in(text: str) -> Bar:
+    """Return the line's first bar. If it has none, the result has no fields."""
     if "%" in text and (bar := TQDM_BAR.search(text) or _DRAWN_WITH_LINES.search(text)):
         fields = bar_fields(bar, COUNT, COUNT_TOTAL)
     elif bar := _WITHOUT_TOTAL.search(text):

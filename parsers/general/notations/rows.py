@@ -1,10 +1,11 @@
-"""Tables within a log: a header of names, and rows of bare numbers under it."""
+"""Reads tables within a text log: a header of names, and rows of bare numbers under it."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
+from trainwatch.parsers import metrics
 from trainwatch.parsers.batch import MAX_SERIES, Kind
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.notations.masking import masked
@@ -13,7 +14,7 @@ from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.record import Field, Record, Span
 
 SPACES = " "
-#: A number, perhaps with a total or a unit.
+#: Matches a cell that is a number, perhaps with a total or a unit.
 CELL_VALUE = re.compile(rf"['`]?({NUMBER})(?:/(\d+))? ?(%|[MG]i?B?|m?s|[:,*`])?", re.ASCII)
 
 _DELIMITERS = ("|", "│", "┃", "\t", ";", ",")
@@ -33,13 +34,16 @@ _SUMMARIES = frozenset({"all", "total", "overall", "mean", "average", "avg"})
 
 @dataclass(frozen=True)
 class TableRow(Kind):
+    """The kind of a row whose cells have no names yet."""
+
     delimiter: str = SPACES
     cells: int = 0
     split: str = ""
-    #: It opens with a word such as `all`.
+    #: True if its first cell is a word such as `all`.
     is_a_summary: bool = False
-    #: Which cells hold `n/total`, and which a size in gigabytes.
+    #: The indices of the cells that hold `n/total`.
     fractions: tuple[int, ...] = ()
+    #: The indices of the cells that hold a size in gigabytes.
     gigabytes: tuple[int, ...] = ()
 
 
@@ -50,7 +54,7 @@ class Header(Note):
 
     @property
     def is_by_class(self) -> bool:
-        """Each row is about a part of the data, but for the summary."""
+        """True if each row is about one class, so that only the summary row is a result."""
         return self.labels[0].lower() in ("class", "classes", "category")
 
 
@@ -72,12 +76,13 @@ def _cells(text: str, delimiter: str) -> list[tuple[str, Span]]:
     return cells
 
 
-def _family_of(delimiter: str) -> str:
+def _plain_delimiter(delimiter: str) -> str:
+    """A table may draw its header with `┃` and its rows with `│`, so all such bars count as one."""
     return "|" if delimiter in "│┃" else delimiter
 
 
 def table_text(text: str) -> str:
-    """The line with a logger's prefix blanked out. A date or a path further on stays a cell."""
+    """Blank out a logger's prefix. A date or a path later in the line stays, as a cell."""
     if "(" in text and _TUPLES.fullmatch(text):
         text = text.translate(str.maketrans("(),", "   "))
     blanked = masked(text)
@@ -92,7 +97,11 @@ def table_text(text: str) -> str:
 
 
 def headers_in_line(text: str) -> list[Header]:
-    """Names set with spaces may have spaces in them, so such a line gives two readings."""
+    """Return the ways to read the line as a header.
+
+    If spaces separate the names, a name may also have a space in it, as `val loss` does. Such a
+    line gives two readings, and the number of cells in the rows later chooses between them.
+    """
     text = re.sub(r": +\d+%.*", "", text)  # a progress bar may follow the names
     text = re.sub(r"^ *# ", "", table_text(text))
     delimiter = _delimiter(text)
@@ -100,7 +109,9 @@ def headers_in_line(text: str) -> list[Header]:
     if delimiter == SPACES:
         readings.append(_SPACED_NAMES.findall(text))
     return [
-        Header(_family_of(delimiter), tuple(labels)) for labels in readings if are_names(labels)
+        Header(_plain_delimiter(delimiter), tuple(labels))
+        for labels in readings
+        if are_names(labels)
     ]
 
 
@@ -117,11 +128,14 @@ def are_names(labels: list[str]) -> bool:
 def names_a_counter_or_metric(label: str) -> bool:
     words = vocabulary.words_of(label)
     counts = vocabulary.counter_in(words) or vocabulary.ends_in_epoch(words)
-    return bool(counts) or vocabulary.is_sure_metric(label)
+    return bool(counts) or metrics.is_sure_metric(label)
 
 
 def row_in(text: str, bar: list[Field]) -> Record | None:
-    """The cells by position. Their names come from the header, in the second stage."""
+    """Return the line's cells by position, or None if it is not a row.
+
+    The cells get their names from the header, in the second stage.
+    """
     delimiter = _delimiter(text)
     cells = _cells(text, delimiter)
     fields, fractions, gigabytes, words = [], [], [], []
@@ -141,7 +155,7 @@ def row_in(text: str, bar: list[Field]) -> Record | None:
     kind = TableRow(
         "table row",
         redrawn=bool(bar),
-        delimiter=_family_of(delimiter),
+        delimiter=_plain_delimiter(delimiter),
         cells=len(cells),
         split=split,
         is_a_summary=cells[0][0].lower() in _SUMMARIES,
@@ -154,15 +168,19 @@ def row_in(text: str, bar: list[Field]) -> Record | None:
 def _is_a_row(numbers: int, words: list[str], delimiter: str) -> bool:
     are_labels = any(
         re.search(r"[A-Za-z] ?[:=](?: ?[-\d]|$)|[a-z] \d+: [-\d]", word)
-        or vocabulary.is_sure_metric(word)
+        or metrics.is_sure_metric(word)
         for word in words
     )
+    # Words that are separated by spaces may be a sentence, so fewer of them are allowed.
     most_words = numbers if delimiter != SPACES else (numbers - 1) // 2
     return numbers >= 2 and len(words) <= most_words and not are_labels
 
 
 def fits(header: Header, row: TableRow) -> bool:
-    """A delimited row may lack empty cells at its end, or have one too many."""
+    """Whether a row can belong to a header.
+
+    A row with commas, semicolons or tabs may lack cells at its end, or have one too many.
+    """
     if row.fractions if header.is_by_class else row.is_a_summary:
         return False  # a detector prints two tables of one width in turn
     loose = row.delimiter in ",;\t" and row.cells <= len(header.labels) + 1

@@ -1,4 +1,4 @@
-"""Held-out scores in notations of their own, which many trainers print through a shared library."""
+"""Reads scores that have a notation of their own: COCO's summary, and lists with slashes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _SLASHED = re.compile(
 
 
 def coco_tokens(text: str) -> list[Token] | None:
-    """Of the twelve lines of pycocotools, the one over all sizes and thresholds is the mAP."""
+    """Read a line of the summary that pycocotools prints, or return None for any other line.
+
+    Of its twelve lines only one gives a token: the mAP over all sizes and thresholds.
+    """
     match = _COCO.search(text) if "maxDets" in text else None
     if match is None:
         return None
@@ -28,7 +31,7 @@ def coco_tokens(text: str) -> list[Token] | None:
 
 
 def with_slashed_lists(tokens: list[Token], text: str) -> list[Token]:
-    """`mIoU/mAcc/allAcc 0.61/0.70/0.88` gives each value its label."""
+    """Give each value of `mIoU/mAcc/allAcc 0.61/0.70/0.88` its own label."""
     match = _SLASHED.search(text) if "/" in text else None
     if match is None or "." not in match[2] or match[1].count("/") != match[2].count("/"):
         return tokens
@@ -38,9 +41,9 @@ def with_slashed_lists(tokens: list[Token], text: str) -> list[Token]:
     values = re.compile(NUMBER).finditer(text, *match.span(2))
     before = [token for token in tokens if token.value[0] < match.start(2)]
     after = [token for token in tokens if token.value[0] >= match.end(2)]
-    lead = text[before[-1].value[1] if before else 0 : match.start()]
+    preceding = text[before[-1].value[1] if before else 0 : match.start()]
     own = [
-        Token(label[0], label.span(), value.span(), lead)
+        Token(label[0], label.span(), value.span(), preceding)
         for label, value in zip(labels, values, strict=False)
     ]
     return [*before, *own, *after]

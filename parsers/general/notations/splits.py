@@ -1,4 +1,4 @@
-"""Lines that give a value's split, or say that it is a loss, somewhere other than before it."""
+"""Corrects tokens whose split, or the word `loss`, stands elsewhere than in their label."""
 
 from __future__ import annotations
 
@@ -24,49 +24,55 @@ def with_splits(tokens: list[Token], text: str) -> list[Token]:
 
 
 def _as_losses(tokens: list[Token]) -> list[Token]:
-    """`loss: [box: 0.3, mask: 0.1]`"""
-    told, is_inside = [], False
+    """In `loss: [box: 0.3, mask: 0.1]`, label the values `loss_box` and `loss_mask`."""
+    result, is_inside = [], False
     for token in tokens:
-        is_inside &= not re.search(r"[\]})]", token.lead)
-        is_inside |= bool(_LOSSES_OPEN.search(token.lead))
+        is_inside &= not re.search(r"[\]})]", token.preceding)
+        is_inside |= bool(_LOSSES_OPEN.search(token.preceding))
         is_unmarked = is_inside and token.label and "loss" not in token.label.lower()
-        told.append(token._replace(label=f"loss_{token.label}") if is_unmarked else token)
-    return told
+        result.append(token._replace(label=f"loss_{token.label}") if is_unmarked else token)
+    return result
 
 
 def _by_lists(tokens: list[Token]) -> list[Token]:
-    """`loss (train/val): 1.6/1.7`"""
-    told: list[Token] = []
-    owed: list[str] = []
+    """In `loss (train/val): 1.6/1.7`, give the splits to the values in order."""
+    result: list[Token] = []
+    pending: list[str] = []
     for token in tokens:
-        if owed and not token.label and token.lead.strip() == "/":
-            token = token._replace(label=told[-1].label, split=owed.pop(0))
+        if pending and not token.label and token.preceding.strip() == "/":
+            token = token._replace(label=result[-1].label, split=pending.pop(0))
         elif several := _SEVERAL.search(token.label):
-            first, *owed = (SPLITS[word] for word in re.findall(r"\w+", several[0].lower()))
+            first, *pending = (SPLITS[word] for word in re.findall(r"\w+", several[0].lower()))
             token = token._replace(label=token.label.replace(several[0], "").strip(), split=first)
         else:
-            owed = []
-        told.append(token)
-    return told
+            pending = []
+        result.append(token)
+    return result
 
 
 def _by_marks(tokens: list[Token], text: str) -> list[Token]:
-    """`loss 1.6 (train) 1.7 (val)`. Only a mark after the last value shows that marks trail."""
+    """In `loss 1.6 (train) 1.7 (val)`, give each split to the values before it.
+
+    This applies only if the last value has a mark. Otherwise the marks may belong to what follows.
+    """
     marks = [_MARK.match(text, token.value[1]) for token in tokens]
     if not marks[-1]:
         return tokens
-    told, split = [], ""
+    result, split = [], ""
     for index in reversed(range(len(tokens))):
         token = tokens[index]
         if mark := marks[index]:
             split = SPLITS[mark[1].lower()]
-            token = token._replace(label=token.label or tokens[index - 1].label, lead="")
-        told.append(token._replace(split=split))
-    return told[::-1]
+            token = token._replace(label=token.label or tokens[index - 1].label, preceding="")
+        result.append(token._replace(split=split))
+    return result[::-1]
 
 
 def _by_initials(tokens: list[Token]) -> list[Token]:
-    """`t_loss` and `v_loss`, where they are the only losses. Alone, they may mean anything."""
+    """Read `t_loss` and `v_loss` as training and validation, if they are the line's only losses.
+
+    Either one alone may mean something else, such as a value loss.
+    """
     keys = [re.sub(r"[_ -]", "", token.label.lower()) for token in tokens]
     if sorted(key for key in keys if "loss" in key) != list(_INITIALS):
         return tokens

@@ -1,32 +1,38 @@
-"""What every notation gives: numbers, each with the words that go with it."""
+"""Tokens, which the notations make of a line: numbers, each with the words that go with it."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from trainwatch.parsers import metrics
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.record import Span
 
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
-_LONGEST_LABEL_WORDS = 4
+#: A longer label is cut to its last few words, or from the word before its last metric.
+_LONGEST_LABEL_WORDS, _KEPT_WORDS = 4, 3
 
 
 class Token(NamedTuple):
+    """One number. In `step 3/10 loss: 0.5 (0.7)`, 10 is a `total` and 0.7 an `average`."""
+
     label: str
     label_span: Span | None
     value: Span
     #: The text between the previous number and the label.
-    lead: str = ""
+    preceding: str = ""
     total: Span | None = None
     average: Span | None = None
     unit: str = ""
-    #: A colon or an equals sign ties it to its label.
-    tied: bool = True
+    #: True if a colon or an equals sign stands between the label and the number.
+    has_separator: bool = True
+    #: True for a whole number.
     whole: bool = False
+    #: True if a bracket opens just before the number.
     bracketed: bool = False
-    #: The split that the structure around it names.
+    #: The split that the structure around it names, such as the key of an enclosing dict.
     split: str = ""
 
 
@@ -35,10 +41,11 @@ def is_whole(number: str) -> bool:
 
 
 def label_words(token: Token) -> list[str]:
-    """A label in running text is its last few words, without fillers."""
+    """Return the words of a token's label, without fillers. Of a sentence, only the end is kept."""
     parts = [vocabulary.words_of(part) for part in token.label.split()]
     parts = [part for part in parts if part and (len(part) > 1 or part[0] not in _FILLERS)] or parts
     if len(parts) > _LONGEST_LABEL_WORDS:
-        metrics = (i for i, part in enumerate(parts) if vocabulary.is_metric("_".join(part)))
-        parts = parts[max(0, min(max(metrics, default=len(parts)) - 1, len(parts) - 3)) :]
+        at_metrics = (i for i, part in enumerate(parts) if metrics.is_metric("_".join(part)))
+        before_metric = max(at_metrics, default=len(parts)) - 1
+        parts = parts[max(0, min(before_metric, len(parts) - _KEPT_WORDS)) :]
     return [word for part in parts for word in part]

@@ -9,62 +9,69 @@ from trainwatch.parsers import names
 from trainwatch.parsers.general.family import Family
 from trainwatch.parsers.general.named_rules import Evidence, Score
 from trainwatch.parsers.general.planning.examples import TRAINING, thrice
-from trainwatch.parsers.general.planning.survey import RECURRING, Behaviour, Families
-from trainwatch.parsers.general.vocabulary import Count
+from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
+from trainwatch.parsers.general.vocabulary import CounterKind
 
 Column = tuple[Family, str]
+#: A line that is printed this many times as often as another with the same score is per batch.
 _MANY_BATCHES = 20
 _MEAN_LOSSES = ("/average_loss", "/avg_loss", "/mean_loss")
 
 
-class Plainness(IntEnum):
+class Clarity(IntEnum):
+    """How clearly a line names its loss: as the only one (`ctc_loss`), a total, or just `loss`."""
+
     NO_LOSS = 0
     ONLY_ONE = 1
     TOTAL = 2
     PLAIN = 3
 
 
-def plainness(seen: Behaviour, split: str) -> Plainness:
-    loss = names.main_loss(seen.series, split)
+def loss_clarity(stats: FamilyStats, split: str) -> Clarity:
+    loss = names.main_loss(stats.series, split)
     if loss is None:
-        return Plainness.NO_LOSS
+        return Clarity.NO_LOSS
     if loss == f"{split}/loss":
-        return Plainness.PLAIN
+        return Clarity.PLAIN
     is_total = loss.endswith((*names.TOTAL_LOSSES, *_MEAN_LOSSES))
-    return Plainness.TOTAL if is_total else Plainness.ONLY_ONE
+    return Clarity.TOTAL if is_total else Clarity.ONLY_ONE
 
 
-def by_authority(
+def sort_by_priority(
     admitted: Families, mains: list[Family], in_step: frozenset[Family]
 ) -> list[Family]:
-    """A validation's summary comes before its batches, and a line before one that restates it."""
+    """Sort the families so that the first one that has a series is the one to give it.
 
-    summaries = [seen for family, seen in admitted.items() if family.is_held_out and seen.recurs]
+    The user's patterns come first, and then the main lines. A validation's summary comes before its
+    batches, and a frequent line before a rare one that repeats its values.
+    """
+    summaries = [stats for family, stats in admitted.items() if family.is_held_out and stats.recurs]
 
     def rank(family: Family) -> tuple[bool, bool, bool, int, int]:
-        seen = admitted[family]
-        counts_batches = seen.falls > 0 or Count.NONE < family.count <= Count.BATCH
+        stats = admitted[family]
+        counts_batches = stats.falls > 0 or CounterKind.NONE < family.counter <= CounterKind.BATCH
         is_per_batch = family not in in_step and (
-            (family.is_held_out and counts_batches) or _has_a_summary(seen, summaries)
+            (family.is_held_out and counts_batches) or _has_a_summary(stats, summaries)
         )
-        return not family.wanted, family not in mains, is_per_batch, -seen.rows, seen.first
+        return not family.is_trusted, family not in mains, is_per_batch, -stats.rows, stats.first
 
     return sorted(admitted, key=rank)
 
 
-def _has_a_summary(seen: Behaviour, summaries: list[Behaviour]) -> bool:
-    """Another line gives the same score, once for many of these."""
+def _has_a_summary(stats: FamilyStats, summaries: list[FamilyStats]) -> bool:
+    """Whether another line gives one of these scores, once for many of these rows."""
     return any(
-        seen.rows >= _MANY_BATCHES * summary.rows
-        and not summary.series.keys().isdisjoint(seen.series)
+        stats.rows >= _MANY_BATCHES * summary.rows
+        and not summary.series.keys().isdisjoint(stats.series)
         for summary in summaries
     )
 
 
 class Candidate(NamedTuple):
     column: Column
-    plainness: Plainness
-    #: It is printed as often, and with the same sort of counter, as the most authoritative one.
+    loss_clarity: Clarity
+    #: True if it is printed as often as the loss of the first family, with the same kind of
+    #: counter.
     is_beside_the_first: bool
 
 
@@ -78,12 +85,12 @@ def _(loss: Candidate) -> bool:
 
 @LOSS.worth(3, "it is called the loss", TRAINING)
 def _(loss: Candidate) -> bool:
-    return loss.plainness == Plainness.PLAIN
+    return loss.loss_clarity == Clarity.PLAIN
 
 
 @LOSS.worth(2, "it is a total or a mean", thrice("step {n} aux_loss {y} total_loss {x}"))
 def _(loss: Candidate) -> bool:
-    return loss.plainness == Plainness.TOTAL
+    return loss.loss_clarity == Clarity.TOTAL
 
 
 def loss_columns(
@@ -93,6 +100,10 @@ def loss_columns(
     mains: list[Family],
     restated: frozenset[Column],
 ) -> tuple[list[Column], Score | None]:
+    """Return the columns that become this split's loss, and their score.
+
+    There are several only if there are several main lines, and none if no loss stands out.
+    """
     columns = [(f, loss) for f in ranked if (loss := names.main_loss(admitted[f].series, split))]
     columns = [column for column in columns if column not in restated]
     if split == "train" and mains and any(map(names.is_loss_like, admitted[mains[0]].series)):
@@ -104,34 +115,38 @@ def loss_columns(
     candidates = [
         Candidate(
             (family, loss),
-            plainness(admitted[family], split),
-            admitted[family].rows == admitted[first].rows and family.count == first.count,
+            loss_clarity(admitted[family], split),
+            admitted[family].rows == admitted[first].rows and family.counter == first.counter,
         )
         for family, loss in columns
     ]
     best, score = LOSS.ranked(candidates)[0]
     parts = {one.column[1] for one in candidates if one.is_beside_the_first}
-    if len(parts) > 1 and best.plainness == Plainness.ONLY_ONE:
-        return [], None  # parts on lines of their own, and no total
+    if len(parts) > 1 and best.loss_clarity == Clarity.ONLY_ONE:
+        return [], None  # each part of the loss has its own line, and there is no total
     on_main_lines = [column for column in columns if column[0] in mains]
     return (on_main_lines if best.column[0] in mains else [best.column]), score
 
 
 def restated_on_main(mains: list[Family], admitted: Families) -> frozenset[Column]:
-    """A bar repeats the last validation, rounded. A line for each epoch tells it better."""
+    """Return the validation columns of the main lines that another line gives better.
+
+    A progress bar repeats the last validation's results, rounded. A line that is printed for each
+    epoch has them exactly.
+    """
     return frozenset(
         (main, name)
         for main in mains
-        for family, seen in admitted.items()
+        for family, stats in admitted.items()
         if family.is_held_out
-        and not family.count
-        and seen.rows >= max(RECURRING, admitted[main].epoch_changes)
-        for name in seen.series
+        and not family.counter
+        and stats.rows >= max(RECURRING, admitted[main].epoch_changes)
+        for name in stats.series
         if name.startswith("val/")
     )
 
 
-def outranked(
+def duplicate_columns(
     ranked: list[Family],
     admitted: Families,
     mains: list[Family],
@@ -139,7 +154,7 @@ def outranked(
     in_step: frozenset[Family],
     restated: frozenset[Column],
 ) -> frozenset[Column]:
-    """The columns whose series a family of more authority gives."""
+    """Return the columns to drop, because a family earlier in `ranked` gives the same series."""
     owners = {f"{name.partition('/')[0]}/loss": family for family, name in losses}
     dropped = set()
     for family in ranked:
@@ -156,9 +171,12 @@ def outranked(
 def _adds_points(
     name: str, family: Family, owner: Family, admitted: Families, in_step: frozenset[Family]
 ) -> bool:
-    """A validation before the first step does, and so does a line that was cut short."""
+    """Whether a second family may give a series as well as its `owner`.
+
+    A single validation before the first step may, and so may a line that was cut short.
+    """
     if name.startswith(("train/", "speed/", "memory/")):
         return False
     comes_first = family.is_held_out and admitted[family].last < admitted[owner].first
-    is_alike = {family, owner} <= in_step and family.count == owner.count
+    is_alike = {family, owner} <= in_step and family.counter == owner.counter
     return is_alike or (comes_first and admitted[family].rows == 1)

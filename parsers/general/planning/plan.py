@@ -1,4 +1,4 @@
-"""Draws the plan from the survey: which lines are metrics, which is the loss, what the step is."""
+"""Makes the plan from the survey: which lines are metrics, what the step is, and which the loss."""
 
 from __future__ import annotations
 
@@ -10,87 +10,104 @@ from trainwatch.parsers.account import Decision
 from trainwatch.parsers.general.family import Family
 from trainwatch.parsers.general.named_rules import Score
 from trainwatch.parsers.general.planning.admission import ANCHORS, COMPANIONS, Candidate
-from trainwatch.parsers.general.planning.clock import CLOCKS, Clock, Counting, is_in_step
 from trainwatch.parsers.general.planning.losses import (
     Column,
-    by_authority,
+    duplicate_columns,
     loss_columns,
-    outranked,
     restated_on_main,
+    sort_by_priority,
 )
 from trainwatch.parsers.general.planning.main_line import ranked_as_main_line, with_successors
-from trainwatch.parsers.general.planning.survey import Behaviour, Families
+from trainwatch.parsers.general.planning.step_scheme import (
+    STEP_SCHEMES,
+    StepLines,
+    StepScheme,
+    is_in_step,
+)
+from trainwatch.parsers.general.planning.survey import Families, FamilyStats
 
+#: `explain` shows this many of the candidates that were not chosen as the main line.
 _RUNNERS_UP = 2
+#: A line with more rows than this in each epoch reports progress within the epoch.
+_FEW_ROWS_PER_EPOCH = 2
+
+#: For each family: whether it is read, and the name of the rule that decided.
+_Verdicts = dict[Family, tuple[bool, str]]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Compares by its decisions alone, never by counts, so it seldom changes as the log grows."""
+    """How to read a log. It holds decisions and no counts, so it seldom changes."""
 
-    clock: Clock | None = None
+    #: This is None if there is no main line, as when a known trainer's lines give the steps.
+    scheme: StepScheme | None = None
+    #: The families whose values are read.
     admitted: frozenset[Family] = frozenset()
-    #: Families whose own counter is the run's step.
+    #: The families whose own counter is the run's step.
     in_step: frozenset[Family] = frozenset()
-    #: Columns that another family gives better, and the ones that become a split's loss.
+    #: The columns whose series another family gives better.
     dropped: frozenset[Column] = frozenset()
+    #: The columns that are renamed to their split's loss.
     losses: frozenset[Column] = frozenset()
-    #: Validation values stay on the training line until the next validation.
-    sticky: frozenset[Family] = frozenset()
-    #: It rests on the rows up to this offset.
+    #: The main lines that repeat a validation's values until the next validation.
+    repeating_validation: frozenset[Family] = frozenset()
+    #: The offset of the last row that had been surveyed when the plan was made.
     made_at: int = field(default=-1, compare=False)
-    #: For `explain`: the choices, and the rule that took or left each family.
+    #: For `explain`: the choices that were made, and the rule that accepted or rejected each
+    #: family.
     decisions: tuple[Decision, ...] = field(default=(), compare=False)
     rulings: Mapping[Family, str] = field(default_factory=dict, compare=False)
 
-    def reads_alike(self, later: Plan, new: frozenset[Family]) -> bool:
-        """True if the plans differ only in families of which nothing has been read yet."""
+    def agrees_with(self, later: Plan, new: frozenset[Family]) -> bool:
+        """Whether the plans differ only in `new` families, of which nothing has been read yet."""
         families = (self.admitted ^ later.admitted) | (self.in_step ^ later.in_step)
         columns = (self.dropped ^ later.dropped) | (self.losses ^ later.losses)
-        differing = families | (self.sticky ^ later.sticky) | {family for family, _ in columns}
-        return self.clock == later.clock and differing <= new
+        differing = (
+            families
+            | (self.repeating_validation ^ later.repeating_validation)
+            | {family for family, _ in columns}
+        )
+        return self.scheme == later.scheme and differing <= new
 
 
-def make_plan(families: Families, *, host_start: int | None = None) -> Plan:
-    """`host_start` is where a known trainer, which counts for itself, first made progress."""
-    # Text that never repeats leaves thousands of families of one row, which can play no part.
+def make_plan(families: Families, *, trainer_start: int | None = None) -> Plan:
+    """`trainer_start` is the offset of the first step of a known trainer that gives the steps."""
+    # Text that never repeats leaves thousands of families of one row, which no rule would admit.
     families = {
-        family: seen
-        for family, seen in families.items()
-        if seen.rows > 1 or seen.has_metric or family.wanted or family.has_counter
+        family: stats
+        for family, stats in families.items()
+        if stats.rows > 1 or stats.has_metric or family.is_trusted or family.has_counter
     }
     verdicts = {
-        family: ANCHORS.decide(Candidate(family, seen)) for family, seen in families.items()
+        family: ANCHORS.decide(Candidate(family, stats)) for family, stats in families.items()
     }
     anchors = {family: families[family] for family, (holds, _) in verdicts.items() if holds}
-    if not anchors and host_start is None:
+    if not anchors and trainer_start is None:
         return Plan(rulings={family: rule for family, (_, rule) in verdicts.items()})
-    ranking = ranked_as_main_line(anchors) if host_start is None else []
-    rhythm = families[ranking[0][0]].rows if ranking else 0
-    start = min(seen.first for seen in anchors.values()) if host_start is None else host_start
-    later = {
-        family.name for family, seen in families.items() if seen.last >= start and seen.changes
-    }
-    for family, seen in families.items():
-        is_a_first_validation = family.is_held_out and family.name in later
-        if seen.last < start and not is_a_first_validation:
-            verdicts[family] = False, "it comes only before the training"
-        elif family not in anchors:
-            verdicts[family] = COMPANIONS.decide(Candidate(family, seen, rhythm))
+    ranking = ranked_as_main_line(anchors) if trainer_start is None else []
+    main_rows = families[ranking[0][0]].rows if ranking else 0
+    start = (
+        min(stats.first for stats in anchors.values()) if trainer_start is None else trainer_start
+    )
+    verdicts |= _verdicts_on_others(families, anchors, start, main_rows)
     admitted = {family: families[family] for family, (holds, _) in verdicts.items() if holds}
     mains = with_successors(ranking[0][0], admitted) if ranking else []
     decisions = [
         _decision("not the main line" if place else "the main line", score, families[family])
         for place, (family, score) in enumerate(ranking[: 1 + _RUNNERS_UP])
     ]
-    clock = None
+    scheme = None
     if mains:
-        clock, rule = CLOCKS.decide(Counting(mains, families))
+        scheme, rule = STEP_SCHEMES.decide(StepLines(mains, families))
         decisions.append(Decision("the step", (rule,)))
-    in_step = frozenset(f for f, seen in admitted.items() if is_in_step(f, seen, clock, families))
-    sticky = frozenset(family for family in mains if _is_sticky(family, admitted[family]))
-    ranked, losses = by_authority(admitted, mains, in_step), set[Column]()
-    restated = restated_on_main([f for f in mains if f.redrawn or f in sticky], admitted)
+    in_step = frozenset(
+        f for f, stats in admitted.items() if is_in_step(f, stats, scheme, families)
+    )
+    repeating = frozenset(
+        family for family in mains if _repeats_validation(family, admitted[family])
+    )
+    ranked, losses = sort_by_priority(admitted, mains, in_step), set[Column]()
+    restated = restated_on_main([f for f in mains if f.redrawn or f in repeating], admitted)
     for split in ("train", "val", "test"):
         columns, score = loss_columns(split, ranked, admitted, mains, restated)
         losses.update(columns)
@@ -98,28 +115,48 @@ def make_plan(families: Families, *, host_start: int | None = None) -> Plan:
             family, name = columns[0]
             decisions.append(_decision(f"{name} as the loss", score, families[family]))
     return Plan(
-        clock,
+        scheme,
         frozenset(admitted),
         in_step,
-        restated | outranked(ranked, admitted, mains, losses, in_step - sticky, restated),
+        restated
+        | duplicate_columns(ranked, admitted, mains, losses, in_step - repeating, restated),
         frozenset((family, name) for family, name in losses if not name.endswith("/loss")),
-        sticky,
+        repeating,
         decisions=tuple(decisions),
         rulings={family: rule for family, (_, rule) in verdicts.items()},
     )
 
 
-def _decision(subject: str, score: Score, seen: Behaviour) -> Decision:
-    return Decision(subject, score.reasons, score.points, seen.first)
+def _verdicts_on_others(
+    families: Families, anchors: Families, start: int, main_rows: int
+) -> _Verdicts:
+    """Reject what is printed only before the offset `start`, and judge what is no anchor."""
+    later = {
+        family.name for family, stats in families.items() if stats.last >= start and stats.changes
+    }
+    verdicts: _Verdicts = {}
+    for family, stats in families.items():
+        is_a_first_validation = family.is_held_out and family.name in later
+        if stats.last < start and not is_a_first_validation:
+            verdicts[family] = False, "it comes only before the training"
+        elif family not in anchors:
+            verdicts[family] = COMPANIONS.decide(Candidate(family, stats, main_rows))
+    return verdicts
 
 
-def _is_sticky(family: Family, seen: Behaviour) -> bool:
-    validated = max(
-        (count for name, count in seen.series.items() if name.startswith("val/")), default=0
+def _decision(subject: str, score: Score, stats: FamilyStats) -> Decision:
+    return Decision(subject, score.reasons, score.points, stats.first)
+
+
+def _repeats_validation(family: Family, stats: FamilyStats) -> bool:
+    """Whether the line shows validation values clearly more often than once in an epoch."""
+    rows_with_validation = max(
+        (count for name, count in stats.series.items() if name.startswith("val/")), default=0
     )
-    within_epochs = seen.rows > 2 * (seen.epoch_changes + 1) and not math.isnan(seen.first_epoch)
+    epochs = stats.epoch_changes + 1
+    within_epochs = stats.rows > _FEW_ROWS_PER_EPOCH * epochs and not math.isnan(stats.first_epoch)
     return (
-        bool(family.count)
+        bool(family.counter)
         and (family.redrawn or within_epochs)
-        and validated > seen.epoch_changes + 2
+        and rows_with_validation > epochs + 1
     )
