@@ -29,34 +29,40 @@ from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.live.monitor import Monitor
 from trainwatch.parsers.lines.text import printable
 from trainwatch.tui import screens
-from trainwatch.tui.alerts import AlertNews, AlertThread
-from trainwatch.tui.charts.raster import warm_up
+from trainwatch.tui.alerts import AlertThread, NewAlerts
+from trainwatch.tui.charts.raster import import_plotext
 from trainwatch.tui.choices import Choices
 from trainwatch.tui.drawing.ascii import AsciiFilter
 from trainwatch.tui.drawing.palette import DARK, PALETTES, TERMINAL, Palette
+from trainwatch.tui.key_priority import KeyPriority
 from trainwatch.tui.keys import TABS, keys_in, spelled
-from trainwatch.tui.navigation import Trail, available_tabs
-from trainwatch.tui.precedence import Precedence
+from trainwatch.tui.navigation import ViewHistory, available_tabs
 from trainwatch.tui.screens.base import ViewScreen
 from trainwatch.tui.screens.notice import is_too_small
 from trainwatch.tui.state import Action, ViewState
 
-_LEAST_FRAME_SECONDS = 0.03
-#: Among many runs there is always news, and nobody follows it line by line.
-_FRAME_SECONDS_A_RUN, _LONGEST_FRAME_SECONDS = 0.01, 2.0
-#: Drawing news may take this share of the time. Keys are always answered at once.
-_DRAWING_SHARE, _LONGEST_PAUSE_SECONDS = 0.08, 0.5
+#: New data is drawn at most this often. Keys are always answered at once.
+_SHORTEST_FRAME_SECONDS = 0.03
+#: Each run adds this much to the time between frames, up to the limit. With many runs some log
+#: is always growing, and nobody reads them all line by line.
+_FRAME_SECONDS_PER_RUN, _LONGEST_FRAME_SECONDS = 0.01, 2.0
+#: After a frame, the app pauses so that drawing takes at most this share of one core. The pause
+#: has a limit.
+_DRAWING_CPU_SHARE, _LONGEST_PAUSE_SECONDS = 0.08, 0.5
 _MOST_TOASTS_AT_ONCE = 3
 _TOAST_SECONDS = 12
-#: Once every log has been quiet for a while, only clocks move, and they need not move each second.
-_QUIET_SECONDS = 5
+#: The clocks on the screen advance once a second. When every log has been silent for
+#: `_QUIET_SECONDS`, they advance only that often.
+_TICK_SECONDS, _QUIET_SECONDS = 1, 5
+#: A tick also counts if it comes this much before a redraw is due.
+_TICK_TOLERANCE_SECONDS = 0.1
 
 
 class MonitorApp(App[None], inherit_bindings=False):
-    """The `Host` of its screens. Every change ends in `update_view`, which redraws what differs."""
+    """Owns the shared state and the screens, and implements `Host` for them."""
 
     CSS_PATH = "styles.tcss"
-    # The other keys belong to the screens, so that they do not reach past a prompt.
+    # All other keys are bound by the screens, so that an open prompt receives them as text.
     BINDINGS = [  # noqa: RUF012 - Textual's own declaration says that it is a class variable
         Binding("ctrl+c", "quit", show=False, priority=True),
         Binding("ctrl+z", "suspend_process", show=False, priority=True),
@@ -73,19 +79,19 @@ class MonitorApp(App[None], inherit_bindings=False):
         clock: Callable[[], float] = time.time,
         set_window_title: Callable[[str], None] = lambda title: None,
     ) -> None:
-        # Decided at the start, as Textual then picks how to honour NO_COLOR.
+        # Textual decides how to honour NO_COLOR when the app is created.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.monitor = monitor
         self.notice = notice
         self.state = ViewState(Choices(monitor.options_of), palette)
         self.view: ViewScreen | None = None
-        self._trail = Trail(self.state)
-        self._precedence = Precedence(monitor)
+        self._view_history = ViewHistory(self.state)
+        self._key_priority = KeyPriority(monitor)
         self._clock = clock
         self._ascii_filters = [AsciiFilter()] if ascii_only else []
         self._alert_thread = AlertThread(monitor, alerter or Alerter(), clock, self.post_message)
         self._alerted: set[str] = set()
-        self._told_gaps: set[str] = set()
+        self._reported_gaps: set[str] = set()
         self._window_title, self._set_window_title = "", set_window_title
         self._update_requested = self._redraw_requested = False
         self._next_frame_at = self._drawn_at = 0.0
@@ -99,23 +105,23 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._event_loop = asyncio.get_running_loop()
         self.monitor.on_change = self.request_update
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh(layout=True))
-        # Trouble that a run has at this first look is history, and whatever follows is news.
-        self._alert_thread.look()
+        # The first check records the problems that the runs already have. Only later ones alert.
+        self._alert_thread.check()
         self._alert_thread.start()
-        await self._take_news()
-        self.set_interval(1, self._tick)
+        await self._take_snapshots()
+        self.set_interval(_TICK_SECONDS, self._tick)
         self.call_after_refresh(self._start_plotting)
 
     def on_unmount(self) -> None:
         self._alert_thread.stop()
-        self._precedence.release()
+        self._key_priority.release()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
-            self._precedence.note_key()
-            self._trail.hold_still()
-            if self.state.remark:
-                self.tell("")
+            self._key_priority.note_key()
+            self._view_history.fix_home()
+            if self.state.status_message:
+                self.show_status("")
         await super().on_event(event)
 
     def on_resize(self) -> None:
@@ -127,23 +133,25 @@ class MonitorApp(App[None], inherit_bindings=False):
         default_namespace: DOMNode | None = None,
         namespaces: Mapping[str, DOMNode] | None = None,
     ) -> bool:
-        """Every key's action passes through here, so that none has to redraw or to catch faults."""
+        """Runs the action of a key through `run_guarded`, which catches errors and redraws."""
         handled = True
 
         async def run() -> None:
             nonlocal handled
             handled = await App.run_action(self, action, default_namespace, namespaces)
 
-        await self.perform(run)
+        await self.run_guarded(run)
         return handled
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii_filters]
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        """Fills the command palette with the views, and the keys of the current one."""
+
         def command(title: str, keys: Iterable[str], key: str) -> SystemCommand:
-            spelt = escape(" ".join(map(spelled, keys)))
-            return SystemCommand(title, f"Key: {spelt}", partial(self.simulate_key, key))
+            labels = escape(" ".join(map(spelled, keys)))
+            return SystemCommand(title, f"Key: {labels}", partial(self.simulate_key, key))
 
         for name in available_tabs(self.state):
             yield command(f"View: {name}", TABS[name], TABS[name])
@@ -153,18 +161,18 @@ class MonitorApp(App[None], inherit_bindings=False):
                 yield command(key.help, key.keys, bound[key.help])
 
     def stop_soon(self, status: int) -> None:
-        """Safe from a signal handler."""
+        """Makes the app exit with this status. It is safe to call from a signal handler."""
         if self._event_loop:
             self._event_loop.call_soon_threadsafe(partial(self.exit, return_code=status))
 
-    # What screens and widgets may ask for
+    # The `Host` protocol, which screens and widgets call
 
     async def open_view(self, name: str) -> None:
-        self._trail.open(name)
+        self._view_history.open(name)
         await self._show_current_view()
 
     async def go_back(self) -> None:
-        self._trail.back()
+        self._view_history.back()
         await self._show_current_view()
 
     async def ask(
@@ -182,16 +190,16 @@ class MonitorApp(App[None], inherit_bindings=False):
         prompt.input.placeholder = placeholder
         await self.push_screen(prompt)
 
-    async def perform(self, action: Action) -> None:
+    async def run_guarded(self, action: Action) -> None:
         try:
             if inspect.isawaitable(result := action()):
                 await result
         except SkipAction:
             raise
         except TrainwatchError as error:
-            self.tell(str(error))
+            self.show_status(str(error))
         except Exception as error:  # noqa: BLE001 - a fault in one key must not end the monitor
-            self.tell(f"That failed: {error!r}")
+            self.show_status(f"That failed: {error!r}")
         self.update_view()
 
     def update_view(self) -> None:
@@ -199,16 +207,18 @@ class MonitorApp(App[None], inherit_bindings=False):
         self._redraw_requested = False
         self.state.cache.next_frame()
         if self.view:
-            with self._precedence.held():
+            with self._key_priority.loading_paused():
                 self.view.update_view()
 
     def request_update(self) -> None:
-        # One request stands for any number, so a terminal that stops reading queues up nothing.
+        # Requests are merged, so that none pile up while the terminal is not reading its output.
         if (loop := self._event_loop) and not self._update_requested:
             self._update_requested = True
             with suppress(RuntimeError):  # the loop has just closed
                 wait = max(0, self._next_frame_at - time.monotonic())
-                loop.call_soon_threadsafe(loop.call_later, wait, self.call_next, self._take_news)
+                loop.call_soon_threadsafe(
+                    loop.call_later, wait, self.call_next, self._take_snapshots
+                )
 
     def request_redraw(self) -> None:
         if (loop := self._event_loop) and not self._redraw_requested:
@@ -216,15 +226,15 @@ class MonitorApp(App[None], inherit_bindings=False):
             with suppress(RuntimeError):  # the loop has just closed
                 loop.call_soon_threadsafe(self.call_next, self.update_view)
 
-    def tell(self, message: str) -> None:
-        self.state.remark = message
+    def show_status(self, message: str) -> None:
+        self.state.status_message = message
         if self.view:
-            self.view.update_remark()
+            self.view.update_status()
 
     def copy(self, text: str) -> None:
-        """Many terminals ignore the request, so the text is shown too."""
+        """Copies text with OSC 52, and also shows it, because many terminals ignore OSC 52."""
         self.copy_to_clipboard("\n".join(map(printable, text.split("\n"))))
-        self.tell(f"copied: {' '.join(text.splitlines())}")
+        self.show_status(f"copied: {' '.join(text.splitlines())}")
 
     # Keys that mean the same in every view
 
@@ -232,14 +242,14 @@ class MonitorApp(App[None], inherit_bindings=False):
         if name in available_tabs(self.state):
             await self.open_view(name)
         elif name == "ranks":
-            self.tell("This run's files do not tell of several ranks.")
+            self.show_status("This run's files do not tell of several ranks.")
 
     async def action_turn_view(self, distance: int) -> None:
-        self._trail.turn(self.view.TAB if self.view else None, distance)
+        self._view_history.switch_tab(self.view.TAB if self.view else None, distance)
         await self._show_current_view()
 
     async def action_help(self) -> None:
-        if self._trail.current == "help":
+        if self._view_history.current == "help":
             await self.go_back()
         else:
             self.state.help_first = self.view.KEY_GROUPS if self.view else ()
@@ -249,12 +259,15 @@ class MonitorApp(App[None], inherit_bindings=False):
         palette = PALETTES[(PALETTES.index(self.state.palette) + 1) % len(PALETTES)]
         self.state.palette = TERMINAL if self.no_color else palette
         self.theme = self.state.palette.theme.name
-        self.tell(f"theme: {self.state.palette.name}")
+        self.show_status(f"theme: {self.state.palette.name}")
 
     def action_suspend_process(self) -> None:
-        """As the terminal would: a shell only takes over once the whole pipeline has stopped."""
+        """Stops the whole process group, as Ctrl+Z does in a terminal's usual mode.
+
+        A shell takes over only when every process of the pipeline has stopped.
+        """
         if self.is_headless or os.getpgrp() == os.getsid(0):
-            self.tell("No shell is there to go to. Press q to quit.")
+            self.show_status("No shell is there to go to. Press q to quit.")
         else:
             os.killpg(os.getpgrp(), signal.SIGTSTP)
 
@@ -267,81 +280,84 @@ class MonitorApp(App[None], inherit_bindings=False):
         async def save() -> None:
             try:
                 await asyncio.to_thread(path.write_text, picture, encoding="utf-8")
-                self.tell(f"saved {path}")
+                self.show_status(f"saved {path}")
             except OSError as error:
-                self.tell(f"Cannot save {path} in the current folder: {error.strerror}.")
+                self.show_status(f"Cannot save {path} in the current folder: {error.strerror}.")
 
         self.run_worker(save())
 
-    # News
+    # Updates from the monitor and the alert thread
 
-    def on_alert_news(self, news: AlertNews) -> None:
-        for alert in news.alerts[:_MOST_TOASTS_AT_ONCE]:
+    def on_new_alerts(self, new: NewAlerts) -> None:
+        for alert in new.alerts[:_MOST_TOASTS_AT_ONCE]:
             text = f"{printable(alert.run.name)}: {alert.kind}\n{printable(alert.text)}"
             self._toast(text, "error" if alert.is_trouble else "information")
-        for problem in news.problems[:_MOST_TOASTS_AT_ONCE]:
+        for problem in new.problems[:_MOST_TOASTS_AT_ONCE]:
             self._toast(printable(problem), "warning")
-        if more := sum(len(told[_MOST_TOASTS_AT_ONCE:]) for told in (news.alerts, news.problems)):
+        if more := sum(len(items[_MOST_TOASTS_AT_ONCE:]) for items in (new.alerts, new.problems)):
             self._toast(f"And {more:,} more such messages.", "warning")
-        if troubled := {alert.run.key for alert in news.alerts if alert.is_trouble}:
+        if troubled := {alert.run.key for alert in new.alerts if alert.is_trouble}:
             self._alerted |= troubled
             self.bell()
         self.request_update()
 
     def _start_plotting(self) -> None:
-        warm_up()
+        import_plotext()
         self.state.can_plot = True
         self.update_view()
 
     def _tick(self) -> None:
         quiet = all((run.silence(self.state.now) or 0) > _QUIET_SECONDS for run in self.state.runs)
-        if time.monotonic() - self._drawn_at > (_QUIET_SECONDS if quiet else 1) - 0.1:
+        interval = _QUIET_SECONDS if quiet else _TICK_SECONDS
+        if time.monotonic() - self._drawn_at > interval - _TICK_TOLERANCE_SECONDS:
             self.request_update()
 
-    async def _take_news(self) -> None:
+    async def _take_snapshots(self) -> None:
+        """Draws the monitor's latest snapshots, and decides when the next frame may be drawn."""
         started, self._update_requested = time.thread_time(), False
         state = self.state
-        if not state.caught_up and (wait := self._precedence.seconds_to_hold_news()):
+        if not state.caught_up and (wait := self._key_priority.seconds_until_next_update()):
             self._next_frame_at = time.monotonic() + wait
             self.request_update()
             return
         state.caught_up, state.now = self.monitor.caught_up, self._clock()
-        state.take(self.monitor.snapshots())
+        state.set_runs(self.monitor.snapshots())
         await self._show_current_view()
         self.update_view()
-        self._tell_of_gaps()
-        self._mark_window_title()
-        pause = min(_LONGEST_PAUSE_SECONDS, (time.thread_time() - started) / _DRAWING_SHARE)
-        least = _LEAST_FRAME_SECONDS + _FRAME_SECONDS_A_RUN * len(state.runs)
-        # While the runs are first read, the user is waiting for them.
+        self._report_new_gaps()
+        self._update_window_title()
+        pause = min(_LONGEST_PAUSE_SECONDS, (time.thread_time() - started) / _DRAWING_CPU_SHARE)
+        least = _SHORTEST_FRAME_SECONDS + _FRAME_SECONDS_PER_RUN * len(state.runs)
+        # Frames come more often during the first read, because the user is waiting for the runs.
         longest = _LONGEST_FRAME_SECONDS if state.caught_up else _LONGEST_PAUSE_SECONDS
         self._next_frame_at = time.monotonic() + min(max(least, pause), longest)
 
     async def _show_current_view(self) -> None:
-        name = self._trail.current
+        name = self._view_history.current
         if is_too_small(self.size) or not (self.state.runs or name == "help"):
             name = "notice"
         if self.view and (self.view.name == name or self.screen is not self.view):
-            return  # a prompt or the command palette keeps the view under it
+            return  # the view is already shown, or a prompt or the command palette covers it
         if not self.is_screen_installed(name):
-            self.install_screen(screens.make(name), name)
+            self.install_screen(screens.make_screen(name), name)
         earlier, self.view = self.view, self.get_screen(name, ViewScreen)
         if earlier:
-            earlier.closed()
+            earlier.leave_view()
         await (self.switch_screen(name) if earlier else self.push_screen(name))
-        self.view.opened()
+        self.view.enter_view()
 
     def _toast(self, text: str, severity: SeverityLevel) -> None:
         self.notify(text, severity=severity, timeout=_TOAST_SECONDS, markup=False)
 
-    def _tell_of_gaps(self) -> None:
-        new = [gap.message for gap in self.monitor.gaps if gap.message not in self._told_gaps]
-        self._told_gaps.update(new)
+    def _report_new_gaps(self) -> None:
+        new = [gap.message for gap in self.monitor.gaps if gap.message not in self._reported_gaps]
+        self._reported_gaps.update(new)
         if new:
             more = f" And {len(new) - 1:,} more such places." if len(new) > 1 else ""
             self._toast(printable(new[0]) + more, "warning")
 
-    def _mark_window_title(self) -> None:
+    def _update_window_title(self) -> None:
+        """Puts `(!)` and a run's name in the title while an alerted run is still in trouble."""
         alerted = (run for run in self.state.runs if run.key in self._alerted)
         troubled = next((run for run in alerted if in_trouble(run, self.state.now)), None)
         title = f"(!) {printable(troubled.name)} - trainwatch" if troubled else "trainwatch"

@@ -1,4 +1,4 @@
-"""The pickers with which a user makes the screen their own, and the saving of their choices."""
+"""The pickers for the charts, the objective and the x axis, and the saving of those choices."""
 
 from __future__ import annotations
 
@@ -36,56 +36,62 @@ class View(Protocol):
 
     def runs(self) -> Sequence[Snapshot]: ...
 
-    def charted(self) -> tuple[str, ...]: ...
+    def chart_metrics(self) -> tuple[str, ...]: ...
 
-    def chart(self, names: tuple[str, ...]) -> None: ...
+    def set_chart_metrics(self, names: tuple[str, ...]) -> None: ...
 
 
-def entries(
+def picker_entries(
     table: Sequence[tuple[str, Sequence[Row], Action]], right: Sequence[int] = ()
 ) -> list[Entry]:
-    """From each entry's name, cells and action. The cells are lined up in columns."""
+    """Makes an entry of each name, its cells and its action. The cells line up in columns."""
     rows = columns([cells for _, cells, _ in table], right)
     return [Entry(name, row, action) for (name, _, action), row in zip(table, rows, strict=True)]
 
 
 class Customiser:
+    """Opens the pickers over one screen, and applies what the user chooses."""
+
     def __init__(self, view: View) -> None:
         self._view = view
         self._host = view.host
         self._state = view.host.state
 
-    async def menu(self) -> None:
+    async def open_menu(self) -> None:
         state, run = self._state, self._state.run
-        objective, charted = run.objective, self._view.charted()
-        judged = f"{objective.series.name}, {_DIRECTIONS[objective.direction]}" if objective else ""
+        objective, charted = run.objective, self._view.chart_metrics()
+        ranked_by = ""
+        if objective:
+            ranked_by = f"{objective.series.name}, {_DIRECTIONS[objective.direction]}"
         offers: list[tuple[str, str, Action]] = [
             ("main chart", "".join(charted[:1]), self.choose_chart),
             ("more metrics on the chart", ", ".join(charted[1:]), self.add_to_chart),
-            ("objective", judged, self.choose_objective),
+            ("objective", ranked_by, self.choose_objective),
             ("pinned metrics", ", ".join(state.choices.series("pinned", run)), self.choose_pinned),
             ("x axis", axis_name(run, state.viewport.axis), self.choose_axis),
             ("save to trainwatch.toml", "", self.save),
             ("undo the choices made here", "", self.undo),
         ]
         table = [(name, [[(name, "text")], [(now, "dim")]], act) for name, now, act in offers]
-        await self._view.app.push_screen(Picker("customise", entries(table)))
+        await self._view.app.push_screen(Picker("customise", picker_entries(table)))
 
     async def choose_chart(self) -> None:
-        marks = dict.fromkeys(self._view.charted(), "on the chart")
+        marks = dict.fromkeys(self._view.chart_metrics(), "on the chart")
         await self._pick_series(
-            "chart which metric?", marks, lambda name: self._view.chart((name,))
+            "chart which metric?", marks, lambda name: self._view.set_chart_metrics((name,))
         )
 
     async def add_to_chart(self) -> None:
-        charted = self._view.charted()
+        charted = self._view.chart_metrics()
 
         def toggle(name: str) -> None:
-            names = _toggled(charted, name)
+            names = _toggle_name(charted, name)
             if len(names) > _MOST_ON_A_CHART:
-                self._host.tell(f"A chart holds {_MOST_ON_A_CHART} metrics. Take one off first.")
+                self._host.show_status(
+                    f"A chart holds {_MOST_ON_A_CHART} metrics. Take one off first."
+                )
             else:
-                self._view.chart(names)
+                self._view.set_chart_metrics(names)
 
         marks = dict.fromkeys(charted, "take off")
         await self._pick_series("add which metric to the chart?", marks, toggle)
@@ -97,8 +103,10 @@ class Customiser:
     def toggle_pin(self, name: str) -> None:
         choices = self._state.choices
         before = choices.lists.get("pinned", choices.series("pinned", self._state.run))
-        choices.lists["pinned"] = _toggled(before, name)
-        self._host.tell(f"{name} is {'no longer ' * (name in before)}pinned to the dashboard")
+        choices.lists["pinned"] = _toggle_name(before, name)
+        self._host.show_status(
+            f"{name} is {'no longer ' * (name in before)}pinned to the dashboard"
+        )
 
     async def choose_objective(self) -> None:
         objective = self._state.run.objective
@@ -117,22 +125,19 @@ class Customiser:
         def choose(axis: str) -> None:
             state.choices.x = axis
 
-        table = [
-            (
-                name,
-                [[(name, "text")], [("now" * (axis == state.viewport.axis), "accent")]],
-                partial(choose, axis),
-            )
-            for axis in axes
-            for name in [axis_name(state.run, axis)]
-        ]
-        await self._view.app.push_screen(Picker("x axis", entries(table), self._named_by))
+        table: list[tuple[str, list[Row], Action]] = []
+        for axis in axes:
+            name, mark = axis_name(state.run, axis), "now" if axis == state.viewport.axis else ""
+            table.append((name, [[(name, "text")], [(mark, "accent")]], partial(choose, axis)))
+        await self._view.app.push_screen(
+            Picker("x axis", picker_entries(table), self._series_named)
+        )
 
     def undo(self) -> None:
         self._state.choices.lists.clear()
         self._state.choices.x, self._state.browsed = None, ()
         self._host.monitor.forget_choices()
-        self._host.tell("Back to what the options and trainwatch.toml say.")
+        self._host.show_status("Back to what the options and trainwatch.toml say.")
 
     def save(self) -> None:
         host, choices = self._host, self._state.choices
@@ -141,23 +146,23 @@ class Customiser:
 
         async def write() -> None:
             try:
-                host.tell(await asyncio.to_thread(host.monitor.save_choices, settings))
+                host.show_status(await asyncio.to_thread(host.monitor.save_choices, settings))
             except TrainwatchError as error:
-                host.tell(f"Nothing was saved. {error}")
+                host.show_status(f"Nothing was saved. {error}")
 
         self._view.app.run_worker(write())
 
     async def _choose_direction(self, name: str) -> None:
         def choose(direction: str) -> None:
             self._host.monitor.rank_by(name, direction)
-            self._host.tell(f"The objective is {name}, and {_DIRECTIONS[direction]}.")
+            self._host.show_status(f"The objective is {name}, and {_DIRECTIONS[direction]}.")
 
         likely = self._state.run.direction_of(name)
         table = [
             (f"{words} {direction}", [[(words, "text")]], partial(choose, direction))
             for direction, words in sorted(_DIRECTIONS.items(), key=lambda item: item[0] != likely)
         ]
-        await self._view.app.push_screen(Picker(name, entries(table)))
+        await self._view.app.push_screen(Picker(name, picker_entries(table)))
 
     async def _pick_series(
         self, title: str, marks: Mapping[str, str], choose: Callable[[str], Awaitable[None] | None]
@@ -166,7 +171,9 @@ class Customiser:
         for run in self._runs():
             values |= {n: newest_value(run, n) for n in run.series.to_show() if n not in values}
         if not values:
-            self._host.tell("There are no metrics yet. In the log, p picks a number from a line.")
+            self._host.show_status(
+                "There are no metrics yet. In the log, p picks a number from a line."
+            )
             return
         table = [
             (
@@ -180,16 +187,18 @@ class Customiser:
             )
             for name, value in values.items()
         ]
-        await self._view.app.push_screen(Picker(title, entries(table, right=(1,)), self._named_by))
+        await self._view.app.push_screen(
+            Picker(title, picker_entries(table, right=(1,)), self._series_named)
+        )
 
     def _runs(self) -> list[Snapshot]:
         return list(dict.fromkeys((self._state.run, *self._view.runs())))
 
-    def _named_by(self, words: str) -> str | None:
-        """The log's own label, or a unique ending of a name, will do."""
+    def _series_named(self, words: str) -> str | None:
+        """Finds a series by the log's own label for it, or by a unique ending of its name."""
         found = (find_metric(run.series, words) for run in self._runs())
         return next((series.name for series in found if series), None)
 
 
-def _toggled(names: tuple[str, ...], name: str) -> tuple[str, ...]:
+def _toggle_name(names: tuple[str, ...], name: str) -> tuple[str, ...]:
     return tuple(other for other in names if other != name) if name in names else (*names, name)

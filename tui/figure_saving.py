@@ -17,15 +17,17 @@ from trainwatch.core.analysis.sweeps.curves import Drawing, comparison_chart, ru
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.exports.figure import form_of, require_matplotlib, save_figure
-from trainwatch.tui.charts.plots import companion, usual_smoothing
+from trainwatch.tui.charts.plots import paired_validation, usual_smoothing
 from trainwatch.tui.charts.viewport import ChartViewport
-from trainwatch.tui.state import Figure, Host
+from trainwatch.tui.state import FigureMaker, Host
 
 
-def of_runs(runs: Sequence[Snapshot], metrics: Sequence[str], viewport: ChartViewport) -> Chart:
-    """One run's only series gets its validations beside it, as on the screen."""
+def figure_of_runs(
+    runs: Sequence[Snapshot], metrics: Sequence[str], viewport: ChartViewport
+) -> Chart:
+    """Returns a figure of these series. A single series gets its validations, as on the screen."""
     if len(runs) == len(metrics) == 1 and (series := runs[0].series.get(metrics[0])):
-        scores = companion(runs[0], series)
+        scores = paired_validation(runs[0], series)
         metrics = [*metrics, scores.name] if scores else metrics
     drawings = [
         Drawing(
@@ -36,41 +38,44 @@ def of_runs(runs: Sequence[Snapshot], metrics: Sequence[str], viewport: ChartVie
         )
         for name in metrics
     ]
-    return _scaled(runs_chart(runs, drawings), viewport)
+    return _with_log_scales(runs_chart(runs, drawings), viewport)
 
 
-def of_groups(
+def figure_of_groups(
     board: Leaderboard, runs: Sequence[Snapshot], metric: str, viewport: ChartViewport
 ) -> Chart:
     smoothing = usual_smoothing(runs, metric, viewport.smoothing)
     chart = comparison_chart(
         board, runs, metric, axis=viewport.axis, smoothing=smoothing, window=viewport.window
     )
-    return _scaled(chart, viewport)
+    return _with_log_scales(chart, viewport)
 
 
-def _scaled(chart: Chart, viewport: ChartViewport) -> Chart:
+def _with_log_scales(chart: Chart, viewport: ChartViewport) -> Chart:
     return replace(chart, log_x=viewport.log_x, log_y=viewport.log_y)
 
 
-async def ask_and_save(app: App[object], host: Host, figure: Figure) -> None:
+async def ask_and_save(app: App[object], host: Host, figure: FigureMaker) -> None:
     require_matplotlib()
 
     async def save(path: str) -> None:
-        host.tell(f"Drawing {path}…")
+        host.show_status(f"Drawing {path}…")
         try:
-            host.tell(await asyncio.to_thread(_write, figure, path))
+            host.show_status(await asyncio.to_thread(_write, figure, path))
         except TrainwatchError as error:
-            host.tell(f"Nothing was saved: {error}")
+            host.show_status(f"Nothing was saved: {error}")
 
     def start(text: str) -> None:
-        app.run_worker(host.perform(partial(save, os.path.expanduser(text.strip()) or usual)))
+        app.run_worker(
+            host.run_guarded(partial(save, os.path.expanduser(text.strip()) or default_name))
+        )
 
-    usual = time.strftime("trainwatch-%Y%m%d-%H%M%S.pdf")
-    await host.ask("save as (.pdf, .png or .svg)", start, placeholder=usual)
+    default_name = time.strftime("trainwatch-%Y%m%d-%H%M%S.pdf")
+    await host.ask("save as (.pdf, .png or .svg)", start, placeholder=default_name)
 
 
-def _write(figure: Figure, path: str) -> str:
+def _write(figure: FigureMaker, path: str) -> str:
+    """Writes the figure, and returns the message for the user. It never replaces a file."""
     form_of(path)
     if os.path.lexists(path):
         raise TrainwatchError(f"{path} is there already. Choose another name.")

@@ -23,18 +23,18 @@ TABS = {
 
 
 class Key(NamedTuple):
-    #: A Textual action, of the screen or widget that binds the key's group.
+    #: A Textual action of the screen or widget that binds this key's group.
     action: str
     keys: tuple[str, ...]
     help: str
-    #: For the footer. A key without one is not shown there.
+    #: The word for the key in the footer. A key without one is not shown there.
     hint: str = ""
-    #: How the footer writes the key, where it stands for a pair.
-    shown: str = ""
+    #: What the footer shows in place of the key's name, such as `←→` for a pair of keys.
+    footer_key: str = ""
 
 
-def _key(action: str, keys: str, help: str, hint: str = "", shown: str = "") -> Key:
-    return Key(action, tuple(keys.split()), help, hint, shown)
+def _key(action: str, keys: str, help: str, hint: str = "", footer_key: str = "") -> Key:
+    return Key(action, tuple(keys.split()), help, hint, footer_key)
 
 
 GROUPS: dict[str, tuple[Key, ...]] = {
@@ -163,10 +163,11 @@ def keys_in(*groups: str) -> list[Key]:
 
 
 def bindings(*groups: str, without: str = "") -> list[BindingType]:
-    """A key that two groups bind belongs to the earlier one.
+    """Returns the bindings of these groups. If two groups have a key, the earlier one wins.
 
-    They have priority, so Textual handles each before it looks at the next key. Otherwise, keys
-    that arrive together would all go to the screen that was there for the first.
+    The bindings have priority, which makes Textual finish each action before it looks at the next
+    key. Otherwise, keys that arrive together would all go to the screen that was open for the
+    first.
     """
     bound: dict[str, BindingType] = {}
     for key in keys_in(*groups):
@@ -176,7 +177,7 @@ def bindings(*groups: str, without: str = "") -> list[BindingType]:
                 key.action,
                 key.hint,
                 show=bool(key.hint) and name == key.keys[0],
-                key_display=key.shown or spelled(name),
+                key_display=key.footer_key or spelled(name),
                 priority=True,
                 tooltip=key.help,
             )
@@ -192,5 +193,5 @@ def tab_bindings() -> list[BindingType]:
 
 
 def spelled(name: str) -> str:
-    """Arrows go by name: in ASCII, their symbols would look like other keys."""
+    """Returns a key's name for the user. Arrows stay words: in ASCII, `←` would look like `<`."""
     return name.replace("escape", "esc")

@@ -11,16 +11,22 @@ from trainwatch.core.ingest.log_text import LogLine, LogText
 from trainwatch.core.live.workers import WorkerPool
 
 
+class Search(NamedTuple):
+    text: str
+    backwards: bool
+
+
 class PageRequest(NamedTuple):
     run_key: str
     #: The address of one of the run's files.
     file: str = ""
-    #: None follows the end.
+    #: The position of the selected line in the file. None follows the end of the log.
     position: int | None = None
+    #: How many lines to move from there. A negative number moves up.
     move: int = 0
     filter: LineFilter = LineFilter()
-    #: Words to find first, and whether to look backwards.
-    search: tuple[str, bool] | None = None
+    #: If it is set, the page is that of the next match.
+    search: Search | None = None
 
 
 class _Answer(NamedTuple):
@@ -30,18 +36,29 @@ class _Answer(NamedTuple):
     found: bool = True
 
 
-class LogReader:
-    """Its methods change the request at once. `on_page` is called when a page has been read."""
+class _Read(NamedTuple):
+    request: PageRequest
+    text: LogText
+    height: int
 
-    def __init__(self, on_page: Callable[[], None], tell: Callable[[str], None]) -> None:
+
+class LogReader:
+    """Holds the wanted page as a request, and the last page that was read.
+
+    Its methods only change the request. `update` starts the read, and `on_page` is called from the
+    reading thread when that is done.
+    """
+
+    def __init__(self, on_page: Callable[[], None], show_status: Callable[[str], None]) -> None:
         self.request = PageRequest("")
-        #: The words that were last searched for.
-        self.words = ""
+        #: The text that was last searched for.
+        self.search_text = ""
         self._on_page = on_page
-        self._tell = tell
+        self._show_status = show_status
         self._pool = WorkerPool("log view")
         self._pager = Pager()
-        self._asked: tuple[PageRequest, LogText, int] | None = None
+        #: The read that was last handed to the thread.
+        self._submitted: _Read | None = None
         self._latest = self._answer = _Answer(self.request, Page([], 0))
 
     @property
@@ -50,7 +67,7 @@ class LogReader:
 
     @property
     def line(self) -> LogLine | None:
-        """The selected one, once a page of the wanted file has come."""
+        """The selected line, or None until a page of the wanted file has been read."""
         page = self._answer.page
         return page.lines[page.focus] if page.lines and self._is_of_this_file else None
 
@@ -60,7 +77,7 @@ class LogReader:
 
     @property
     def is_settled(self) -> bool:
-        """The page is the one that is wanted."""
+        """Whether the page that has been read is the one that is wanted."""
         request = self.request
         is_there = request.position is None or self._answer.request.position == request.position
         return is_there and not (request.move or request.search)
@@ -75,7 +92,7 @@ class LogReader:
         self.request = self.request._replace(position=position, move=0, search=None)
 
     def move(self, distance: int) -> bool:
-        """False if it follows the end already, and so cannot move down."""
+        """Moves the selection. Returns False for a move down while it follows the end."""
         self._take_answer()
         request = self.request
         if request.position is None and distance > 0 and not request.move:
@@ -87,23 +104,23 @@ class LogReader:
         self.request = self.request._replace(filter=wanted)
 
     def search(self, *, backwards: bool) -> None:
-        """Without words, it ends a search."""
+        """Asks for the next match of `search_text`. If that is empty, it cancels the search."""
         self._take_answer()
-        search = (self.words, backwards) if self.words else None
+        search = Search(self.search_text, backwards) if self.search_text else None
         self.request = self.request._replace(move=0, search=search)
 
-    def keep_up(self, text: LogText | None, height: int) -> None:
-        """Takes a page that has come, and asks for another if the request or log has changed."""
+    def update(self, text: LogText | None, height: int) -> None:
+        """Takes the latest page, and starts a read if the request or the log has changed."""
         self._take_answer()
         if text is None:
             return
-        page, asked, request = self._answer.page, self._asked, self.request
-        if asked and asked[0] is request and asked[2] == height:
+        page, last, request = self._answer.page, self._submitted, self.request
+        if last and last.request is request and last.height == height:
             at_the_end = request.position is None or len(page.lines) - page.focus <= height
-            grown = asked[1].end != text.end and at_the_end and not request.search
-            if not grown and asked[1].pieces == text.pieces:
+            has_grown = last.text.end != text.end and at_the_end and not request.search
+            if not has_grown and last.text.pieces == text.pieces:
                 return
-        self._asked = (request, text, height)
+        self._submitted = _Read(request, text, height)
         self._pool.submit(self._read)
 
     @property
@@ -111,19 +128,18 @@ class LogReader:
         return self._answer.request[:2] == self.request[:2]
 
     def _take_answer(self) -> None:
-        """Once a move or search is done, the request becomes the place where it ended."""
+        """Takes the latest page. A finished move or search becomes a request for its position."""
         self._answer = answer = self._latest
         request = self.request
         if answer.request is request and (request.move or request.search):
             self.go_to(self.line.position if self.line and answer.found else request.position)
             if request.search and not answer.found:
-                self._tell(
-                    f"No {'earlier' if request.search[1] else 'later'} line has {self.words}."
-                )
+                direction = "earlier" if request.search.backwards else "later"
+                self._show_status(f"No {direction} line has {self.search_text}.")
 
     def _read(self) -> bool:
-        assert self._asked
-        request, text, height = self._asked
+        assert self._submitted
+        request, text, height = self._submitted
         try:
             hit = self._find(request, text)
             position = hit.position if hit else request.position
@@ -137,9 +153,11 @@ class LogReader:
     def _find(self, request: PageRequest, text: LogText) -> LogLine | None:
         if request.search is None:
             return None
-        words, backwards = request.search
-        own = None if request.position is None else next(text.lines_from(request.position), None)
-        start = text.end if own is None else own.position if backwards else own.end
+        wanted, backwards = request.search
+        selected = (
+            None if request.position is None else next(text.lines_from(request.position), None)
+        )
+        start = text.end if selected is None else selected.position if backwards else selected.end
         return text.search(
-            words, start, backwards=backwards, cancelled=lambda: self.request is not request
+            wanted, start, backwards=backwards, cancelled=lambda: self.request is not request
         )

@@ -1,4 +1,4 @@
-"""Finding things by a few typed letters."""
+"""Matches names against what the user has typed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ def has_words(query: str, *texts: str) -> bool:
 
 
 def fuzzy_rank(query: str, text: str) -> tuple[int, int] | None:
-    """Lower is better; None unless the query's letters all occur in the text, in order."""
+    """Returns a sort key, lowest for the best match, or None if the text does not match.
+
+    A text matches if it has the query's letters in order: `gnrm` matches `grad_norm`.
+    """
     query, text = query.lower().replace(" ", ""), text.lower()
     if query in text:
         return 0, 0
@@ -22,7 +25,7 @@ def fuzzy_rank(query: str, text: str) -> tuple[int, int] | None:
 
 
 def fuzzy_order(query: str, texts: Sequence[str]) -> list[int]:
-    """The indices of the texts that match, the best first."""
+    """Returns the indices of the texts that match, the best first."""
     ranked = [
         (rank, index) for index, text in enumerate(texts) if (rank := fuzzy_rank(query, text))
     ]

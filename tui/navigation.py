@@ -21,8 +21,8 @@ def available_tabs(state: ViewState) -> list[str]:
     return [name for name in TABS if conditions.get(name, True)]
 
 
-class Trail:
-    """The views that escape leads back through."""
+class ViewHistory:
+    """The stack of views that the escape key goes back through. The home view is below it."""
 
     def __init__(self, state: ViewState) -> None:
         self._state = state
@@ -33,8 +33,8 @@ class Trail:
     def current(self) -> str:
         return self._views[-1] if self._views else self._home or self._first_view()
 
-    def hold_still(self) -> None:
-        """Until the first key, the first view follows the number of runs as they are found."""
+    def fix_home(self) -> None:
+        """Fixes the home view. Until the first key, it changes as more runs are found."""
         if self._state.runs:
             self._home = self._home or self._first_view()
 
@@ -47,8 +47,8 @@ class Trail:
     def back(self) -> None:
         del self._views[-1:]
 
-    def turn(self, here: str | None, distance: int) -> None:
-        """From the tab `here` to one beside it."""
+    def switch_tab(self, here: str | None, distance: int) -> None:
+        """Opens the tab at this distance from the tab `here`, and clears the history."""
         tabs, self._views = available_tabs(self._state), []
         self.open(tabs[(tabs.index(here) + distance) % len(tabs) if here in tabs else 0])
 

@@ -1,4 +1,4 @@
-"""Keeps one view's leaderboard and its curves up to date, away from the event loop."""
+"""Keeps the leaderboard of one view, and its curves, up to date outside the event loop."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from trainwatch.tui.charts.groups import GroupCurves, group_curves_of
 from trainwatch.tui.standings import Standings, standings_of
 from trainwatch.tui.state import Host, SweepQuery
 
-#: Without news, a run can still stall.
-_SECONDS_A_RANKING_HOLDS = 15
+#: The runs are ranked again this often even if no log has grown, because a run may have stalled.
+_RERANK_SECONDS = 15
 
 
 class Ranker:
@@ -32,32 +32,32 @@ class Ranker:
         return self._standings.fault or self._curves.fault
 
     def standings(self, runs: Sequence[Snapshot], query: SweepQuery) -> Standings | None:
-        """The latest there are. They follow a change of the query after a moment."""
+        """Returns the latest standings, which may still be those of an earlier query."""
         monitor, state, runs = self._host.monitor, self._host.state, tuple(runs)
         objective, now = monitor.session.objective, state.now
         query = query._replace(metric=objective.metric if objective else monitor.options.metric)
-        # The user is waiting for these changes, and not for a new line in some log.
-        question = (query, objective, state.caught_up, frozenset(run.key for run in runs))
-        return self._standings.ask(
-            question,
-            (runs, now // _SECONDS_A_RANKING_HOLDS),
+        # A change in any of these is ranked at once. New lines in a log can wait.
+        choices = (query, objective, state.caught_up, frozenset(run.key for run in runs))
+        return self._standings.submit(
+            choices,
+            (runs, now // _RERANK_SECONDS),
             lambda: standings_of(self._splitter.split(runs), query, now),
         )
 
-    def curves(self, standings: Standings, place: int, metric: str) -> GroupCurves | None:
-        """Of the page of groups that holds the one at `place`."""
+    def curves(self, standings: Standings, group_index: int, metric: str) -> GroupCurves | None:
+        """Returns the latest curves for the page of groups that includes this group."""
         if not standings.runs:
-            return self._curves.answer
-        rows, viewport = standings.page_at(place), self._host.state.viewport
+            return self._curves.result
+        rows, viewport = standings.page_at(group_index), self._host.state.viewport
         axis, smoothing = viewport.axis, viewport.smoothing
-        return self._curves.ask(
+        return self._curves.submit(
             (tuple(row.identity for row in rows), metric, axis, smoothing),
             standings,
             lambda: group_curves_of(rows, standings.runs, metric, axis, smoothing),
         )
 
-    def rest(self) -> None:
-        """Its view has closed. The table stays, so that it is there at once on the way back."""
-        last = self._standings.answer
-        self._standings.rest(replace(last, runs=()) if last else None)
-        self._curves.rest()
+    def release(self) -> None:
+        """Frees the snapshots when the view closes. The table is kept for when it opens again."""
+        last = self._standings.result
+        self._standings.release(replace(last, runs=()) if last else None)
+        self._curves.release()

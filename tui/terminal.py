@@ -1,4 +1,4 @@
-"""Runs the monitor on the real terminal: what it can show, and leaving it as it was found."""
+"""Runs the app on the real terminal: detects what that can show, and restores it at the end."""
 
 from __future__ import annotations
 
@@ -17,12 +17,14 @@ from trainwatch.tui.app import MonitorApp
 from trainwatch.tui.drawing.palette import DARK, LIGHT, PALETTES, TERMINAL, Palette
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
-_HUNG_UP = 128 + signal.SIGHUP
-#: How long a signal waits for the screen to close, which it cannot if the terminal is not reading.
+_HANG_UP_STATUS = 128 + signal.SIGHUP
+#: After SIGTERM or SIGINT, the process exits by force if the app has not closed within this time.
+#: The app cannot close while the terminal is not reading its output.
 _SECONDS_TO_CLOSE = 3.0
 
 
 def choose_palette(name: str | None) -> Palette:
+    """Returns the palette of this name, or the one that suits the terminal. NO_COLOR wins."""
     if "NO_COLOR" in os.environ:
         return TERMINAL
     if name:
@@ -35,7 +37,11 @@ def choose_palette(name: str | None) -> Palette:
 
 
 def needs_ascii() -> bool:
-    """An unset locale, usual over ssh, says nothing about the terminal; a chosen C locale does."""
+    """Returns whether the terminal is likely to show only ASCII.
+
+    An explicit C locale counts as a sign of that. An unset locale does not, as it is usual over
+    ssh.
+    """
     locale = os.environ.get("LC_ALL") or os.environ.get("LANG")
     basic = os.environ.get("TERM", "").startswith(("linux", "vt", "dumb"))
     return basic or locale in ("C", "POSIX") or "utf" not in (sys.stdout.encoding or "").lower()
@@ -50,7 +56,10 @@ def show(
     notice: str = "",
     after_hang_up: Callable[[], None] = lambda: None,
 ) -> int:
-    """Gives the exit status. If the terminal goes away, runs `after_hang_up` and exits."""
+    """Runs the screen, and returns the exit status.
+
+    If the terminal goes away, this calls `after_hang_up` and ends the process without returning.
+    """
     app = MonitorApp(
         monitor,
         palette=choose_palette(theme),
@@ -59,9 +68,9 @@ def show(
         notice=notice,
         set_window_title=_set_window_title,
     )
-    # The reader thread must hand over quickly when a key comes.
+    # A key must not wait long for a reader thread to release the interpreter lock.
     sys.setswitchinterval(0.001)
-    # A full collection would walk all that was imported, and keep a key waiting meanwhile.
+    # Otherwise a full garbage collection visits every imported object, and delays a key.
     gc.freeze()
     leaving = threading.Lock()
 
@@ -73,8 +82,8 @@ def show(
             os._exit(status)
 
     def on_signal(number: int, _: object) -> None:
-        patience = 0 if number == signal.SIGHUP else _SECONDS_TO_CLOSE
-        timer = threading.Timer(patience, abandon, (128 + number,))
+        grace_seconds = 0 if number == signal.SIGHUP else _SECONDS_TO_CLOSE
+        timer = threading.Timer(grace_seconds, abandon, (128 + number,))
         timer.daemon = True
         timer.start()
         if number != signal.SIGHUP:
@@ -87,7 +96,7 @@ def show(
     try:
         app.run()
     finally:
-        leaving.acquire()  # waits for the end of the process, if it is being abandoned
+        leaving.acquire()  # if `abandon` is running, this waits until it ends the process
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
         with suppress(OSError):
@@ -96,21 +105,27 @@ def show(
 
 
 def _set_window_title(title: str) -> None:
-    """Textual has no call for this. One short write cannot fall into the middle of its output."""
+    """Sets the title, for which Textual has no call.
+
+    It is one short write, so it cannot be mixed into a write of Textual's.
+    """
     with suppress(OSError):
         print(f"\x1b]2;{title}\x07", end="", file=sys.__stderr__, flush=True)
 
 
 def _await_hang_up(abandon: Callable[[int], None]) -> None:
-    """Without a SIGHUP, Textual would read a closed terminal's end of file for ever."""
+    """Calls `abandon` when the terminal closes.
+
+    If no SIGHUP arrives, Textual keeps reading the end of file from a closed terminal, and spins.
+    """
     poller = select.poll()
     poller.register(0, select.POLLHUP)
     if any(flags & (select.POLLHUP | select.POLLERR) for _, flags in poller.poll()):
-        abandon(_HUNG_UP)
+        abandon(_HANG_UP_STATUS)
 
 
 def _replace_terminal() -> None:
-    """Gives Textual's threads an input that stays silent and an output that takes anything."""
+    """Gives Textual's threads an input that never has data, and an output that never blocks."""
     silent, _never_written = os.pipe()
     os.dup2(silent, 0)
     for descriptor in (1, 2):

@@ -15,7 +15,7 @@ from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.tui.app import MonitorApp
 from trainwatch.tui.drawing.picture import screen_lines
 from trainwatch.tui.drawing.rows import plain_text
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
@@ -40,7 +40,7 @@ class User:
     @property
     def highlighted(self):
         drawn = (
-            row for widget in self.app.view.query(Drawing) for row in getattr(widget, "rows", ())
+            row for widget in self.app.view.query(RowsWidget) for row in getattr(widget, "rows", ())
         )
         return plain_text([row for row in drawn if any("selected" in style for _, style in row)])
 
@@ -95,7 +95,7 @@ class User:
         await self.pilot.click(offset=(row.index(text), y), times=times)
 
     def assert_nothing_failed(self):
-        shown = self.app.state.remark + self.screen
+        shown = self.app.state.status_message + self.screen
         assert self.expects_faults or (
             "failed on this run" not in shown and "That failed" not in shown
         ), shown

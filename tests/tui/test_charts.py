@@ -15,7 +15,7 @@ from trainwatch.core.runs.series import Series
 from trainwatch.tui.charts.chart import Plot, draw
 from trainwatch.tui.charts.plots import run_chart
 from trainwatch.tui.charts.raster import Stroke, rasterise
-from trainwatch.tui.charts.scales import Scale, even_ticks, rounded_out, ticks
+from trainwatch.tui.charts.scales import Scale, even_ticks, round_outwards, ticks
 from trainwatch.tui.charts.sparkline import sparkline
 from trainwatch.tui.charts.throttle import RedrawThrottle
 from trainwatch.tui.charts.traces import Curve
@@ -91,10 +91,10 @@ def test_a_long_runs_chart_waits_for_a_change_that_can_be_seen():
         return logs.snapshot_of(ingest)
 
     usual = first.series["train/loss"].last
-    assert stand_in.of(first, now=0) is first
-    assert stand_in.of(slight := after(8001, usual), now=1) is first
-    assert stand_in.of(slight, now=6) is slight
-    assert stand_in.of(spiked := after(8002, 9.0), now=7) is spiked
+    assert stand_in.snapshot_to_draw(first, now=0) is first
+    assert stand_in.snapshot_to_draw(slight := after(8001, usual), now=1) is first
+    assert stand_in.snapshot_to_draw(slight, now=6) is slight
+    assert stand_in.snapshot_to_draw(spiked := after(8002, 9.0), now=7) is spiked
 
 
 def test_usual_values_under_a_spike_are_no_dip_but_a_real_one_is():
@@ -167,7 +167,7 @@ def test_ticks_are_equally_many_rows_apart_however_few_there_are(cells):
     dice = random.Random(cells)
     for _ in range(50):
         low = dice.uniform(-5, 500)
-        scale = rounded_out(low, low + 10 ** dice.uniform(-1, 3), log=False)
+        scale = round_outwards(low, low + 10 ** dice.uniform(-1, 3), log=False)
         scale, found = even_ticks(scale, cells, range(1, max(3, min(8, cells // 2)) + 1), "")
         rows = [scale.cell_of(value, cells) for value, _ in found]
         assert len(set(np.diff(rows))) == 1, found

@@ -11,7 +11,7 @@ from trainwatch.core.machines.gpu_history import GpuSample
 from trainwatch.core.machines.gpus import Gpu
 from trainwatch.core.machines.writer import WriterUse
 from trainwatch.tui.drawing.labels import short_label
-from trainwatch.tui.figures import key_figures
+from trainwatch.tui.key_metrics import key_metrics
 
 
 def epochs_log(count=12):
@@ -35,7 +35,7 @@ async def test_an_epoch_is_never_called_a_step(watch, log):
 def test_constants_and_counters_are_no_figures():
     run = run_of(epochs_log())
     assert {"val/instances", "train/kimg"} <= set(run.series.names)
-    assert key_figures(run) == ["val/loss", "train/loss", "val/acc"]
+    assert key_metrics(run) == ["val/loss", "train/loss", "val/acc"]
 
 
 async def test_a_dead_job_leads_to_its_line_and_its_checkpoint(watch, tmp_path):

@@ -1,4 +1,4 @@
-"""The words for a chart's x axis."""
+"""The names of x axes, and the text of a position on one."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.comparison import AXES, STEP_AXIS, TIME_AXES
 from trainwatch.core.analysis.snapshot import Snapshot
 
-#: Their positions are whole numbers.
+#: The axes whose positions are whole numbers.
 COUNTING_AXES = tuple(axis for axis in AXES if axis not in (*TIME_AXES, "epoch"))
 
 
 def axis_name(run: Snapshot, axis: str) -> str:
-    """A run that counts epochs has them as its steps."""
+    """Returns the name to show. The step axis of a run that counts epochs is called `epoch`."""
     return run.record.axis if axis == STEP_AXIS else axis
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -11,42 +11,57 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.parsers.columns import Floats
-from trainwatch.tui.charts.raster import DOTS_ACROSS, Runs, Stroke, rasterise
-from trainwatch.tui.charts.scales import Scale, Ticks, even_ticks, ticks
+from trainwatch.tui.charts.outliers import hidden_outliers
+from trainwatch.tui.charts.raster import DOTS_ACROSS, RasterRow, Stroke, rasterise
+from trainwatch.tui.charts.scales import EPSILON, Scale, Ticks, even_ticks, ticks
 from trainwatch.tui.charts.traces import Bar, Curve, Mark, Trace, trace, y_scale
 from trainwatch.tui.drawing.palette import shade_style, tint_style
-from trainwatch.tui.drawing.rows import Block, Row, Span, filled, gap
+from trainwatch.tui.drawing.rows import Block, Row, Span, gap, pad_block
 
 #: Below this height the x axis is only its labels, without a line.
 _HEIGHT_FOR_AXIS_LINE = 10
+#: A narrower chart is left blank.
+_LEAST_WIDTH = 14
+#: The y labels depend on the curves, so the curves are reduced for labels of this width.
 _USUAL_LABEL_WIDTH = 4
+#: The y axis may have a tick for every second row, within these limits.
+_FEWEST_Y_TICKS, _MOST_Y_TICKS = 3, 8
+#: The x axis has at most one tick in this many columns.
+_COLUMNS_PER_X_TICK = 9
+#: A wide x axis has `_USUAL_X_TICKS`, and one more for every `_COLUMNS_PER_EXTRA_TICK`.
+_USUAL_X_TICKS, _COLUMNS_PER_EXTRA_TICK = 6, 40
+#: Fewer ticks than this cannot be unevenly spaced.
+_LEAST_UNEVEN_TICKS = 3
 BAND = "░"
 
+#: Symbols by their row and column.
 _Cells = dict[tuple[int, int], Span]
-#: By row and then by column, the style of the curve whose band is there.
+#: By row and then by column, the style of the curve whose band covers the cell.
 _Bands = dict[int, dict[int, str]]
 
 
 @dataclass(frozen=True, eq=False)
 class Plot:
+    """Everything that a chart is to show."""
+
     curves: Sequence[Curve]
     x: Scale
     x_unit: str = "count"
     y_unit: str = ""
     log_y: bool = False
-    #: None picks a weight to suit each curve.
+    #: The weight of the moving average. None picks a weight to suit each curve.
     smoothing: float | None = None
     marks: Sequence[Mark] = ()
-    #: The curves go on beyond the x scale, so it must not be widened.
+    #: Whether the curves continue beyond the x scale, which then must not be widened.
     zoomed: bool = False
-    #: In place of those that are worked out from the curves.
+    #: If they are given, this scale and these ticks replace those worked out from the curves.
     y: Scale | None = None
     x_ticks: Sequence[tuple[float, str]] = ()
     bars: Sequence[Bar] = ()
 
 
-class Drawn(NamedTuple):
-    """A chart that can take a cursor without being drawn again."""
+class DrawnChart(NamedTuple):
+    """A finished chart. A cursor can be put on it without drawing it again."""
 
     rows: Block
     x: Scale
@@ -55,33 +70,33 @@ class Drawn(NamedTuple):
     left: int
     width: int
     height: int
+    #: The largest weight with which a curve was smoothed.
     weight: float
 
     def with_cursor(self, position: float | None, value: float | None) -> Block:
         column = None if position is None else self.x.cell_of(position, self.width)
         if column is None or not self.height:
             return self.rows
-        dot = (
-            None
-            if value is None or not math.isfinite(value)
-            else _row_of(self.y, value, self.height)
-        )
+        dot = None
+        if value is not None and math.isfinite(value):
+            dot = _row_of(self.y, value, self.height)
         rows = list(self.rows)
         for row in range(self.height):
             symbol = ("●", "text bold") if row == dot else ("│", "accent")
-            rows[row] = _overwritten(rows[row], self.left + column, symbol, under=row != dot)
+            rows[row] = _put_symbol(rows[row], self.left + column, symbol, under=row != dot)
         return rows
 
 
-def draw(plot: Plot, width: int, height: int) -> Drawn:
+def draw(plot: Plot, width: int, height: int) -> DrawnChart:
     axis_rows = 2 if height >= _HEIGHT_FOR_AXIS_LINE else 1
     rows = height - axis_rows
-    if rows < 1 or width < 14:
-        return Drawn(filled([], width, height), plot.x, plot.x, 0, 1, 0, 0)
+    if rows < 1 or width < _LEAST_WIDTH:
+        return DrawnChart(pad_block([], width, height), plot.x, plot.x, 0, 1, 0, 0)
     buckets = (width - _USUAL_LABEL_WIDTH - 1) * DOTS_ACROSS
     traces = [trace(curve, plot.x, buckets, plot.smoothing) for curve in plot.curves]
     y = plot.y or y_scale(traces, plot.x, log=plot.log_y)
-    y, y_ticks = even_ticks(y, rows, range(1, max(3, min(8, rows // 2)) + 1), plot.y_unit)
+    most_ticks = max(_FEWEST_Y_TICKS, min(_MOST_Y_TICKS, rows // 2))
+    y, y_ticks = even_ticks(y, rows, range(1, most_ticks + 1), plot.y_unit)
     labels = {_row_of(y, value, rows): text for value, text in y_ticks}
     gutter = min(max(map(len, labels.values()), default=1), width // 3)
     columns = width - gutter - 1
@@ -90,24 +105,24 @@ def draw(plot: Plot, width: int, height: int) -> Drawn:
     strokes, styles, on_top = _strokes(traces, x, y, columns, rows)
     on_top |= marked | _letters(traces, x, y, columns, rows, taken=set(marked))
     block = []
-    for row, runs in enumerate(rasterise(strokes, columns, rows)):
+    for row, spans in enumerate(rasterise(strokes, columns, rows)):
         axis = [
             (labels.get(row, "").rjust(gutter)[:gutter], "dim"),
             ("┤" if row in labels else "│", "frame"),
         ]
-        block.append(axis + _styled(runs, styles))
+        block.append(axis + _style_spans(spans, styles))
     for cells, under in ((beneath, True), (on_top, False)):
         for (row, column), symbol in cells.items():
-            block[row] = _overwritten(block[row], gutter + 1 + column, symbol, under=under)
+            block[row] = _put_symbol(block[row], gutter + 1 + column, symbol, under=under)
     for row, bands in _band_cells(plot.curves, x, y, columns, rows).items():
-        block[row] = _on_bands(block[row], {gutter + 1 + at: band for at, band in bands.items()})
+        block[row] = _add_bands(block[row], {gutter + 1 + at: band for at, band in bands.items()})
     block += _x_axis(x, x_ticks, gutter, columns)[-axis_rows:]
     weight = max((one.weight for one in traces), default=0)
-    return Drawn(block, x, y, gutter + 1, columns, rows, weight)
+    return DrawnChart(block, x, y, gutter + 1, columns, rows, weight)
 
 
 def _mark_cells(plot: Plot, x: Scale, y: Scale, columns: int, rows: int) -> tuple[_Cells, _Cells]:
-    """The lines that go beneath the curves, and the symbols that go on top."""
+    """Returns the lines that go beneath the curves, and the symbols that go on top of them."""
     lines: _Cells = {}
     symbols: _Cells = {}
     for mark in plot.marks:
@@ -125,10 +140,12 @@ def _mark_cells(plot: Plot, x: Scale, y: Scale, columns: int, rows: int) -> tupl
 
 
 def _band_cells(curves: Sequence[Curve], x: Scale, y: Scale, columns: int, rows: int) -> _Bands:
-    """Those whose middle lies within a band."""
+    """Returns the cells whose centre lies within a curve's band."""
     cells: _Bands = {}
     for curve in (curve for curve in curves if curve.band):
-        low, high = map(y.place, curve.band_at(x.values_at((np.arange(columns) + 0.5) / columns)))
+        low, high = map(
+            y.fractions_of, curve.band_at(x.values_at((np.arange(columns) + 0.5) / columns))
+        )
         middles = 1 - (np.arange(rows)[:, None] + 0.5) / rows
         down, across = np.nonzero((low <= middles) & (middles <= high))
         for row, column in zip(down.tolist(), across.tolist(), strict=True):
@@ -136,41 +153,45 @@ def _band_cells(curves: Sequence[Curve], x: Scale, y: Scale, columns: int, rows:
     return cells
 
 
-def _on_bands(row: Row, bands: Mapping[int, str]) -> Row:
-    """`bands` gives the style of the band in each column that has one."""
+def _add_bands(row: Row, bands: Mapping[int, str]) -> Row:
+    """Tints the row's cells that lie in a band. `bands` maps each such column to a style."""
     cells = [(character, style) for text, style in row for character in text]
     for column, band in bands.items():
         character, style = (BAND, shade_style(band)) if cells[column][0] == " " else cells[column]
         cells[column] = (character, f"{style} {tint_style(band)}")
-    runs = groupby(cells, key=lambda cell: cell[1])
-    return [("".join(text for text, _ in same), style) for style, same in runs]
+    spans = groupby(cells, key=lambda cell: cell[1])
+    return [("".join(text for text, _ in same), style) for style, same in spans]
 
 
 def _x_scale(plot: Plot, columns: int) -> tuple[Scale, Ticks]:
     if plot.x_ticks:
         return plot.x, list(plot.x_ticks)
-    count = max(2, min(columns // 9, 6 + columns // 40))
+    most = _USUAL_X_TICKS + columns // _COLUMNS_PER_EXTRA_TICK
+    count = max(2, min(columns // _COLUMNS_PER_X_TICK, most))
     usual = plot.x, ticks(plot.x, count, plot.x_unit)
-    if plot.zoomed or len(usual[1]) < 3:
+    if plot.zoomed or len(usual[1]) < _LEAST_UNEVEN_TICKS:
         return usual
     return even_ticks(plot.x, columns, range(count, count + 1), plot.x_unit)
 
 
 def _row_of(y: Scale, value: float, rows: int) -> int:
-    return _row_at(y.place_of(value), rows)
+    return _row_at(y.fraction_of(value), rows)
 
 
-def _row_at(place: float, rows: int) -> int:
-    """Counted from the top. A place off the scale lands on its edge."""
-    return rows - 1 - min(rows - 1, int(min(1, max(0, place)) * rows))
+def _row_at(fraction: float, rows: int) -> int:
+    """Returns the row, counted from the top. A fraction off the scale gets the nearest row."""
+    return rows - 1 - min(rows - 1, int(min(1, max(0, fraction)) * rows))
 
 
-def _styled(runs: Runs, styles: list[str]) -> Row:
-    return [(text, "text" if stroke is None else styles[stroke]) for text, stroke in runs]
+def _style_spans(spans: RasterRow, styles: list[str]) -> Row:
+    return [(text, "text" if stroke is None else styles[stroke]) for text, stroke in spans]
 
 
-def _overwritten(row: Row, column: int, symbol: Span, *, under: bool) -> Row:
-    """Every character of a chart is one cell wide. With `under`, only a blank is replaced."""
+def _put_symbol(row: Row, column: int, symbol: Span, *, under: bool) -> Row:
+    """Returns the row with the symbol in this column. With `under`, it never covers a curve.
+
+    Every character of a chart is one cell wide, so a column is also an index into the text.
+    """
     for index, (text, style) in enumerate(row):
         if column < len(text):
             if under and text[column] not in f" ┊{BAND}":
@@ -186,46 +207,66 @@ def _overwritten(row: Row, column: int, symbol: Span, *, under: bool) -> Row:
     return row
 
 
+class _Symbol(NamedTuple):
+    """A character on a curve. Its position is given in fractions of the plotting area."""
+
+    across: float
+    up: float
+    text: str
+    style: str
+
+
+def _curve_shapes(
+    one: Trace, x: Scale, y: Scale, columns: int, rows: int
+) -> tuple[list[Stroke], list[_Symbol]]:
+    """Returns the strokes that draw one curve, and the symbols that go on top of them."""
+    kind, style = one.curve.kind, one.curve.style
+    xs, ys = _cut_to_canvas(x.fractions_of(one.xs), y.fractions_of(one.ys))
+    shown = (xs >= 0) & (xs <= 1) & ~np.isnan(ys)
+    non_finite = [_Symbol(at, 1, "×", "bad") for at in x.fractions_of(one.non_finite_xs).tolist()]
+    # Points that would fill more than half of the columns are drawn as a line instead.
+    if kind == "points" and shown.sum() <= columns // 2:
+        points = zip(xs[shown].tolist(), ys[shown].tolist(), strict=True)
+        return [], [
+            _Symbol(at, up, "↑" if up > 1 else "•", style) for at, up in points
+        ] + non_finite
+    line = Stroke(xs, ys, joined=kind != "scatter")
+    if kind == "faint":
+        return [line], []
+    strokes, symbols = [], []
+    for at, up, peak in hidden_outliers(one, x, y, rows) if kind == "line" else ():
+        strokes.append(Stroke(np.array([at, at]), np.array([up, peak]).clip(0, 1)))
+        symbols.append(_Symbol(at, peak, "▲" if peak > up else "▼", style))
+    above = shown & (ys > 1)
+    starts = xs[above & ~np.append(False, above[:-1])].tolist()
+    symbols += [_Symbol(at, 1, "↑", style) for at in starts]
+    return [*strokes, line], symbols + non_finite
+
+
 def _strokes(
     traces: list[Trace], x: Scale, y: Scale, columns: int, rows: int
 ) -> tuple[list[Stroke], list[str], _Cells]:
-    strokes, styles = [], []
+    """Returns the strokes of all curves, the style of each stroke, and the symbols on top."""
+    strokes: list[Stroke] = []
+    styles: list[str] = []
     cells: _Cells = {}
-
-    def put(across: float, up: float, symbol: str, style: str) -> None:
-        if 0 <= across <= 1 and not math.isnan(up):
-            cells[_cell_at(across, up, columns, rows)] = (symbol, style)
-
     for one in traces:
-        curve = one.curve
-        xs, ys = _cut_to_canvas(x.place(one.xs), y.place(one.ys))
-        shown = (xs >= 0) & (xs <= 1) & ~np.isnan(ys)
-        if curve.kind == "points" and shown.sum() <= columns // 2:
-            for across, up in zip(xs[shown].tolist(), ys[shown].tolist(), strict=True):
-                put(across, up, "↑" if up > 1 else "•", curve.style)
-        else:
-            for across, up, peak in _outliers(one, x, y, rows) if curve.kind == "line" else ():
-                strokes.append(Stroke(np.array([across, across]), np.array([up, peak]).clip(0, 1)))
-                styles.append(curve.style)
-                put(across, peak, "▲" if peak > up else "▼", curve.style)
-            strokes.append(Stroke(xs, ys, joined=curve.kind != "scatter"))
-            styles.append(curve.style)
-            off_top = shown & (ys > 1) & (curve.kind != "faint")
-            for across in xs[off_top & ~np.append(False, off_top[:-1])].tolist():
-                put(across, 1, "↑", curve.style)
-        if curve.kind != "faint":
-            for across in x.place(one.lost_xs).tolist():
-                put(across, 1, "×", "bad")
+        own, symbols = _curve_shapes(one, x, y, columns, rows)
+        strokes += own
+        styles += [one.curve.style] * len(own)
+        for across, up, text, style in symbols:
+            if 0 <= across <= 1 and not math.isnan(up):
+                cells[_cell_at(across, up, columns, rows)] = (text, style)
     return strokes, styles, cells
 
 
 def _letters(
     traces: list[Trace], x: Scale, y: Scale, columns: int, rows: int, taken: set[tuple[int, int]]
 ) -> _Cells:
-    """Each at its curve's end, or beside it where a mark or another letter is there."""
+    """Places each curve's letter at its end, or in the nearest free cell to the side."""
     cells: _Cells = {}
     for one in (one for one in traces if one.curve.letter):
-        xs, ys = _cut_to_canvas(x.place(one.xs), y.place(one.ys))
+        xs, ys = _cut_to_canvas(x.fractions_of(one.xs), y.fractions_of(one.ys))
         for last in np.flatnonzero((xs >= 0) & (xs <= 1) & ~np.isnan(ys))[-1:]:
             row, column = _cell_at(float(xs[last]), float(ys[last]), columns, rows)
             beside = ((row, c) for c in (*range(column, columns), *range(column, -1, -1)))
@@ -239,8 +280,8 @@ def _cell_at(across: float, up: float, columns: int, rows: int) -> tuple[int, in
 
 
 def _cut_to_canvas(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
-    """Moves a first or last point that lies beyond the side to where its line crosses it."""
-    xs, ys = np.where(np.abs(xs - xs.clip(0, 1)) < 1e-9, xs.clip(0, 1), xs), ys.copy()
+    """Moves a first or last point that is outside the chart to where its line meets the edge."""
+    xs, ys = np.where(np.abs(xs - xs.clip(0, 1)) < EPSILON, xs.clip(0, 1), xs), ys.copy()
     with np.errstate(all="ignore"):
         for outer, inner, side in ((0, 1, 0), (-1, -2, 1)) if len(xs) > 1 else ():
             if (xs[outer] - side) * (xs[inner] - side) < 0:
@@ -249,38 +290,8 @@ def _cut_to_canvas(xs: Floats, ys: Floats) -> tuple[Floats, Floats]:
     return xs, ys
 
 
-def _outliers(one: Trace, x: Scale, y: Scale, rows: int) -> Iterator[tuple[float, float, float]]:
-    """The points that means and smoothing would hide: place, the line's height, and their own."""
-    xs, line = x.place(one.xs), y.place(one.ys)
-    if len(xs) < 8:
-        return
-    with np.errstate(all="ignore"):
-        # Where the curve is steep, a bucket's ends are far from its mean without being odd.
-        changes = np.abs(np.diff(np.concatenate((line[:3], line)), prepend=line[0]))
-        slope = np.fmin(np.fmin(changes[:-3], changes[1:-2]), changes[2:-1])
-        slope[:4] = changes[4]
-    # A spike lifts the line for a while, which makes no dip of the usual values under it.
-    floor = np.fmin.reduce(
-        [np.concatenate((line[:lag], line[: len(line) - lag])) for lag in range(6)]
-    )
-    for extremes, sign, level in ((one.highs, 1, line), (one.lows, -1, floor)):
-        peaks = y.place(extremes)
-        with np.errstate(all="ignore"):
-            reach = np.nan_to_num(sign * (peaks - level), posinf=10, neginf=0).clip(-10, 10)
-            usual = np.quantile(np.abs(reach), 0.9)
-            odd = (reach > np.maximum(3 * usual, 1.5 / rows)) & (
-                reach > 2 * slope / (1 - one.weight)
-            )
-        odd &= (reach >= np.roll(reach, 1)) & (reach > np.roll(reach, -1)) & (xs >= 0) & (xs <= 1)
-        odd[0] = False
-        for index in np.flatnonzero(odd & (line <= 1))[-12:].tolist():
-            bucket = slice(*one.edges[index : index + 2])
-            at = np.argmax(one.curve.series.values[bucket] == extremes[index])
-            position = one.curve.axis.position_of(one.curve.series.steps[bucket][at])
-            yield x.place_of(position), float(line[index]), float(peaks[index])
-
-
 def _x_axis(x: Scale, x_ticks: Ticks, gutter: int, columns: int) -> Block:
+    """Returns the axis line and its labels. A label that would touch the one before is dropped."""
     line, labels = ["─"] * columns, " " * gutter
     for value, text in x_ticks:
         if (column := x.cell_of(value, columns)) is not None:

@@ -11,18 +11,18 @@ import numpy as np
 
 from trainwatch.core.analysis.comparison import AxisMap, axis_map
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.sweeps import chart as figures
+from trainwatch.core.analysis.sweeps import chart as sweep_chart
 from trainwatch.core.analysis.sweeps.curves import Drawing, group_curves
 from trainwatch.core.runs.series import Series
-from trainwatch.tui.charts.chart import Drawn, Plot, draw
+from trainwatch.tui.charts.chart import DrawnChart, Plot, draw
 from trainwatch.tui.charts.plots import plot_of, usual_smoothing
 from trainwatch.tui.charts.scales import Scale
 from trainwatch.tui.charts.traces import Bar, Curve, Mark
-from trainwatch.tui.charts.viewport import ChartViewport, Shown
+from trainwatch.tui.charts.viewport import ChartViewport, ShownSeries
 from trainwatch.tui.drawing.palette import RUN_STYLES, run_style
 from trainwatch.tui.standings import BoardRow
 
-#: Of one group's runs that are in no mean or go on further than it.
+#: Besides its mean, a group may draw this many runs that are not in the mean, or that outlast it.
 _MOST_SINGLE_RUNS = 3
 #: The share of the x axis that stays free beside the first and the last value of a setting.
 _LEAST_MARGIN = 0.05
@@ -30,22 +30,22 @@ _LEAST_MARGIN = 0.05
 
 class DrawnGroup(NamedTuple):
     row: BoardRow
-    #: None if no run of it can be in a mean.
-    mean: figures.Curve | None
-    singles: Sequence[figures.Curve]
+    #: None if none of the group's runs can be part of a mean.
+    mean: sweep_chart.Curve | None
+    singles: Sequence[sweep_chart.Curve]
 
 
 @dataclass(frozen=True, eq=False)
 class GroupCurves:
-    #: What they are of, as the user may have chosen anew since.
+    #: The metric, axis and smoothing of these curves. The user may have changed them since.
     drawing: Drawing
     groups: Sequence[DrawnGroup]
-    #: The runs that begin first and go furthest, which give the x axis its ends.
-    shown: Shown
+    #: The run that starts first and the run that ends last, which set the ends of the x axis.
+    shown: ShownSeries
 
 
 def letter_of(row: BoardRow) -> str:
-    return string.ascii_uppercase[row.place % RUN_STYLES]
+    return string.ascii_uppercase[row.group_index % RUN_STYLES]
 
 
 def group_curves_of(
@@ -55,6 +55,7 @@ def group_curves_of(
     axis: str,
     smoothing: float | None,
 ) -> GroupCurves:
+    """Computes the means and bands of these groups. It is slow, so `Ranker` runs it on a thread."""
     keys = {entry.key for row in rows for entry in row.group.entries}
     shown = [
         (run, run.series[metric], mapping)
@@ -75,31 +76,31 @@ def group_curves_of(
 
 
 def groups_chart(
-    made: GroupCurves, on_top: int, viewport: ChartViewport, width: int, height: int
-) -> Drawn:
-    """`on_top` is the place of the group that is drawn last."""
-    curves, marks, metric = [], [], made.drawing.metric
+    prepared: GroupCurves, on_top: int, viewport: ChartViewport, width: int, height: int
+) -> DrawnChart:
+    """Draws the groups. The group with the index `on_top` is drawn over the others."""
+    curves, marks, metric = [], [], prepared.drawing.metric
     last_on_top = sorted(
-        made.groups, key=lambda group: (group.row.place == on_top, -group.row.place)
+        prepared.groups, key=lambda group: (group.row.group_index == on_top, -group.row.group_index)
     )
     for row, mean, singles in last_on_top:
-        style, letter = run_style(row.look), letter_of(row)
+        style, letter = run_style(row.colour_index), letter_of(row)
         for single in singles:
             series, is_broken = Series(metric, single.x, single.y), single.style == "broken"
-            look = "dim" if is_broken else style
-            curves.append(Curve(series, AxisMap(), look, "faint", "" if mean else letter))
+            single_style = "dim" if is_broken else style
+            curves.append(Curve(series, AxisMap(), single_style, "faint", "" if mean else letter))
             last = np.flatnonzero(np.isfinite(single.y))[-1:] if is_broken else ()
             marks += [Mark(single.x[index], single.y[index], "×", style) for index in last]
         if mean:
             series = Series(metric, mean.x, mean.y)
             curves.append(Curve(series, AxisMap(), style, "fit", letter, band=mean.band))
-    # The curves have been smoothed already, each run before the mean.
-    plot = plot_of(curves, made.shown, replace(viewport, smoothing=0), marks)
-    return draw(plot, width, height)._replace(weight=made.drawing.smoothing)
+    # Each run was smoothed before the mean was taken, so the chart must not smooth again.
+    plot = plot_of(curves, prepared.shown, replace(viewport, smoothing=0), marks)
+    return draw(plot, width, height)._replace(weight=prepared.drawing.smoothing)
 
 
-def by_setting_chart(chart: figures.Chart, best: int, width: int, height: int) -> Drawn:
-    """`best` is the index of the value whose mean is the best."""
+def by_setting_chart(chart: sweep_chart.Chart, best: int, width: int, height: int) -> DrawnChart:
+    """Draws the score against a setting. The mean with the index `best` gets a star."""
     means, *singles = chart.curves
     marks = [
         Mark(x, y, "•", "dim")

@@ -1,4 +1,4 @@
-"""What goes on a chart: one run with its marks, or several runs overlaid."""
+"""Chooses the curves and marks of a chart, for one run or for several on the same axes."""
 
 from __future__ import annotations
 
@@ -11,22 +11,29 @@ from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.timings import is_timing, quadratic_fit
 from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
-from trainwatch.tui.charts.chart import Drawn, Plot, draw
+from trainwatch.tui.charts.chart import DrawnChart, Plot, draw
 from trainwatch.tui.charts.traces import Curve, Mark
-from trainwatch.tui.charts.viewport import ChartViewport, Shown
+from trainwatch.tui.charts.viewport import ChartViewport, ShownSeries
 from trainwatch.tui.drawing.palette import score_style
 
+#: A chart draws at most this many of the stretches that restarts abandoned, the latest ones.
 _MAX_SUPERSEDED = 8
+#: Only this many of the latest events are marked.
 _MAX_MARKS = 60
 _MAX_OTHER_RANKS = 8
-_RUNS_TO_JUDGE_NOISE_BY = 8
+#: The automatic smoothing of a comparison is chosen from this many of its runs.
+_SMOOTHING_SAMPLE_SIZE = 8
+#: These events are marked by a vertical line on the chart of their series.
+_EVENTS_WITH_A_LINE = ("divergence", "slowdown", "loss-scale", "memory-growth")
+#: A mark with this value lies above any scale, so it is drawn in the top row.
+_ABOVE_THE_CHART = 1e308
 
 #: The names of the series on one chart, each with its style.
 Metrics = tuple[tuple[str, str], ...]
 
 
-def companion(run: Snapshot, series: Series) -> Series | None:
-    """The validation that belongs on a training loss's chart, being on its scale."""
+def paired_validation(run: Snapshot, series: Series) -> Series | None:
+    """Returns the validation that is drawn with a training series: `val/acc` for `train/acc`."""
     if (rewards := run.series.rewards) and series.name == rewards.training:
         return run.series.get(rewards.evaluation or "")
     if not series.name.startswith("train/"):
@@ -39,13 +46,13 @@ def companion(run: Snapshot, series: Series) -> Series | None:
 
 def run_chart(
     run: Snapshot, metrics: Metrics, viewport: ChartViewport, width: int, height: int
-) -> Drawn | None:
-    """None if the run lacks the first series or the axis."""
+) -> DrawnChart | None:
+    """Draws series of one run. Returns None if the run lacks the first series or the x axis."""
     (name, style), *others = metrics
     series, axis = run.series.get(name), viewport.axis_of(run)
     if series is None or axis is None:
         return None
-    scores = None if others else companion(run, series)
+    scores = None if others else paired_validation(run, series)
     curves = [Curve(part, axis, "frame", "faint") for part in run.series.superseded(name)]
     curves = curves[-_MAX_SUPERSEDED:] if axis.steps is None else []
     curves += _main_curves(run, series, axis, style)
@@ -65,10 +72,10 @@ def overlay_chart(
     viewport: ChartViewport,
     width: int,
     height: int,
-) -> Drawn:
-    """Each run comes with its style and letter. The last is drawn on top.
+) -> DrawnChart:
+    """Draws several runs, each given with its style and letter. The last is drawn on top.
 
-    Metrics after the first are drawn as points, and end in the run's small letter.
+    Metrics after the first are drawn as points, and end in the run's letter in lower case.
     """
     curves, shown, marks = [], [], []
     for run, style, letter in runs:
@@ -86,8 +93,8 @@ def overlay_chart(
     return draw(plot_of(curves, shown, viewport, marks), width, height)
 
 
-def rank_chart(run: Snapshot, name: str, chosen: int | None, width: int, height: int) -> Drawn:
-    """One series of every rank that has it, with the chosen rank's on top."""
+def rank_chart(run: Snapshot, name: str, chosen: int | None, width: int, height: int) -> DrawnChart:
+    """Draws one series for several ranks, with the chosen rank's curve on top."""
     owned = [(rank, own[name]) for rank, own in run.by_rank.items() if name in own]
     others = [series for rank, series in owned if rank != chosen][:_MAX_OTHER_RANKS]
     curves = [Curve(series, AxisMap(), "dim") for series in others]
@@ -96,7 +103,9 @@ def rank_chart(run: Snapshot, name: str, chosen: int | None, width: int, height:
     return draw(plot_of(curves, shown, ChartViewport(), []), width, height)
 
 
-def plot_of(curves: list[Curve], shown: Shown, viewport: ChartViewport, marks: list[Mark]) -> Plot:
+def plot_of(
+    curves: list[Curve], shown: ShownSeries, viewport: ChartViewport, marks: list[Mark]
+) -> Plot:
     in_bytes = any(series.name.endswith("_bytes") for _, series, _ in shown)
     fractional = any(series.steps[-1] % 1 or series.steps[0] % 1 for _, series, _ in shown)
     x_unit = "" if fractional and viewport.x_unit == "count" else viewport.x_unit
@@ -106,10 +115,10 @@ def plot_of(curves: list[Curve], shown: Shown, viewport: ChartViewport, marks: l
 
 
 def usual_smoothing(runs: Sequence[Snapshot], metric: str, chosen: float | None) -> float:
-    """The weight that the user has chosen, or else one that suits all of these runs' curves."""
+    """Returns the weight that the user chose, or else one that suits all these runs' curves."""
     if chosen is not None:
         return chosen
-    having = [run for run in runs if metric in run.series][:_RUNS_TO_JUDGE_NOISE_BY]
+    having = [run for run in runs if metric in run.series][:_SMOOTHING_SAMPLE_SIZE]
     if any(_is_a_score(run, metric) for run in having):
         return 0
     return max((sensible_weight(run.series[metric]) for run in having), default=0)
@@ -120,6 +129,7 @@ def _is_a_score(run: Snapshot, name: str) -> bool:
 
 
 def _main_curves(run: Snapshot, series: Series, axis: AxisMap, style: str) -> list[Curve]:
+    """Returns a line for the series, or for a run of timings, a scatter and its fitted parabola."""
     if not is_timing(run):
         return [Curve(series, axis, style, is_exact=_is_a_score(run, series.name))]
     curves = [Curve(series, axis, style, "scatter")]
@@ -137,15 +147,10 @@ def _event_marks(run: Snapshot, series: Series, axis: AxisMap) -> Iterator[Mark]
         if event.kind == "restart":
             yield Mark(x, None, "┊", "dim")
         elif event.kind == "nan" and series.name == names.LOSS and event.series == names.SKIPPED:
-            yield Mark(x, 1e308, "×", "bad")
+            yield Mark(x, _ABOVE_THE_CHART, "×", "bad")
         elif event.series == series.name and event.kind == "spike":
             yield Mark(x, float(series.values[series.nearest(event.step)]), "▲", "warn")
-        elif event.series == series.name and event.kind in (
-            "divergence",
-            "slowdown",
-            "loss-scale",
-            "memory-growth",
-        ):
+        elif event.series == series.name and event.kind in _EVENTS_WITH_A_LINE:
             yield Mark(x, None, "┊", "warn")
 
 

@@ -1,6 +1,7 @@
-"""The one place that talks to plotext, which aborts the process on a NaN or a far-off point.
+"""Draws lines as braille dots. This is the only module that calls plotext.
 
-So it only ever gets dots that lie on the canvas, and no text. Use it from one thread.
+plotext aborts the process on a NaN, or on a point far outside its limits. So it is given only dots
+that lie on the canvas, and no text. Its figure is global, so only one thread may call this module.
 """
 
 from __future__ import annotations
@@ -16,17 +17,17 @@ import numpy as np
 from trainwatch.parsers.columns import Floats
 
 DOTS_ACROSS, DOTS_DOWN = 2, 4
-#: Each stroke is drawn in a colour of the 256, by which it is known again in the output.
+#: Each stroke is drawn in its own one of the 256 colours, by which it is found in the output.
 _FIRST_COLOUR = 16
 _MAX_STROKES = 240
-_PAINTED = re.compile(r"\x1b\[38;5;(\d+)m|\x1b\[[\d;]*m|([^\x1b]+)")
+_COLOUR_OR_TEXT = re.compile(r"\x1b\[38;5;(\d+)m|\x1b\[[\d;]*m|([^\x1b]+)")
 
-#: The text of a row in runs, each with the index of its stroke, or None where nothing is drawn.
-Runs = tuple[tuple[str, int | None], ...]
+#: The text of a row in spans, each with the index of its stroke, or with None where it is blank.
+RasterRow = tuple[tuple[str, int | None], ...]
 
 
 class Stroke(NamedTuple):
-    """Points as shares of the canvas, from its bottom left. Any values are safe."""
+    """Points as fractions of the canvas, from its bottom left. Any values are safe, even NaN."""
 
     xs: Floats
     ys: Floats
@@ -36,17 +37,17 @@ class Stroke(NamedTuple):
 class _Dots(NamedTuple):
     xs: tuple[int, ...]
     ys: tuple[int, ...]
-    #: The dots that are not joined to the one before.
-    breaks: tuple[int, ...]
+    #: The indices of the dots that are not joined to the one before. None if no dot is joined.
+    breaks: tuple[int, ...] | None
 
 
-def warm_up() -> None:
-    """plotext is slow to import, which is best paid right after the first frame."""
+def import_plotext() -> None:
+    """Imports plotext, which is slow. The app calls this just after its first frame."""
     import plotext  # noqa: F401
 
 
-def rasterise(strokes: Sequence[Stroke], width: int, height: int) -> tuple[Runs, ...]:
-    """Braille rows from the top. Where strokes share a cell, the later one colours it."""
+def rasterise(strokes: Sequence[Stroke], width: int, height: int) -> tuple[RasterRow, ...]:
+    """Returns rows of braille, from the top. A cell that strokes share belongs to the last one."""
     if width < 1 or height < 1:
         return ((),) * max(0, height)
     dots = tuple(_to_dots(stroke, width, height) for stroke in strokes[:_MAX_STROKES])
@@ -57,7 +58,7 @@ def _to_dots(stroke: Stroke, width: int, height: int) -> _Dots:
     xs, ys = stroke.xs, stroke.ys
     usable = np.isfinite(xs) & ~np.isnan(ys)
     outside = np.where(usable, (ys > 1).astype(int) - (ys < 0), 0)
-    # A line runs off the edge and comes back, rather than crawling along it.
+    # Of a stretch outside the canvas only the ends are kept, so that no line runs along the edge.
     hidden = (outside != 0) & (outside == np.append(outside[1:], outside[-1:]))
     hidden &= outside == np.append(outside[:1], outside[:-1])
     shown = usable & ~hidden & (xs >= 0) & (xs <= 1) & ((outside == 0) | stroke.joined)
@@ -73,13 +74,14 @@ def _to_dots(stroke: Stroke, width: int, height: int) -> _Dots:
     return _Dots(
         tuple(columns[needed].tolist()),
         tuple(rows[needed].tolist()),
-        tuple(np.flatnonzero(starts[needed]).tolist()) if stroke.joined else (-1,),
+        tuple(np.flatnonzero(starts[needed]).tolist()) if stroke.joined else None,
     )
 
 
-# Few, as each entry pins a block of memory that plotext has freed.
+# The cache is small, because each entry keeps a block of memory that plotext has freed from
+# being returned to the system.
 @lru_cache(maxsize=16)
-def _plot(strokes: tuple[_Dots, ...], width: int, height: int) -> tuple[Runs, ...]:
+def _plot(strokes: tuple[_Dots, ...], width: int, height: int) -> tuple[RasterRow, ...]:
     if not any(dots.xs for dots in strokes):
         return (((" " * width, None),),) * height
     import plotext
@@ -98,21 +100,21 @@ def _plot(strokes: tuple[_Dots, ...], width: int, height: int) -> tuple[Runs, ..
         if xs:
             marker = plotext.marker("braille", plotext.pixel(foreground=_FIRST_COLOUR + index))
             signal = figure.signal(list(xs), list(ys), marker=marker)
-            if breaks != (-1,):
+            if breaks is not None:
                 signal.lines()
                 for at in breaks:
                     signal.line(at, False)
             figure.draw(signal)
-    return tuple(map(_runs, figure.build().string().split("\n")[:height]))
+    return tuple(map(_parse_row, figure.build().string().split("\n")[:height]))
 
 
-def _runs(line: str) -> Runs:
-    runs, stroke = [], None
-    for colour, text in _PAINTED.findall(line):
+def _parse_row(line: str) -> RasterRow:
+    spans, stroke = [], None
+    for colour, text in _COLOUR_OR_TEXT.findall(line):
         if colour:
             stroke = int(colour) - _FIRST_COLOUR
         elif text:
-            runs.append((text, stroke if text.strip() else None))
-    # plotext colours cell by cell.
-    merged = groupby(runs, key=lambda run: run[1])
+            spans.append((text, stroke if text.strip() else None))
+    # plotext sends a colour for every cell, so neighbouring cells of one stroke are merged.
+    merged = groupby(spans, key=lambda span: span[1])
     return tuple(("".join(text for text, _ in same), stroke) for stroke, same in merged)

@@ -1,18 +1,27 @@
-"""A series in one row."""
+"""Draws a series in one row of block characters."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from trainwatch.core.runs.reduction import reduce
 from trainwatch.core.runs.series import Series
-from trainwatch.tui.charts.scales import widened
+from trainwatch.parsers.columns import Floats
+from trainwatch.tui.charts.scales import EPSILON, widen
 from trainwatch.tui.drawing.rows import Row, fit
 
-#: No full block, so that sparklines on neighbouring rows do not touch.
+#: The full block is not used, so that sparklines on neighbouring rows do not touch.
 _LEVELS = "▁▂▃▄▅▆▇"
+#: A constant series is drawn at this index of `_LEVELS`.
+_CONSTANT_LEVEL = 2.0
+#: With more buckets than this, the first is left out when the top of the scale is chosen.
+_FEW_BUCKETS = 4
+#: The scale of a speed or of memory spans at least this share of its largest value, so that small
+#: variations of a steady value are not drawn at full height.
+_LEAST_STEADY_SPAN = 0.4
 
 
 def sparkline(series: Series, width: int, style: str) -> Row:
@@ -22,27 +31,37 @@ def sparkline(series: Series, width: int, style: str) -> Row:
     finite = means[np.isfinite(means)]
     if not len(finite):
         return fit([("×" * len(means), "bad")], width)
-    # The first bucket's huge losses must not flatten the rest.
-    rest = finite[1:] if len(finite) > 4 else finite
-    low, high = float(finite.min()), float(rest.max())
-    high = min(float(finite.max()), high + (high - low) / 2) if high > low else float(finite.max())
-    # A steady speed must look steady, so small wobbles are not blown up to full height.
-    if series.name.startswith(("speed/", "memory/")):
-        low, high = widened(low, high, 0.4)
+    low, high = _limits(series.name, finite)
     if not np.isfinite(series.honest_values[-1]):
         means[-1] = np.nan
-    if high - low <= 1e-9 * abs(high):
-        levels = np.where(np.isfinite(means), 2.0, np.nan)
+    if high - low <= EPSILON * abs(high):
+        levels = np.where(np.isfinite(means), _CONSTANT_LEVEL, np.nan)
     else:
         levels = (means.clip(low, high) - low) / (high - low) * (len(_LEVELS) - 1)
-    marks = ("×" if level != level else _LEVELS[round(level)] for level in levels.tolist())
-    head, lost, rest_of_it = "".join(marks).partition("×")
-    after = [(mark, "bad" if mark == "×" else style) for mark in lost + rest_of_it]
+    marks = ("×" if math.isnan(level) else _LEVELS[round(level)] for level in levels.tolist())
+    head, first_nan, rest = "".join(marks).partition("×")
+    after = [(mark, "bad" if mark == "×" else style) for mark in first_nan + rest]
     return fit([(head, style), *after], width)
 
 
+def _limits(name: str, means: Floats) -> tuple[float, float]:
+    """Returns the values of the lowest and the highest level.
+
+    The first bucket may stand at most half as high again as the others, so that the large losses
+    at the start of a run do not flatten the rest.
+    """
+    rest = means[1:] if len(means) > _FEW_BUCKETS else means
+    low, high, largest = float(means.min()), float(rest.max()), float(means.max())
+    high = min(largest, high + (high - low) / 2) if high > low else largest
+    is_steady = name.startswith(("speed/", "memory/"))
+    return widen(low, high, _LEAST_STEADY_SPAN) if is_steady else (low, high)
+
+
 def gauge_line(shares: Sequence[float], width: int, style: str) -> Row:
-    """On a fixed scale from 0 to 1, so that an idle GPU looks low. The newest is at the right."""
+    """Draws values on a fixed scale from 0 to 1, so that an idle GPU looks low.
+
+    The newest value is at the right edge.
+    """
     if width < 1 or not shares:
         return []
     parts = np.array_split(np.clip(shares, 0, 1), min(width, len(shares)))

@@ -1,24 +1,24 @@
-"""Spares a long run's charts from being drawn again for a change too small to see."""
+"""Avoids redrawing the charts of a long run for a change that is too small to see."""
 
 from __future__ import annotations
 
 from trainwatch.core.analysis.snapshot import Snapshot
 
-#: Less than one dot of the widest chart.
+#: Growth by less than this share of a run is less than one dot, on a chart of 1,000 columns.
 _UNSEEN_GROWTH = 0.0005
-#: An odd value that makes no event is drawn this much later at the most.
+#: New points are drawn after this time at the latest, in case an unusual one caused no event.
 _LONGEST_SECONDS = 5.0
 
 
 class RedrawThrottle:
-    """It holds one run's, so that the snapshots of runs which have left the screen are let go."""
+    """Remembers the snapshot that was last drawn. It keeps only one, so that others are freed."""
 
     def __init__(self) -> None:
         self._earlier: Snapshot | None = None
         self._since = 0.0
 
-    def of(self, run: Snapshot, now: float) -> Snapshot:
-        """An earlier snapshot whose whole charts look the same, or else the run itself."""
+    def snapshot_to_draw(self, run: Snapshot, now: float) -> Snapshot:
+        """Returns the last snapshot if its unzoomed charts look the same, and otherwise `run`."""
         earlier = self._earlier
         if earlier is run:
             return run
@@ -36,6 +36,8 @@ def _rows(run: Snapshot) -> int:
 
 
 def _look_alike(earlier: Snapshot, later: Snapshot) -> bool:
+    """Returns whether the later snapshot only adds points, with the same marks and axis."""
+
     def marks(run: Snapshot) -> object:
         scores = (len(run.scores or ()), run.best and (run.best.metric, run.best.step))
         ending = (run.record.launch.end, run.total_steps)

@@ -1,4 +1,4 @@
-"""Keeps what one frame worked out for the next, and nothing for longer."""
+"""A cache that keeps a result only for as long as every frame asks for it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 class FrameCache:
-    """An ordinary cache would keep old snapshots, and their arrays, alive."""
+    """`cache(function, *arguments)` reuses the result of this frame or of the one before.
+
+    An LRU cache would keep old snapshots, and their arrays, in memory.
+    """
 
     def __init__(self) -> None:
         self._earlier: dict[Hashable, Any] = {}

@@ -27,7 +27,7 @@ STATES = {
     "waiting": ("○", "dim"),
     "finished": ("✔", "accent"),
 }
-#: Each kind of incident in a few words. A kind that is left out reads well as it is.
+#: Short words for each kind of incident. A kind that is not listed is shown by its own name.
 _CAUSES = {
     "gpu-memory": "out of GPU memory",
     "host-memory": "out of host memory",
@@ -42,12 +42,13 @@ _CAUSES = {
 }
 _EXCEPTION_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _STATISTICS = ("mean", "avg", "median", "max", "min", "std", "sum", "total")
-#: For `brief`: up to how many seconds each unit is used, its length and its letter.
+#: For each unit of `brief_duration`: the seconds up to which it is used, its length, its letter.
 _TIME_UNITS = ((100, 1, "s"), (6000, 60, "m"), (48 * 3600, 3600, "h"))
+_DAY, _MOST_DAYS = 86400, 9999
 
 
 def label(name: str) -> str:
-    """A series' name, as short as it can be and still be clear."""
+    """Returns a short name for a series: `loss` for `train/loss`."""
     if name.startswith("speed/") and "_per_" in name:
         return wording.unit_of(name)
     short = {"speed/step_time_s": "step time"}.get(name, name.removeprefix("train/"))
@@ -55,7 +56,10 @@ def label(name: str) -> str:
 
 
 def short_label(name: str, width: int) -> str:
-    """The groups before a slash go first, but not `val/`, nor what a `/mean` is the mean of."""
+    """Shortens a series' name to this width, first by dropping the groups before its slashes.
+
+    `val/` and `test/` are kept, and so is the name before a statistic, as in `length/mean`.
+    """
     text = label(name)
     while len(text) > width and not text.startswith(("val/", "test/")):
         rest = text.partition("/")[2]
@@ -72,13 +76,13 @@ def current_value(series: Series) -> Row:
 
 
 def newest_value(run: Snapshot, name: str) -> Row:
-    """While a large log loads, that is the value at its end."""
+    """Returns a series' last value. While a large log loads, it is taken from the log's end."""
     series = run.now_showing.series.get(name) or run.series.get(name)
     return current_value(series) if series else []
 
 
 def state_word(run: Snapshot, now: float) -> str:
-    """The one word that matters most about the run now."""
+    """Returns the key of `STATES` that says most about the run at this time."""
     status = run.status(now)
     if run.reading.hopeless:
         return "unreadable"
@@ -95,7 +99,7 @@ def state_word(run: Snapshot, now: float) -> str:
 
 
 def cause_words(incident: Incident) -> str:
-    """Why a run died, for a place with little room. An exception goes by its own name."""
+    """Says in a few words why a run died. For an exception, that is its class name."""
     if incident.is_stall:
         return "no progress"
     if incident.kind == "exception" and (named := _EXCEPTION_NAME.search(incident.text)):
@@ -111,6 +115,7 @@ def badge(word: str) -> Row:
 
 
 def position(run: Snapshot) -> Row:
+    """Returns how far the run is, as in `step 300 / 1,000`."""
     if run.step is None:
         return []
     total = [(f" / {run.total_steps:,}", "dim")] if run.total_steps else []
@@ -123,20 +128,20 @@ def progress_bar(share: float, width: int, style: str) -> Row:
 
 
 def percent(share: float) -> str:
-    """Rounded down: only a finished run is at 100%."""
+    """Rounds down, so that only a finished run shows 100%."""
     return f"{int(share * 100)}%"
 
 
-def brief(seconds: float) -> str:
-    """A duration in one unit, so that it is short and seldom changes."""
+def brief_duration(seconds: float) -> str:
+    """Writes a duration in one unit, such as `14m`, so that it is short and seldom changes."""
     for limit, unit, letter in _TIME_UNITS:
         if seconds < limit:
             return f"{int(seconds / unit)}{letter}"
-    return f"{min(9999, int(seconds / 86400))}d"
+    return f"{min(_MOST_DAYS, int(seconds / _DAY))}d"
 
 
 def time_of_day(iso_time: str | None, *, dated: bool = False) -> str:
-    """As the log gives it, without converting its zone."""
+    """Writes the time as the log gives it, without converting its zone. Returns "" without one."""
     try:
         moment = datetime.fromisoformat((iso_time or "").removesuffix("Z"))
     except ValueError:

@@ -1,4 +1,4 @@
-"""What each style looks like: on dark, on light, and in the terminal's own sixteen colours."""
+"""The colours of each style: for a dark or a light background, or the terminal's own sixteen."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
+#: The number of colours for runs. Further runs use them again.
 RUN_STYLES = 8
-#: How much of a run's colour is mixed into the paper for a band.
+#: The shares of a run's colour in a band's background, and in the character that fills the band.
 _TINT, _SHADE = 0.15, 0.22
 _TERMINAL_CSS = dict.fromkeys(("text", "paper", "dim", "selected"), "ansi_default") | {
     "frame": "ansi_bright_black",
@@ -25,37 +26,40 @@ _CURSOR_COLOURS = ("input-cursor-foreground", "input-cursor-background")
 @dataclass(frozen=True)
 class Palette:
     name: str
-    #: The Textual theme that its own is made from.
+    #: The name of the built-in Textual theme that `theme` is derived from.
     base: str
-    #: For each role that a style can name, its look in Rich's notation.
+    #: The style of each role, such as `warn`, in Rich's notation.
     roles: dict[str, str]
     runs: tuple[str, ...]
-    _known: dict[str, Style] = field(default_factory=dict, compare=False)
+    _styles: dict[str, Style] = field(default_factory=dict, compare=False)
 
     def style(self, names: str) -> Style:
-        if names not in self._known:
-            looks = self._looks
+        """Returns the Rich style for a span's style names, such as `warn bold`."""
+        if names not in self._styles:
+            definitions = self._definitions
             parts = ["text", *names.split()]
-            if looks["selected"] == "reverse" and "selected" in parts:
-                parts = ["text", "selected"]  # reversed colours would make a patchwork
-            self._known[names] = Style.combine(Style.parse(looks[part]) for part in parts)
-        return self._known[names]
+            if definitions["selected"] == "reverse" and "selected" in parts:
+                parts = ["text", "selected"]  # reversed, each colour would become a background
+            self._styles[names] = Style.combine(Style.parse(definitions[part]) for part in parts)
+        return self._styles[names]
 
     @cached_property
-    def _looks(self) -> dict[str, str]:
-        looks = {**self.roles, "bold": "bold"}
+    def _definitions(self) -> dict[str, str]:
+        definitions = {**self.roles, "bold": "bold"}
         for number, colour in enumerate(self.runs):
             name = run_style(number)
             shade, behind = f"dim {colour}", "none"
             if colour.startswith("#"):
                 paper, own = Color.parse(self._css_colours()["paper"]), Color.parse(colour)
                 shade, behind = paper.blend(own, _SHADE).hex, f"on {paper.blend(own, _TINT).hex}"
-            looks |= {name: colour, shade_style(name): shade, tint_style(name): behind}
-        return looks
+            definitions |= {name: colour, shade_style(name): shade, tint_style(name): behind}
+        return definitions
 
     @property
     def theme(self) -> Theme:
-        """The same colours for Textual's own widgets, and as variables for the style sheet."""
+        """The same colours for Textual's own widgets, and as `$role-…` variables for the style
+        sheet.
+        """
         base = BUILTIN_THEMES[self.base]
         colours = _TERMINAL_CSS if base.ansi else self._css_colours()
         text, paper, accent = colours["text"], colours["paper"], colours["accent"]
@@ -66,7 +70,7 @@ class Palette:
             "scrollbar": colours["frame"],
             "scrollbar-background": paper,
         }
-        if base.ansi:  # these must show on any background, and without colour
+        if base.ansi:  # the cursors must be visible on any background, and without colour
             variables |= dict.fromkeys(_CURSOR_STYLES, "reverse")
             variables |= dict.fromkeys(_CURSOR_COLOURS, text)
         return replace(
@@ -89,12 +93,12 @@ def run_style(number: int) -> str:
 
 
 def tint_style(run: str) -> str:
-    """The background within a band of that run's colour. Sixteen colours have none so faint."""
+    """Returns the background of a run's band. The terminal palette has no such background."""
     return f"{run}-tint"
 
 
 def shade_style(run: str) -> str:
-    """For the character that fills a band, which is all that shows it without a tint."""
+    """Returns the style of the character that fills a run's band."""
     return f"{run}-shade"
 
 
@@ -103,7 +107,7 @@ def is_a_background(name: str) -> bool:
 
 
 def score_style(beside: str) -> str:
-    """For the validations on a chart. Two of the runs' colours are too like their usual one."""
+    """Returns a style for validations that differs from the style of the curve beside them."""
     return "accent" if beside in ("run1", "run3") else "score"
 
 

@@ -1,4 +1,7 @@
-"""The screen as an SVG picture that needs no web font, with every cell in its place."""
+"""Saves the screen as an SVG picture.
+
+Textual's own screenshot needs a web font and misplaces braille, so this draws every cell itself.
+"""
 
 from __future__ import annotations
 
@@ -15,16 +18,19 @@ from textual.screen import ModalScreen, Screen
 from textual.strip import Strip
 from textual.widget import Widget
 
+from trainwatch.tui.drawing.ascii import BRAILLE
 from trainwatch.tui.drawing.palette import DARK, TERMINAL, Palette
-from trainwatch.tui.drawing.rows import cells
+from trainwatch.tui.drawing.rows import text_width
 
-_CELL_WIDTH, _CELL_HEIGHT = 9, 18
-#: Column and row of each bit of a braille character.
+#: These sizes are in pixels. The baseline is measured from the top of a cell.
+_CELL_WIDTH, _CELL_HEIGHT, _BASELINE = 9, 18, 14
+_DOT_SPACING = _CELL_WIDTH / 2
+#: The column and row of the dot for each bit of a braille character.
 BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))
 
 
 def screen_lines(app: App[Any]) -> list[Strip]:
-    """What is on screen. Textual's own screenshot needs a web font, and misplaces braille."""
+    """Returns the lines that are on the screen, including any prompt that covers the view."""
     lines = [Strip.blank(app.size.width)] * app.size.height
     for screen in app.screen_stack:
         for widget in _back_to_front(screen):
@@ -49,7 +55,7 @@ def _back_to_front(screen: Screen[Any]) -> list[Widget]:
 
 
 def to_svg(lines: Sequence[Strip], palette: Palette) -> str:
-    """The terminal's own colours are not known, so the dark theme stands in for them."""
+    """The terminal palette's real colours are unknown, so it gets the dark text and background."""
     plain = (DARK if palette is TERMINAL else palette).style("text")
     size = f'width="{lines[0].cell_length * _CELL_WIDTH}" height="{len(lines) * _CELL_HEIGHT}"'
     return "\n".join(
@@ -78,19 +84,21 @@ def _shapes(line: Strip, number: int, plain: Style) -> Iterator[str]:
     for text, style, _ in line:
         colour, background = _colours(style or plain, plain)
         if background != _colours(plain, plain)[1]:
-            size = f'width="{cells(text) * _CELL_WIDTH}" height="{_CELL_HEIGHT}"'
+            size = f'width="{text_width(text) * _CELL_WIDTH}" height="{_CELL_HEIGHT}"'
             yield f'<rect x="{x}" y="{y}" {size} fill="{background}"/>'
-        look = f'fill="{colour}"' + (' font-weight="bold"' if style and style.bold else "")
+        attributes = f'fill="{colour}"' + (' font-weight="bold"' if style and style.bold else "")
         for character in text:
-            yield from _glyph(character, x, y, look)
-            x += cells(character) * _CELL_WIDTH
+            yield from _glyph(character, x, y, attributes)
+            x += text_width(character) * _CELL_WIDTH
 
 
-def _glyph(character: str, x: int, y: int, look: str) -> Iterator[str]:
-    if 0 <= (dots := ord(character) - 0x2800) < 256:
+def _glyph(character: str, x: int, y: int, attributes: str) -> Iterator[str]:
+    if ord(character) in BRAILLE:
+        dots = ord(character) - BRAILLE.start
         for bit, (column, row) in enumerate(BRAILLE_DOTS):
             if dots >> bit & 1:
-                centre = f'cx="{x + 2.25 + 4.5 * column}" cy="{y + 2.25 + 4.5 * row}"'
-                yield f'<circle {centre} r="1.5" {look}/>'
+                across, down = (column + 0.5) * _DOT_SPACING, (row + 0.5) * _DOT_SPACING
+                centre = f'cx="{x + across}" cy="{y + down}"'
+                yield f'<circle {centre} r="1.5" {attributes}/>'
     elif character != " " and character.isprintable():
-        yield f'<text x="{x}" y="{y + 14}" {look}>{escape(character)}</text>'
+        yield f'<text x="{x}" y="{y + _BASELINE}" {attributes}>{escape(character)}</text>'

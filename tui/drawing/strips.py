@@ -9,13 +9,13 @@ from textual.strip import Strip
 
 from trainwatch.parsers.lines.text import printable
 from trainwatch.tui.drawing.palette import Palette, is_a_background
-from trainwatch.tui.drawing.rows import Row, cells, fit, width_of
+from trainwatch.tui.drawing.rows import Row, fit, text_width, width_of
 
 
 def displayable(row: Row, width: int) -> Row:
-    """Exactly this wide, in as few spans as will do. No control code gets through it.
+    """Removes control characters, fits the row to the width, and merges what spans it can.
 
-    Textual sends both colours for every span, about 40 bytes, so blanks join their neighbour.
+    Textual sends both colours with every span, about 40 bytes, so blanks join the span beside them.
     """
     spans: Row = []
     for text, style in fit([(t if t.isprintable() else printable(t), s) for t, s in row], width):
@@ -42,12 +42,12 @@ def to_strip(row: Row, palette: Palette) -> Strip:
 
 
 def changed_width(old: Row, new: Row) -> int:
-    """How many first cells hold every difference between two rows that are equally wide."""
+    """Returns how many cells from the left cover all differences between two equally wide rows."""
     same = 0
     for (old_text, old_style), (new_text, new_style) in zip(old[::-1], new[::-1], strict=False):
         if old_style != new_style:
             break
-        same += cells(_common_end(old_text, new_text))
+        same += text_width(_common_end(old_text, new_text))
         if old_text != new_text:
             break
     return width_of(new) - same

@@ -1,4 +1,8 @@
-"""One screen for each view. Each arranges widgets, and holds the actions of its keys."""
+"""One Textual screen for each view. A screen arranges widgets, and holds the actions of its keys.
+
+A screen is created when its view first opens, and is then kept. At each update its `plan_layout`
+runs first, and then the displayed widgets draw. `plan_layout` is called only when there is a run.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,7 @@ _VIEWS = {
 }
 
 
-def make(name: str) -> ViewScreen:
+def make_screen(name: str) -> ViewScreen:
     module, screen = _VIEWS[name]
-    made: ViewScreen = getattr(import_module(f"{__name__}.{module}"), screen)(name=name)
-    return made
+    instance: ViewScreen = getattr(import_module(f"{__name__}.{module}"), screen)(name=name)
+    return instance

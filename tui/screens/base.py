@@ -16,9 +16,9 @@ from trainwatch.core.runs.place import Place
 from trainwatch.tui.charts.viewport import ChartViewport
 from trainwatch.tui.keys import bindings, tab_bindings
 from trainwatch.tui.navigation import available_tabs
-from trainwatch.tui.state import Cursor, Figure, Host, ViewState, host_of
-from trainwatch.tui.widgets.chrome import KeyFooter, Remark, ViewTabs
-from trainwatch.tui.widgets.drawing import update_views
+from trainwatch.tui.state import Cursor, FigureMaker, Host, ViewState, host_of
+from trainwatch.tui.widgets.base import update_views
+from trainwatch.tui.widgets.chrome import KeyFooter, StatusMessage, ViewTabs
 
 if TYPE_CHECKING:
     from trainwatch.tui.customising import Customiser
@@ -27,13 +27,15 @@ _HEIGHT_FOR_TABS = 20
 
 
 class ViewScreen(Screen[None], inherit_bindings=False):
-    """To add a view: give it a `body`, name it in this package's table, and give it a tab key."""
+    """To add a view, subclass this with a `body`, list it in `_VIEWS`, and add it to
+    `keys.TABS`.
+    """
 
     BINDINGS = [*bindings("Everywhere"), *tab_bindings()]  # noqa: RUF012 - as Textual declares it
     BLANK = True
-    #: The tab that is active while it is shown.
+    #: The tab that is active while this screen is shown.
     TAB: ClassVar[str | None] = None
-    #: The groups of `keys.GROUPS` that it, or its focused widget, binds.
+    #: The groups of `keys.GROUPS` that this screen, or its focused widget, binds.
     KEY_GROUPS: ClassVar[tuple[str, ...]] = ()
 
     _has_widgets = False
@@ -49,13 +51,14 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self._tab_bar = ViewTabs(self.TAB, available_tabs(self.state), self.app.size.width)
-        self._remark = Remark()
+        self._status_message = StatusMessage()
         yield self._tab_bar
         yield from self.body()
         yield KeyFooter(self.KEY_GROUPS)
-        yield self._remark
+        yield self._status_message
 
     def body(self) -> ComposeResult:
+        """Yields the widgets between the tabs and the footer."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
@@ -64,39 +67,43 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         self.update_view()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        """Textual would apply the style sheet to every widget again, which takes 50 ms."""
+        """Stops Textual from restyling every widget, which takes 50 ms, unless the
+        theme changed.
+        """
         event.refresh_styles, self._styled_for = self.app.theme != self._styled_for, self.app.theme
 
-    def plan(self) -> None:
-        """Decides what its widgets are to show, and which are displayed. There is a run."""
+    def plan_layout(self) -> None:
+        """Decides which widgets are displayed, and what they show. There is at least one run."""
 
-    def opened(self) -> None:
-        """It has just become the view."""
+    def enter_view(self) -> None:
+        """Is called when this screen has become the current view."""
 
-    def closed(self) -> None:
-        """Another view takes over. It must let go of any snapshot."""
+    def leave_view(self) -> None:
+        """Is called when another view takes over. It must drop any snapshots that it holds."""
 
     def clear(self) -> bool:
-        """Drop a cursor or filter. False if there was none, so that escape goes back."""
+        """Removes a cursor or a filter. Returns False if there was none, so that
+        escape goes back.
+        """
         return False
 
     def runs(self) -> Sequence[Snapshot]:
-        """Those that it shows charts of."""
+        """Returns the runs whose charts this screen shows."""
         return [self.state.run]
 
     def runs_in_view(self) -> Iterable[Snapshot]:
-        """Those whose own live numbers it shows. The monitor may read the others less often."""
+        """Returns the runs whose live numbers are shown. The monitor may read others less often."""
         return self.runs()
 
-    def charted(self) -> tuple[str, ...]:
-        """The series on its main chart."""
+    def chart_metrics(self) -> tuple[str, ...]:
+        """Returns the names of the series on the main chart."""
         return self.state.choices.main_chart(self.state.run)
 
-    def chart(self, names: tuple[str, ...]) -> None:
+    def set_chart_metrics(self, names: tuple[str, ...]) -> None:
         self.state.choices.lists["chart"] = names
 
-    def figure(self) -> Figure | None:
-        """Its chart, for a file. None if it shows none."""
+    def figure(self) -> FigureMaker | None:
+        """Returns a function that makes this screen's chart as a figure, or None if it has none."""
         return None
 
     def text_to_copy(self) -> str | None:
@@ -110,27 +117,30 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         width, height = self.app.size
         self._tab_bar.display = height >= _HEIGHT_FOR_TABS
         try:
-            self._tab_bar.offer(available_tabs(self.state), width)
+            self._tab_bar.set_available(available_tabs(self.state), width)
             if self.state.runs:
                 self.state.fit_axis_to(self.runs())
-                self.plan()
+                self.plan_layout()
             if self.state.runs or self.TAB is None:
                 update_views(self)
             if self.state.runs:
                 self.host.monitor.set_runs_on_screen(run.key for run in self.runs_in_view())
         except Exception as error:  # noqa: BLE001 - a fault in one view must not end the monitor
-            self.host.tell(f"This view failed on this run: {error!r}. The others still work.")
+            self.host.show_status(
+                f"This view failed on this run: {error!r}. The others still work."
+            )
 
-    def update_remark(self) -> None:
+    def update_status(self) -> None:
         if self._has_widgets:
-            self._remark.update_view()
+            self._status_message.update_view()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """Disables the screen's own keys, except for escape, until there is a run."""
         return bool(self.state.runs) or action == "back"
 
     async def show_in_log(self, place: Place | None) -> None:
         if place is None:
-            self.host.tell("No line of the log tells of this.")
+            self.host.show_status("No line of the log tells of this.")
         else:
             self.state.log_target = place
             await self.host.open_view("log")
@@ -156,16 +166,15 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         scores = self.state.run.scores
         names = score_names(self.state.run.series) if scores else []
         if scores is None or not names:
-            self.host.tell("This run has no validation to rank checkpoints by.")
+            self.host.show_status("This run has no validation to rank checkpoints by.")
             return
-        following = names[
-            (names.index(scores.name) + 1) % len(names) if scores.name in names else 0
-        ]
-        self.host.monitor.rank_by(following)
-        self.host.tell(f"checkpoints are ranked by {following}")
+        index = names.index(scores.name) + 1 if scores.name in names else 0
+        metric = names[index % len(names)]
+        self.host.monitor.rank_by(metric)
+        self.host.show_status(f"checkpoints are ranked by {metric}")
 
     async def action_customise(self) -> None:
-        await self.customiser().menu()
+        await self.customiser().open_menu()
 
     async def action_choose_objective(self) -> None:
         await self.customiser().choose_objective()
@@ -179,15 +188,17 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         if figure := self.figure():
             await ask_and_save(self.app, self.host, figure)
         else:
-            self.host.tell("There is no chart here to save. P saves the screen as a picture.")
+            self.host.show_status(
+                "There is no chart here to save. P saves the screen as a picture."
+            )
 
-    def figure_of(self, *panels: tuple[Sequence[Snapshot], Sequence[str]]) -> Figure | None:
-        """Each panel is some series of some runs, viewed as they are now."""
-        from trainwatch.tui.figure_saving import of_runs
+    def figure_of(self, *panels: tuple[Sequence[Snapshot], Sequence[str]]) -> FigureMaker | None:
+        """Returns a figure with a panel for each pair of runs and series, with the current zoom."""
+        from trainwatch.tui.figure_saving import figure_of_runs
 
         viewport = self.viewport_in_view()
         panels = tuple(panel for panel in panels if all(panel))
-        return (lambda: [of_runs(*panel, viewport) for panel in panels]) if panels else None
+        return (lambda: [figure_of_runs(*panel, viewport) for panel in panels]) if panels else None
 
     def viewport_in_view(self) -> ChartViewport:
         return self.state.viewport
@@ -198,6 +209,6 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         return Customiser(self)
 
     def _after_layout(self) -> None:
-        """How a view shares out its room depends on the sizes that the layout has given."""
+        """Updates the view again, because `plan_layout` depends on the sizes of the widgets."""
         if self is self.host.view:
             self.update_view()

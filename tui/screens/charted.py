@@ -11,14 +11,17 @@ from trainwatch.core.analysis.comparison import AXES, STEP_AXIS, axis_map
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.runs.series import Series
 from trainwatch.tui.charts.scales import Scale
-from trainwatch.tui.charts.viewport import SMOOTHINGS, ChartViewport, Shown
+from trainwatch.tui.charts.viewport import SMOOTHINGS, ChartViewport, ShownSeries
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.screens.base import ViewScreen
-from trainwatch.tui.state import Cursor, Figure
+from trainwatch.tui.state import Cursor, FigureMaker
 from trainwatch.tui.widgets.chart import ChartPanel
 
-#: As shares of the chart's width.
-_STRIDE, _PAN, _ZOOM = 0.05, 0.25, 0.5
+#: A stride of the cursor, and a pan, move by these shares of the chart's width.
+_STRIDE, _PAN = 0.05, 0.25
+#: Zooming in multiplies the width of the window by this.
+_ZOOM = 0.5
+#: A step as the user types it: `1200`, `1,200` or `1.2k`.
 _STEP_TEXT = re.compile(r"\s*(\d[\d,_]{0,20}\.?\d{0,9})\s*([kKmM]?)\s*")
 
 
@@ -27,14 +30,16 @@ class ChartScreen(ViewScreen):
     BINDINGS = bindings("Charts")
 
     def series_of(self, run: Snapshot) -> Series | None:
-        """The one that the cursor moves along."""
+        """Returns the series that the cursor moves along."""
         return run.series.first_of(*self.state.choices.main_chart(run))
 
-    def figure(self) -> Figure | None:
-        return self.figure_of((self.runs(), self.charted()))
+    def figure(self) -> FigureMaker | None:
+        return self.figure_of((self.runs(), self.chart_metrics()))
 
     def viewport_in_view(self) -> ChartViewport:
-        """A window that follows the end has moved on since it was set."""
+        """Returns the viewport with the window that is on screen, which may have
+        followed the end.
+        """
         viewport = self.state.viewport
         return replace(viewport, window=self._scales()[0][:2]) if viewport.window else viewport
 
@@ -50,15 +55,15 @@ class ChartScreen(ViewScreen):
         return repr(float(series.values[series.nearest(step)]))
 
     async def on_chart_panel_pointed(self, message: ChartPanel.Pointed) -> None:
-        await self.host.perform(lambda: self._to_position(message.position))
+        await self.host.run_guarded(lambda: self._go_to_position(message.position))
 
     async def on_chart_panel_zoomed(self, message: ChartPanel.Zoomed) -> None:
-        await self.host.perform(lambda: self.action_zoom(message.closer))
+        await self.host.run_guarded(lambda: self.action_zoom(message.closer))
 
     def action_move(self, direction: int) -> None:
         series, step = self.series_of(self.state.run), self.state.cursor_step(self.state.run)
         if series and step is None:
-            self._to_position(self._scales()[0].high)
+            self._go_to_position(self._scales()[0].high)
         elif series and step is not None:
             after = int(series.steps.searchsorted(step, "left" if direction < 0 else "right"))
             index = after + min(direction, 0)
@@ -67,7 +72,7 @@ class ChartScreen(ViewScreen):
     def action_stride(self, direction: int) -> None:
         before, position, scale = self.state.cursor, self.state.cursor_position(), self._scales()[0]
         if position is not None:
-            self._to_position(scale.value_at(scale.place_of(position) + direction * _STRIDE))
+            self._go_to_position(scale.value_at(scale.fraction_of(position) + direction * _STRIDE))
         if self.state.cursor == before:
             self.action_move(direction)
 
@@ -79,7 +84,7 @@ class ChartScreen(ViewScreen):
         if best := self.state.run.best:
             self._go_to(best.step)
         else:
-            self.host.tell("This run has no validation, so no best.")
+            self.host.show_status("This run has no validation, so no best.")
 
     def action_to_event(self, direction: int) -> None:
         run = self.state.run
@@ -88,21 +93,25 @@ class ChartScreen(ViewScreen):
         ahead = [e for e in events if here is None or direction * ((e.step or 0) - here) > 0]
         if event := min(ahead, key=lambda e: direction * (e.step or 0), default=None):
             self._go_to(event.step or 0)
-            self.host.tell(f"{event.kind} at {wording.step(event.step or 0)}: {event.text}")
+            self.host.show_status(f"{event.kind} at {wording.step(event.step or 0)}: {event.text}")
         else:
-            self.host.tell("No more events that way." if events else "This run has had no events.")
+            self.host.show_status(
+                "No more events that way." if events else "This run has had no events."
+            )
 
     async def action_go_to(self) -> None:
         await self.host.ask(f"go to {self.state.run.record.axis}", self._go_to_text)
 
     def action_zoom(self, closer: bool) -> None:
-        """Around the cursor, or without one, around the newest point."""
+        """Zooms around the cursor or, if there is none, around the newest point."""
         state, (scale, whole) = self.state, self._scales()
         position = state.cursor_position()
         ends = (axis.position_of(series.steps[-1]) for _, series, axis in self.shown())
-        place = scale.place_of(max(ends, default=scale.high) if position is None else position)
-        in_view, factor = 0 <= place <= 1, _ZOOM if closer else 1 / _ZOOM
-        viewport = state.viewport.zoomed(scale, whole, factor, place if in_view else 0.5)
+        fraction = scale.fraction_of(
+            max(ends, default=scale.high) if position is None else position
+        )
+        in_view, factor = 0 <= fraction <= 1, _ZOOM if closer else 1 / _ZOOM
+        viewport = state.viewport.zoomed(scale, whole, factor, fraction if in_view else 0.5)
         state.viewport = replace(viewport, following=position is None and in_view)
 
     def action_pan(self, direction: int) -> None:
@@ -122,7 +131,7 @@ class ChartScreen(ViewScreen):
         weight = SMOOTHINGS[(SMOOTHINGS.index(viewport.smoothing) + direction) % len(SMOOTHINGS)]
         self.state.viewport = replace(viewport, smoothing=weight)
         words = "automatic" if weight is None else f"{weight:g}" if weight else "none"
-        self.host.tell(f"smoothing: {words}")
+        self.host.show_status(f"smoothing: {words}")
 
     def action_log_y(self) -> None:
         self.state.viewport = replace(self.state.viewport, log_y=not self.state.viewport.log_y)
@@ -142,7 +151,7 @@ class ChartScreen(ViewScreen):
         state, run = self.state, self.state.run
         series, step = self.series_of(run), state.cursor_step(run)
         if series and step is not None:
-            # At a validation's step, the cursor may stand on a point of that series alone.
+            # If only the validation has a point at this step, its line is the one to open.
             exact = (one for one in (series, run.scores) if one and one.index_at(step) is not None)
             series = next(exact, series)
             state.log_target = series.place(series.nearest(step))
@@ -163,26 +172,26 @@ class ChartScreen(ViewScreen):
         await self.customiser().choose_axis()
 
     def _go_to(self, step: float) -> None:
-        """Put the cursor on a step, and bring it into view."""
+        """Puts the cursor on a step, and brings it into view."""
         state = self.state
         state.cursor = Cursor(state.run.key, step)
         position, (scale, whole) = state.cursor_position(), self._scales()
         if state.viewport.window and position is not None:
-            place = scale.place_of(position)
-            shift = 0 if 0 <= place <= 1 else place - 0.5
+            fraction = scale.fraction_of(position)
+            shift = 0 if 0 <= fraction <= 1 else fraction - 0.5
             state.viewport = state.viewport.panned(scale, whole, shift)
 
-    def shown(self) -> Shown:
-        """The series that give the x axis its ends."""
+    def shown(self) -> ShownSeries:
+        """Returns the series that set the ends of the x axis."""
         triples = ((run, self.series_of(run), self.state.axis_of(run)) for run in self.runs())
         return [(run, series, axis) for run, series, axis in triples if series and axis is not None]
 
     def _scales(self) -> tuple[Scale, Scale]:
-        """Of what is in view, and of everything."""
+        """Returns the part of the x axis that is in view, and the whole axis."""
         shown = self.shown()
         return self.state.viewport.x_scale(shown), self.state.viewport.whole_scale(shown)
 
-    def _to_position(self, position: float) -> None:
+    def _go_to_position(self, position: float) -> None:
         series, axis = self.series_of(self.state.run), self.state.axis_of(self.state.run)
         if series and axis is not None:
             self._go_to(float(series.steps[series.nearest(axis.step_at(position))]))
@@ -194,13 +203,15 @@ class ChartScreen(ViewScreen):
             step = float(re.sub("[,_]", "", match[1])) * factor
             self._go_to(float(series.steps[series.nearest(step)]))
         elif text.strip():
-            self.host.tell(f"{text.strip()} is not a step. Type a number, such as 1200 or 1.2k.")
+            self.host.show_status(
+                f"{text.strip()} is not a step. Type a number, such as 1200 or 1.2k."
+            )
 
 
 class ChosenRunsScreen(ChartScreen):
-    """It shows the selected runs, rather than the current one."""
+    """The base of the views that show all selected runs, and not only the current one."""
 
-    def opened(self) -> None:
+    def enter_view(self) -> None:
         state = self.state
         if state.runs and state.run not in state.chosen:
             state.current_key = state.chosen[0].key

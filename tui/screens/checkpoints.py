@@ -1,4 +1,4 @@
-"""A run's checkpoints, the newest at the top, and whether each is on disk now."""
+"""The view of a run's checkpoints, the newest first, and of whether each is on disk."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from trainwatch.tui.drawing.rows import (
     columns,
     heading,
     hint,
-    joined,
+    join_rows,
     short_path,
     shorten,
     width_of,
@@ -25,6 +25,8 @@ from trainwatch.tui.matching import has_words
 from trainwatch.tui.screens.listing import TableScreen
 from trainwatch.tui.widgets.table import Table
 
+_LONGEST_METRIC_NAME, _LEAST_PATH_WIDTH = 16, 4
+#: The word and the style for each value of `Checkpoint.presence`.
 _PRESENCE = {
     "saved": ("on disk", "good"),
     "incomplete": ("incomplete", "warn"),
@@ -40,30 +42,31 @@ class CheckpointTable(Table[Checkpoint]):
     EMPTY = "The log names no checkpoint, and none lies beside it."
 
     def items(self) -> list[Checkpoint]:
-        # A file that each save writes over would otherwise fill the list with its past lives.
+        # A file that every save overwrites, such as `last.pt`, is not listed again at each step
+        # that also has a numbered checkpoint.
         checkpoints = self.state.run.checkpoints
         lasting = {c.step for c in checkpoints if c.presence != "overwritten" and c.numbered}
         return [
             c
             for c in reversed(checkpoints)
             if (c.step not in lasting or c.numbered or c.presence == "saved")
-            and has_words(self.words, c.path, _PRESENCE[c.presence][0])
+            and has_words(self.filter_text, c.path, _PRESENCE[c.presence][0])
         ]
 
     def format(self, shown: Sequence[Checkpoint], width: int) -> Block:
         run = self.state.run
         roles = self.state.cache(_roles, run)
-        metric = shorten(run.scores.name, 16) if run.scores else ""
+        metric = shorten(run.scores.name, _LONGEST_METRIC_NAME) if run.scores else ""
         table = [heading(run.record.axis, metric, "size", "state", "")]
         table += [[*_cells(run, checkpoint), roles.get(checkpoint, [])] for checkpoint in shown]
-        room = max(4, width - 2 - width_of(columns(table)[0]))
+        room = max(_LEAST_PATH_WIDTH, width - 2 - width_of(columns(table)[0]))
         paths = [*heading("path"), *([(short_path(c.path, room), "text")] for c in shown)]
         rows = [[*row, path] for row, path in zip(table, paths, strict=True)]
         return columns(rows, right=(0, 1, 2))
 
     def footnote(self) -> Row:
         ranks = hint("m", "changes the metric") if self.state.run.scores else []
-        return joined((hint("c", "copies the path"), ranks))
+        return join_rows((hint("c", "copies the path"), ranks))
 
 
 class CheckpointsScreen(TableScreen[Checkpoint]):
@@ -95,6 +98,7 @@ def _cells(run: Snapshot, checkpoint: Checkpoint) -> list[Row]:
 
 
 def _roles(run: Snapshot) -> dict[Checkpoint | None, Row]:
+    """Labels the special checkpoints. If one has several roles, the last of these wins."""
     return {
         latest(run.checkpoints): [("latest", "accent")],
         last_before_divergence(run): [("last sound", "warn")],

@@ -1,4 +1,4 @@
-"""The selected runs on one chart. In a sweep, each group of them is a mean with a band."""
+"""The view of the selected runs on one chart. In a sweep, each group is a mean with a band."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.tui.charts.viewport import Shown
-from trainwatch.tui.figure_saving import of_groups
+from trainwatch.tui.charts.viewport import ShownSeries
+from trainwatch.tui.figure_saving import figure_of_groups
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.ranker import Ranker
 from trainwatch.tui.screens.charted import ChosenRunsScreen
 from trainwatch.tui.screens.full_chart import BrowsingScreen
 from trainwatch.tui.standings import Standings
-from trainwatch.tui.state import Figure, SweepQuery
+from trainwatch.tui.state import FigureMaker, SweepQuery
 from trainwatch.tui.widgets.comparison import Legend, OverlayChart
 from trainwatch.tui.widgets.group_chart import GroupChart, GroupLegend
 
@@ -25,7 +25,7 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
     BINDINGS = bindings("Compare", "Groups")
 
     _shows_each_run = False
-    #: None unless groups are drawn.
+    #: The ranking while groups are drawn, and otherwise None.
     _standings: Standings | None = None
 
     def body(self) -> ComposeResult:
@@ -34,28 +34,28 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
         self._group_legend = GroupLegend(self._groups)
         yield from (self._overlay, self._legend, self._groups, self._group_legend)
 
-    def closed(self) -> None:
-        self._ranker.rest()
+    def leave_view(self) -> None:
+        self._ranker.release()
         self._standings = self._groups.curves = None
 
     def on_unmount(self) -> None:
-        self._ranker.rest()
+        self._ranker.release()
 
-    def plan(self) -> None:
-        charted = self._overlay.metrics = self._legend.metrics = self.charted()
+    def plan_layout(self) -> None:
+        charted = self._overlay.metrics = self._legend.metrics = self.chart_metrics()
         is_grouped = self._plan_groups(charted)
         self._groups.display = self._group_legend.display = is_grouped
         self._overlay.display = self._legend.display = not is_grouped
 
-    def shown(self) -> Shown:
+    def shown(self) -> ShownSeries:
         curves = self._groups.curves
         return curves.shown if curves and curves.shown else super().shown()
 
-    def figure(self) -> Figure | None:
+    def figure(self) -> FigureMaker | None:
         if (standings := self._standings) is None:
             return super().figure()
-        metric, viewport = self.charted()[0], self.viewport_in_view()
-        return lambda: [of_groups(standings.board, standings.runs, metric, viewport)]
+        metric, viewport = self.chart_metrics()[0], self.viewport_in_view()
+        return lambda: [figure_of_groups(standings.board, standings.runs, metric, viewport)]
 
     def runs(self) -> Sequence[Snapshot]:
         return self.state.compared
@@ -64,14 +64,15 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
         runs, choices = (self.state.run, *self.runs()), self.state.choices
         if chosen := next(filter(None, (choices.series("compare", run) for run in runs)), ()):
             return chosen
-        # Runs that are judged by a score are compared by it, and others by their denser loss.
+        # Runs are compared by their objective if it is a score such as accuracy, or if the user
+        # chose it. Otherwise the main chart's series is used, which has more points.
         objective = self.state.run.objective
         is_a_score = objective and objective.is_the_trainers and not objective.lowest
         if objective and (is_a_score or self.host.monitor.session.objective):
             return (objective.series.name,)
         return next(filter(None, map(choices.main_chart, runs)), ())
 
-    def chart(self, names: tuple[str, ...]) -> None:
+    def set_chart_metrics(self, names: tuple[str, ...]) -> None:
         self.state.browsed = self.state.choices.lists["compare"] = names
 
     def action_baseline(self) -> None:
@@ -80,20 +81,23 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
     def action_ungroup(self) -> None:
         self._shows_each_run = not self._shows_each_run
         if self._shows_each_run:
-            self.host.tell("Each run has a curve of its own.")
+            self.host.show_status("Each run has a curve of its own.")
         else:
-            self.host.tell("Groups are drawn as means, given one metric and no baseline.")
+            self.host.show_status("Groups are drawn as means, given one metric and no baseline.")
 
     def action_turn_run(self, distance: int) -> None:
         if standings := self._standings:
             groups = standings.board.groups
-            following = groups[(self._groups.place + distance) % len(groups)]
-            self.state.current_key = standings.owners[following.entries[0].key]
+            group = groups[(self._groups.group_index + distance) % len(groups)]
+            self.state.current_key = standings.owners[group.entries[0].key]
         else:
             super().action_turn_run(distance)
 
     def _plan_groups(self, charted: tuple[str, ...]) -> bool:
-        """Whether groups are to be drawn. While that is not known yet, no run is drawn either."""
+        """Prepares the chart of groups, and returns whether it replaces the chart of runs.
+
+        It does so while the ranking is pending too, so that single runs do not flash up first.
+        """
         state, chart, runs = self.state, self._groups, self.state.chosen
         self._standings = chart.curves = None
         if self._shows_each_run or state.baseline_key or len(charted) != 1:
@@ -105,10 +109,13 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
             raise fault
         if standings is None or not standings.runs:
             return True
-        # Whoever selects the seeds of one group wants to see how they differ.
+        # A user who selects the seeds of a single group wants to see them separately.
         if not standings.has_means or (state.selected and len(standings.board.groups) == 1):
             return False
-        chart.place, chart.count = standings.place_of(state.run.key), len(standings.board.groups)
+        chart.group_index, chart.count = (
+            standings.group_index_of(state.run.key),
+            len(standings.board.groups),
+        )
         self._standings = standings
-        chart.curves = self._ranker.curves(standings, chart.place, charted[0])
+        chart.curves = self._ranker.curves(standings, chart.group_index, charted[0])
         return True

@@ -1,4 +1,4 @@
-"""A run's events, the newest at the top. Each leads to the chart and to the log."""
+"""The view of a run's events, the newest first. Each leads to the chart and to the log."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ class EventTable(Table[Event]):
 
     def items(self) -> list[Event]:
         events = self.state.run.events(self.state.now)[::-1]
-        return [e for e in events if not self.words or has_words(self.words, e.kind, e.text)]
+        return [
+            e for e in events if not self.filter_text or has_words(self.filter_text, e.kind, e.text)
+        ]
 
     def format(self, shown: Sequence[Event], width: int) -> Block:
         run = self.state.run

@@ -1,4 +1,4 @@
-"""Any series, full screen."""
+"""The view of any one series as a full-screen chart."""
 
 from __future__ import annotations
 
@@ -17,28 +17,29 @@ from trainwatch.tui.widgets.side import WIDTH_FOR_SIDE, side_width
 
 
 class BrowsingScreen(ChartScreen):
-    """Up and down turn its chart to another metric, without changing the dashboard's."""
+    """The base of the views in which up and down change the metric. The dashboard's stays."""
 
     BINDINGS = bindings("Full-screen chart")
 
     def usual_metrics(self) -> tuple[str, ...]:
+        """Returns the series to chart until the user chooses others."""
         return self.state.choices.main_chart(self.state.run)
 
-    def charted(self) -> tuple[str, ...]:
+    def chart_metrics(self) -> tuple[str, ...]:
         runs = self.runs()
         known = (name for name in self.state.browsed if any(name in run.series for run in runs))
         return tuple(known) or self.usual_metrics()
 
-    def chart(self, names: tuple[str, ...]) -> None:
+    def set_chart_metrics(self, names: tuple[str, ...]) -> None:
         self.state.browsed = names
 
     def series_of(self, run: Snapshot) -> Series | None:
-        return run.series.first_of(*self.charted()[:1])
+        return run.series.first_of(*self.chart_metrics()[:1])
 
     def action_turn_metric(self, distance: int) -> None:
         lists = (self.state.cache(run.series.to_show) for run in self.runs())
         names = list(dict.fromkeys(name for listed in lists for name in listed))
-        if names and (charted := self.charted()):
+        if names and (charted := self.chart_metrics()):
             index = names.index(charted[0]) + distance if charted[0] in names else 0
             self.state.browsed = (names[index % len(names)],)
 
@@ -52,8 +53,8 @@ class FullChartScreen(BrowsingScreen):
         yield RunHeader()
         yield Horizontal(self._main_chart, self._nothing, self._readout)
 
-    def plan(self) -> None:
-        width, charted = self.app.size.width, self.charted()
+    def plan_layout(self) -> None:
+        width, charted = self.app.size.width, self.chart_metrics()
         self._main_chart.metrics = self._readout.metrics = charted
         self._main_chart.display, self._nothing.display = bool(charted), not charted
         has_cursor = self.state.cursor_step(self.state.run) is not None

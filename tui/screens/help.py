@@ -1,6 +1,8 @@
-"""The keys, and what the marks on a chart mean."""
+"""The help view, which lists the keys and explains the marks on a chart."""
 
 from __future__ import annotations
+
+import math
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,7 +11,7 @@ from textual.containers import VerticalScroll
 from trainwatch.tui.drawing.rows import Block, fit
 from trainwatch.tui.keys import GROUPS, spelled
 from trainwatch.tui.screens.base import ViewScreen
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 
 _COLUMN_WIDTH, _KEYS_WIDTH = 76, 17
 _MARKS = (
@@ -21,7 +23,7 @@ _MARKS = (
     ("░", "accent", "One standard deviation around a group's mean"),
     ("┊", "dim", "A restart; abandoned steps are faint"),
 )
-#: Textual's own action for each of the keys of lists.
+#: Maps the actions of the keys for lists to Textual's own actions for scrolling.
 _SCROLLING = {
     "move(1)": "scroll_down",
     "move(-1)": "scroll_up",
@@ -32,11 +34,11 @@ _SCROLLING = {
 }
 
 
-class KeyList(Drawing):
-    WITHOUT_RUNS = True
+class KeyList(RowsWidget):
+    DRAWN_WITHOUT_RUNS = True
 
     def draw(self, width: int, height: int) -> Block:
-        """In as many columns as fit. The keys of the view that help was asked from come first."""
+        """Uses as many columns as fit. The keys of the view that was open before come first."""
         sections = {
             group: [(" ".join(map(spelled, k.keys)), "accent bold", k.help) for k in GROUPS[group]]
             for group in dict.fromkeys((*self.state.help_first, *GROUPS))
@@ -48,7 +50,7 @@ class KeyList(Drawing):
             ]
             rows += [[(title, "text bold")], *lines, []]
         across = max(1, width // _COLUMN_WIDTH)
-        down = -(-len(rows) // across)
+        down = math.ceil(len(rows) / across)
         return [
             [span for row in rows[y::down] for span in fit(row, width // across)]
             for y in range(down)
@@ -70,6 +72,6 @@ class HelpScreen(ViewScreen):
         self._text = HelpText(KeyList())
         yield self._text
 
-    def opened(self) -> None:
+    def enter_view(self) -> None:
         self.set_focus(self._text)
         self._text.scroll_home(animate=False)

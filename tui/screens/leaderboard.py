@@ -1,4 +1,4 @@
-"""A sweep at a glance: who is winning, by how much, and which checkpoint to ship."""
+"""The leaderboard view of a sweep: who is winning, by how much, and which checkpoint to use."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from textual.app import ComposeResult
 from trainwatch.core.analysis.advice import advise
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.sweeps.settings import short_names
-from trainwatch.tui.drawing.rows import Block, Row, joined, spread
-from trainwatch.tui.figure_saving import of_groups
+from trainwatch.tui.drawing.rows import Block, Row, join_rows, left_and_right
+from trainwatch.tui.figure_saving import figure_of_groups
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.ranker import Ranker
 from trainwatch.tui.screens.base import ViewScreen
 from trainwatch.tui.screens.prompts import Entry, Picker
 from trainwatch.tui.standings import Standings
-from trainwatch.tui.state import Action, Figure, SweepQuery
+from trainwatch.tui.state import Action, FigureMaker, SweepQuery
 from trainwatch.tui.widgets.group_chart import GroupChart
 from trainwatch.tui.widgets.leaderboard import BoardTable
 from trainwatch.tui.widgets.sweep_notes import (
-    Lines,
+    GivenRows,
     checkpoint_rows,
     headline_rows,
     note_rows,
@@ -29,13 +29,13 @@ from trainwatch.tui.widgets.sweep_notes import (
 )
 
 _SORTS = ("rank", "test", "name", "progress", "state")
-#: The tabs and the footer.
+#: The tabs and the footer take this many rows.
 _ROWS_AROUND = 2
 _LEAST_TABLE, _LEAST_CHART = 4, 8
 #: From this height up, a long table leaves half of the room to the chart.
 _HEIGHT_FOR_BOTH = 36
 #: Notes, and runs in trouble, may take one row in this many of the screen.
-_ROWS_FOR_A_NOTE, _ROWS_FOR_TROUBLE = 6, 12
+_ROWS_PER_NOTE_ROW, _ROWS_PER_TROUBLE_ROW = 6, 12
 
 
 class LeaderboardScreen(ViewScreen):
@@ -47,24 +47,24 @@ class LeaderboardScreen(ViewScreen):
 
     def body(self) -> ComposeResult:
         self._ranker = Ranker(self.host)
-        self._above, self._below = Lines(), Lines()
+        self._above, self._below = GivenRows(), GivenRows()
         self._board, self._chart = BoardTable(), GroupChart()
         yield from (self._above, self._board, self._below, self._chart)
 
-    def opened(self) -> None:
+    def enter_view(self) -> None:
         self.set_focus(self._board)
 
-    def closed(self) -> None:
-        self._ranker.rest()
+    def leave_view(self) -> None:
+        self._ranker.release()
         self._board.standings = self._chart.curves = None
 
     def on_unmount(self) -> None:
-        self._ranker.rest()
+        self._ranker.release()
 
-    def plan(self) -> None:
+    def plan_layout(self) -> None:
         state, table, (width, height) = self.state, self._board, self.app.size
         standings = table.standings = self._ranker.standings(state.runs, state.sweep)
-        table.take_items()
+        table.update_items()
         if table.current:
             state.default_key = table.keys_of(table.current)[0]
         self._above.lines = headline_rows(standings, self._ranker.fault, width - 2)
@@ -75,7 +75,7 @@ class LeaderboardScreen(ViewScreen):
 
     def clear(self) -> bool:
         had_filter = bool(self.state.sweep.where)
-        self._change(self.state.sweep._replace(where=""))
+        self._set_query(self.state.sweep._replace(where=""))
         return had_filter
 
     def runs_in_view(self) -> Iterable[Snapshot]:
@@ -83,15 +83,15 @@ class LeaderboardScreen(ViewScreen):
         keys = (key for row in rows for key in self._board.keys_of(row))
         return (self.state.run, *filter(None, map(self.state.find, keys)))
 
-    def figure(self) -> Figure | None:
+    def figure(self) -> FigureMaker | None:
         standings, viewport = self._board.standings, self.state.viewport
         if not (standings and standings.runs and standings.board.metric):
             return None
         board, runs, metric = standings.board, standings.runs, standings.board.metric.name
-        return lambda: [of_groups(board, runs, metric, viewport)]
+        return lambda: [figure_of_groups(board, runs, metric, viewport)]
 
     def text_to_copy(self) -> str | None:
-        """The checkpoint of the highlighted run, or of the group's best."""
+        """Returns the checkpoint's path for the highlighted run, or for the group's best run."""
         row, standings = self._board.current, self._board.standings
         if row is None or standings is None:
             return None
@@ -100,7 +100,7 @@ class LeaderboardScreen(ViewScreen):
             (advise(run).checkpoint for run in standings.runs if run.key == key), None
         )
         if checkpoint is None:
-            self.host.tell("No checkpoint of this run was found.")
+            self.host.show_status("No checkpoint of this run was found.")
         return checkpoint.path if checkpoint else None
 
     async def action_open(self) -> None:
@@ -135,11 +135,11 @@ class LeaderboardScreen(ViewScreen):
 
     def action_reverse(self) -> None:
         query = self.state.sweep
-        self._change(query._replace(is_reversed=not query.is_reversed))
+        self._set_query(query._replace(is_reversed=not query.is_reversed))
 
     async def action_filter(self) -> None:
         def keep(words: str) -> None:
-            self._change(self.state.sweep._replace(where=words.strip()))
+            self._set_query(self.state.sweep._replace(where=words.strip()))
 
         where, example = self.state.sweep.where, "lr<0.01 optim=adam, or a part of a name"
         await self.host.ask("filter", keep, initial=where, placeholder=example, live=True)
@@ -147,7 +147,9 @@ class LeaderboardScreen(ViewScreen):
     async def action_sort(self) -> None:
         query = self.state.sweep._replace(is_reversed=False)
         offers = {by: query._replace(sort=by) for by in (*_SORTS, *self._settings())}
-        await self._pick("sort by what?", {n: partial(self._change, q) for n, q in offers.items()})
+        await self._pick(
+            "sort by what?", {n: partial(self._set_query, q) for n, q in offers.items()}
+        )
 
     async def action_group_by(self) -> None:
         query, settings = self.state.sweep, self._settings()
@@ -157,7 +159,7 @@ class LeaderboardScreen(ViewScreen):
             offers |= {f"also {name}": (*query.group_by, name) for name in others}
         offers["all but the seed, as usual"] = ()
         changes = {
-            n: partial(self._change, query._replace(group_by=by)) for n, by in offers.items()
+            n: partial(self._set_query, query._replace(group_by=by)) for n, by in offers.items()
         }
         await self._pick("group by which setting?", changes)
 
@@ -169,37 +171,46 @@ class LeaderboardScreen(ViewScreen):
         if offers := {name: partial(show, name) for name in self._settings()}:
             await self._pick("chart the score against which setting?", offers)
         else:
-            self.host.tell("These runs state no setting that differs, and their names hold none.")
+            self.host.show_status(
+                "These runs state no setting that differs, and their names hold none."
+            )
 
-    def _change(self, query: SweepQuery) -> None:
+    def _set_query(self, query: SweepQuery) -> None:
         if query != self.state.sweep:
             self.state.sweep = query
-            self._board.start_over()
+            self._board.reset_highlight()
 
     def _settings(self) -> list[str]:
         return list(self._board.standings.settings) if self._board.standings else []
 
     async def _pick(self, title: str, offers: Mapping[str, Action]) -> None:
-        """The usual short form will do, as `lr` for `learning_rate`."""
+        """Opens a picker. A setting can also be typed in its short form, `lr` for
+        `learning_rate`.
+        """
         named = {short: name for name, short in short_names(self._settings()).items()}
         entries = [Entry(name, [(name, "text")], action) for name, action in offers.items()]
         await self.app.push_screen(Picker(title, entries, named.get))
 
     def _rows_below(self, standings: Standings, width: int, room: int) -> Block:
+        """Returns the rows under the table: the user's choices, the troubled runs and the notes."""
         height = self.app.size.height
         rows = list(filter(None, [self._choices_row(standings, width)]))
-        rows += trouble_rows(standings.trouble, width, max(1, height // _ROWS_FOR_TROUBLE))
+        rows += trouble_rows(standings.trouble, width, max(1, height // _ROWS_PER_TROUBLE_ROW))
         spare = max(2, room - len(rows) - _LEAST_TABLE)
         if self._shows_all_notes:
             return rows + note_rows(standings.board.notes, width, spare)
         notes, unused = standings.board.notes, room - len(rows) - len(self._board.listed) - 1
-        usual = note_rows(notes, width, min(spare, height // _ROWS_FOR_A_NOTE), "n")
-        if len(usual) < unused < len(usual) + _LEAST_CHART:  # too little for a chart
+        usual = note_rows(notes, width, min(spare, height // _ROWS_PER_NOTE_ROW), "n")
+        if (
+            len(usual) < unused < len(usual) + _LEAST_CHART
+        ):  # no chart fits, so the notes get the rows
             return rows + note_rows(notes, width, unused, "n")
         return rows + usual
 
     def _choices_row(self, standings: Standings, width: int) -> Row:
-        """What the user has changed, and the highlight's place in a table that scrolls."""
+        """Shows the filter, grouping and order, and in a long table the highlighted
+        row's number.
+        """
         query, count = self.state.sweep, len(self.state.selected)
         order = f"{query.sort}, reversed" if query.is_reversed else query.sort
         choices = {
@@ -210,9 +221,9 @@ class LeaderboardScreen(ViewScreen):
         parts = [[(f"{name} ", "dim"), (text, "warn")] for name, text in choices.items() if text]
         parts += [[(f"{count:,} selected: 8 compares them", "accent")]] * bool(count)
         is_long = len(self._board.listed) > self.app.size.height // 2
-        is_late = self._ranker.is_waiting and standings.query[1:] != query[1:]
-        right = [("ranking…", "dim")] if is_late else self._board.place() * is_long
-        return spread(joined(parts), right, width) if parts or right else []
+        is_outdated = self._ranker.is_waiting and not standings.query.has_same_choices(query)
+        right = [("ranking…", "dim")] if is_outdated else self._board.position_note() * is_long
+        return left_and_right(join_rows(parts), right, width) if parts or right else []
 
     def _plan_chart(self, standings: Standings | None, room: int) -> None:
         table, chart = self._board, self._chart
@@ -222,6 +233,6 @@ class LeaderboardScreen(ViewScreen):
         chart.display = table.has_letters = bool(metric) and room - needed >= _LEAST_CHART
         table.styles.height = max(1, min(needed if chart.display else len(table.listed) + 1, room))
         if standings and metric and chart.display:
-            chart.place = table.current.place if table.current else 0
+            chart.group_index = table.current.group_index if table.current else 0
             chart.count = len(standings.board.groups)
-            chart.curves = self._ranker.curves(standings, chart.place, metric.name)
+            chart.curves = self._ranker.curves(standings, chart.group_index, metric.name)

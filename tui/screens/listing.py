@@ -1,4 +1,4 @@
-"""The base of views that are a table."""
+"""The base class of the views that consist of a table."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ class TableScreen(ViewScreen, Generic[T]):
         self.table = self.make_table()
         yield from (RunHeader(), self.table)
 
-    def opened(self) -> None:
+    def enter_view(self) -> None:
         self.set_focus(self.table)
 
-    def closed(self) -> None:
+    def leave_view(self) -> None:
         self.table.listed = ()
 
     def clear(self) -> bool:
-        had_words = bool(self.table.words)
+        had_filter = bool(self.table.filter_text)
         self.table.filter_by("")
-        return had_words
+        return had_filter

@@ -1,4 +1,4 @@
-"""The run's logs as text."""
+"""The view of a run's logs as text."""
 
 from __future__ import annotations
 
@@ -26,23 +26,23 @@ class LogScreen(ViewScreen):
         self._reader = self._text.reader
         yield from (RunHeader(), self._text)
 
-    def opened(self) -> None:
+    def enter_view(self) -> None:
         self.set_focus(self._text)
         if self.state.log_target:
             self._text.open_at(self.state.log_target)
             self.state.log_target = None
 
     def clear(self) -> bool:
-        had_words, self._reader.words = bool(self._reader.words), ""
-        if had_words:
+        had_search, self._reader.search_text = bool(self._reader.search_text), ""
+        if had_search:
             self._reader.search(backwards=False)
-        return had_words
+        return had_search
 
     def text_to_copy(self) -> str | None:
         return self._reader.line.text if self._reader.line else None
 
     def action_sideways(self, direction: int) -> None:
-        self._text.shift(direction)
+        self._text.scroll_sideways(direction)
 
     def action_bottom(self) -> None:
         self._text.action_bottom()
@@ -50,7 +50,7 @@ class LogScreen(ViewScreen):
     def action_turn_file(self, distance: int) -> None:
         addresses, shown = [f.address for f in readable_files(self.state.run)], self._text.file
         if len(addresses) < 2 or shown is None:
-            self.host.tell("This run has no other file of text.")
+            self.host.show_status("This run has no other file of text.")
         else:
             index = addresses.index(shown.address) + distance
             self._text.open_file(addresses[index % len(addresses)])
@@ -64,8 +64,8 @@ class LogScreen(ViewScreen):
         self._reader.filter_by(replace(wanted, collapse_redraws=not wanted.collapse_redraws))
 
     async def action_filter(self) -> None:
-        def search(words: str) -> None:
-            self._reader.words = words
+        def search(text: str) -> None:
+            self._reader.search_text = text
             self._text.search(backwards=self._reader.request.position is None)
 
         await self.host.ask("search", search)
@@ -74,7 +74,7 @@ class LogScreen(ViewScreen):
         self._text.search(backwards=direction < 0)
 
     async def action_pick(self) -> None:
-        from trainwatch.tui.picking import pick_number
+        from trainwatch.tui.number_picker import pick_number
 
         if (file := self._text.file) and (line := self._reader.line):
             await pick_number(self, file, line.text)
@@ -82,7 +82,7 @@ class LogScreen(ViewScreen):
     async def action_chart(self) -> None:
         run, file, line, step = self.state.run, self._text.file, self._reader.line, None
         if file and line:
-            # A log that counts epochs may have been put on another file's steps.
+            # A log that counts epochs may have been merged onto the steps of another file.
             record = file.record if file.record.axis == run.record.axis else run.record
             scores = record.series.get(run.scores.name) if run.scores else None
             step = _step_at(record, scores, line)
@@ -90,7 +90,7 @@ class LogScreen(ViewScreen):
 
 
 def _step_at(record: Record, scores: Series | None, line: LogLine) -> float | None:
-    """That of the point which the line made, or else of the last one before it."""
+    """Returns the step of the point that this line logged, or else of the last point before it."""
     step = None
     for series in filter(None, (scores, record.series.headline())):
 

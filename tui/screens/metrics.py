@@ -1,4 +1,4 @@
-"""Every series as a small chart."""
+"""The view that shows every series of a run as a small chart."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.screens.base import ViewScreen
-from trainwatch.tui.state import Figure
+from trainwatch.tui.state import FigureMaker
 from trainwatch.tui.widgets.header import RunHeader
-from trainwatch.tui.widgets.metric_grid import MetricGrid, MetricPlace
+from trainwatch.tui.widgets.metric_grid import MetricCaption, MetricGrid
 from trainwatch.tui.widgets.notes import NothingToChart
 
 
@@ -19,21 +19,21 @@ class MetricsScreen(ViewScreen):
 
     def body(self) -> ComposeResult:
         self._grid, self._nothing = MetricGrid(), NothingToChart()
-        self._place = MetricPlace(self._grid)
+        self._place = MetricCaption(self._grid)
         yield from (RunHeader(), self._grid, self._nothing, self._place)
 
-    def plan(self) -> None:
+    def plan_layout(self) -> None:
         has_series = bool(self.state.run.series)
         self._grid.display = self._place.display = has_series
         self._nothing.display = not has_series
         self.set_focus(self._grid if has_series else None)
 
     def clear(self) -> bool:
-        had_words = bool(self._grid.words)
+        had_filter = bool(self._grid.filter_text)
         self._grid.filter_by("")
-        return had_words
+        return had_filter
 
-    def figure(self) -> Figure | None:
+    def figure(self) -> FigureMaker | None:
         return self.figure_of((self.runs(), [self._grid.current] if self._grid.current else []))
 
     def action_sideways(self, direction: int) -> None:

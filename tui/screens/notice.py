@@ -1,13 +1,13 @@
-"""Stands in for any view while there is no run, or no room."""
+"""The message that replaces any view while there is no run, or the terminal is too small."""
 
 from __future__ import annotations
 
 from textual.app import ComposeResult
 from textual.geometry import Size
 
-from trainwatch.tui.drawing.rows import Block, centred, wrap
+from trainwatch.tui.drawing.rows import Block, centre_block, wrap
 from trainwatch.tui.screens.base import ViewScreen
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 
 LEAST_WIDTH, LEAST_HEIGHT = 40, 12
 
@@ -16,17 +16,17 @@ def is_too_small(size: Size) -> bool:
     return size.width < LEAST_WIDTH or size.height < LEAST_HEIGHT
 
 
-class NoticeText(Drawing):
-    WITHOUT_RUNS = True
+class NoticeText(RowsWidget):
+    DRAWN_WITHOUT_RUNS = True
 
     def draw(self, width: int, height: int) -> Block:
         size = self.app.size
         if is_too_small(size):
             text = f"Too small: {size.width}×{size.height}. It needs {LEAST_WIDTH}×{LEAST_HEIGHT}."
-            return centred(wrap(text, max(2, width), "warn"), width, height)
+            return centre_block(wrap(text, max(2, width), "warn"), width, height)
         found_none = "No training log here yet. Watching for one."
         text = found_none if self.state.caught_up else "Looking for logs…"
-        return centred(wrap(text, width, "dim"), width, height)
+        return centre_block(wrap(text, width, "dim"), width, height)
 
 
 class NoticeScreen(ViewScreen):

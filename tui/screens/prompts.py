@@ -1,4 +1,4 @@
-"""Screens that take typing while the view goes on under them: a prompt, and a fuzzy picker."""
+"""The prompt and the picker. They take typed text while the view under them stays live."""
 
 from __future__ import annotations
 
@@ -18,14 +18,18 @@ from trainwatch.tui.drawing.rows import Row
 from trainwatch.tui.matching import fuzzy_order
 from trainwatch.tui.state import Action, host_of
 
-#: A picker lists no more than this. Typing brings up the others.
+#: A picker lists at most this many entries. The others are found by typing.
 _MOST_LISTED = 200
 _ROWS_AROUND_THE_LIST = 7
 _CSS_STYLES = {"dim": "$role-dim", "accent": "$role-accent", "bold": "bold", "text": ""}
 
 
 class TypingScreen(ModalScreen[None], inherit_bindings=False):
-    """Its keys have priority, so that they keep their order among letters that arrive with them."""
+    """The base class of the prompt and the picker.
+
+    Its editing keys are bound here, with priority, so that they keep their order among letters that
+    arrive at the same time.
+    """
 
     BINDINGS = [  # noqa: RUF012 - as Textual declares it
         Binding("enter", "accept", priority=True),
@@ -46,15 +50,15 @@ class TypingScreen(ModalScreen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.set_focus(self.input)
 
-    async def typed(self) -> str:
-        """The text, once the input has taken the keys that are still on their way to it."""
+    async def typed_text(self) -> str:
+        """Returns the text, after the input has handled the keys that are still in its queue."""
         caught_up = asyncio.Event()
         if self.input.call_later(caught_up.set):
             await caught_up.wait()
         return self.input.value
 
     async def action_edit(self, action: str) -> None:
-        await self.typed()
+        await self.typed_text()
         await self.input.run_action(action)
 
     async def action_cancel(self) -> None:
@@ -62,7 +66,7 @@ class TypingScreen(ModalScreen[None], inherit_bindings=False):
 
 
 class Prompt(TypingScreen):
-    """A line of typing in place of the footer."""
+    """One line of input in place of the footer."""
 
     def __init__(
         self, label: str, on_text: Callable[[str], None], initial: str, *, live: bool
@@ -76,10 +80,10 @@ class Prompt(TypingScreen):
 
     async def on_input_changed(self, message: Input.Changed) -> None:
         if self._is_live:
-            await host_of(self).perform(lambda: self._on_text(message.value))
+            await host_of(self).run_guarded(lambda: self._on_text(message.value))
 
     async def action_accept(self) -> None:
-        await self._close_with(await self.typed())
+        await self._close_with(await self.typed_text())
 
     async def action_cancel(self) -> None:
         await (self._close_with("") if self._is_live else super().action_cancel())
@@ -91,13 +95,15 @@ class Prompt(TypingScreen):
 
 
 class Entry(NamedTuple):
-    #: What typing is matched against.
+    #: The text that the user's typing is matched against.
     name: str
     row: Row
     choose: Action
 
 
 class Picker(TypingScreen):
+    """A list that narrows as the user types. Enter runs the highlighted entry's action."""
+
     BINDINGS = [  # noqa: RUF012 - as Textual declares it
         Binding("down,tab,ctrl+n", "move(1)", priority=True),
         Binding("up,shift+tab,ctrl+p", "move(-1)", priority=True),
@@ -109,9 +115,9 @@ class Picker(TypingScreen):
         self,
         title: str,
         entries: Sequence[Entry],
-        named_by: Callable[[str], str | None] = lambda words: None,
+        named_by: Callable[[str], str | None] = lambda query: None,
     ) -> None:
-        """`named_by` gives the name that some words stand for exactly. That entry comes first."""
+        """`named_by` maps typed text to the entry that it names exactly, which is listed first."""
         super().__init__(">")
         self.input.placeholder = "type to narrow the list"
         self._heading = title
@@ -129,35 +135,35 @@ class Picker(TypingScreen):
 
     def on_mount(self) -> None:
         self._options.styles.max_height = max(3, self.app.size.height - _ROWS_AROUND_THE_LIST)
-        self._narrow("")
+        self._filter_list("")
 
     def on_input_changed(self) -> None:
-        self._narrow(self.input.value)
+        self._filter_list(self.input.value)
 
     def on_option_list_option_selected(self) -> None:
         self.app.simulate_key("enter")
 
     async def action_move(self, distance: int) -> None:
-        self._narrow(await self.typed())
+        self._filter_list(await self.typed_text())
         if self._listed:
             index = (self._options.highlighted or 0) + distance
             self._options.highlighted = max(0, min(index, len(self._listed) - 1))
 
     async def action_accept(self) -> None:
-        self._narrow(await self.typed())
+        self._filter_list(await self.typed_text())
         if self._listed:
             entry, host = self._listed[self._options.highlighted or 0], host_of(self)
             await self.app.pop_screen()
-            await host.perform(entry.choose)
+            await host.run_guarded(entry.choose)
 
-    def _narrow(self, words: str) -> None:
-        if words == self._listed_for:
+    def _filter_list(self, query: str) -> None:
+        if query == self._listed_for:
             return
         names = [entry.name for entry in self._entries]
-        order = fuzzy_order(words, names)
-        exact = self._named_by(words.strip()) if words.strip() else None
+        order = fuzzy_order(query, names)
+        exact = self._named_by(query.strip()) if query.strip() else None
         order = list(dict.fromkeys(([names.index(exact)] if exact in names else []) + order))
-        self._listed_for, self._listed = words, [self._entries[i] for i in order[:_MOST_LISTED]]
+        self._listed_for, self._listed = query, [self._entries[i] for i in order[:_MOST_LISTED]]
         self._options.set_options(_content(entry.row) for entry in self._listed)
         self._options.highlighted = 0 if order else None
         count = f"{len(order):,} of {len(names):,}" if order else "nothing matches"

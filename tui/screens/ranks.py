@@ -1,4 +1,4 @@
-"""The ranks of a job, the odd one first."""
+"""The view of a job's ranks, in which a rank that differs from the others comes first."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _CHARTED = (names.LOSS, names.STEP_TIME, names.MEMORY_PEAK)
 _CHART_WIDTH, _HEIGHT_FOR_CHARTS = 38, 20
 #: One rank's value stands out if it is this many times another's.
 _CLEARLY_MORE = 1.25
-#: The table's border and heading.
+#: The table's border and heading take this many rows.
 _ROWS_AROUND_THE_RANKS = 3
 
 
@@ -38,27 +38,27 @@ class RankTable(Table[RankRow]):
         return [
             row
             for row in self.state.ranks()
-            if has_words(self.words, str(row.rank), row.state, row.node or "", row.oddity)
+            if has_words(self.filter_text, str(row.rank), row.state, row.node or "", row.oddity)
         ]
 
     def format(self, shown: Sequence[RankRow], width: int) -> Block:
         rows = [_cells(row) for row in shown]
         axis = self.state.run.record.axis
         titles = ("", "rank", "node", "state", f"last {axis}", "loss", "step time", "memory", "")
-        # A column that no rank has a value for is left out.
+        # A column gets no title, and so no room, if no rank has a value for it.
         known = (any(row[i][0][0] for row in rows) for i in range(len(titles)))
         used = (text * is_known for text, is_known in zip(titles, known, strict=True))
         return columns([heading(*used), *rows], right=(1, 4, 5, 6, 7))
 
     def footnote(self) -> Row:
-        """On a narrow screen, the table may have had to cut it."""
+        """Repeats what is odd about the highlighted rank, if its row is too wide for the screen."""
         row = self.current
         is_cut = row is not None and width_of(self.format([row], 0)[1]) >= self.size.width
         return [(f"rank {row.rank}: {row.oddity}", "warn")] if row and is_cut else []
 
 
 class RankChart(Panel):
-    """A series of each rank. The highlighted rank stands out."""
+    """Charts one series for several ranks, with the highlighted rank in its own colour."""
 
     ALLOW_SELECT = False
     metric = ""
@@ -86,15 +86,15 @@ class RanksScreen(TableScreen[RankRow]):
         yield from super().body()
         yield from (self._charts, self._excerpt)
 
-    def plan(self) -> None:
-        self.table.take_items()
-        metrics, current = self.state.cache(_charted, self.state.run), self.table.current
+    def plan_layout(self) -> None:
+        self.table.update_items()
+        metrics, current = self.state.cache(_metrics_to_chart, self.state.run), self.table.current
         needed = max(1, len(self.table.listed)) + _ROWS_AROUND_THE_RANKS
         needed = min(needed, self.app.size.height // 2)
         has_room = current is not None and self.app.size.height >= _HEIGHT_FOR_CHARTS
         self.table.styles.height = needed if has_room else "1fr"
         self._charts.display = has_room and bool(metrics)
-        # Where only one rank prints its steps, the lines around each one's last tell more.
+        # If the ranks have no series of their own, the log around the rank's last line is shown.
         self._excerpt.display = has_room and not metrics
         self._excerpt.show(current.place if current else None)
         metrics = metrics[: max(1, self.app.size.width // _CHART_WIDTH)]
@@ -111,8 +111,8 @@ class RanksScreen(TableScreen[RankRow]):
         await self.show_in_log(self.table.current.place if self.table.current else None)
 
 
-def _charted(run: Snapshot) -> list[str]:
-    """A series in which the ranks clearly differ comes first, as there may be no room for all."""
+def _metrics_to_chart(run: Snapshot) -> list[str]:
+    """Puts the series in which the ranks clearly differ first, because not all may fit."""
     latest = {n: [own[n].last for own in run.by_rank.values() if n in own] for n in _CHARTED}
 
     def is_alike(name: str) -> bool:
@@ -124,19 +124,14 @@ def _charted(run: Snapshot) -> list[str]:
 
 def _cells(row: RankRow) -> list[Row]:
     style = "warn bold" if row.oddity else "text"
-    is_sound = row.loss is None or math.isfinite(row.loss)
+    loss_style = "text" if row.loss is None or math.isfinite(row.loss) else "bad bold"
     return [
         [("▲" if row.oddity else "", style)],
         [(str(row.rank), style)],
         [(row.node or "", "text")],
         [(row.state, style)],
         [("" if row.step is None else wording.step(row.step), "text")],
-        [
-            (
-                "" if row.loss is None else wording.number(row.loss),
-                "text" if is_sound else "bad bold",
-            )
-        ],
+        [("" if row.loss is None else wording.number(row.loss), loss_style)],
         [("" if row.step_seconds is None else f"{wording.number(row.step_seconds)}s", "text")],
         [("" if row.memory_bytes is None else wording.memory(row.memory_bytes), "text")],
         [(row.oddity, "warn")],

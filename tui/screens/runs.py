@@ -10,26 +10,27 @@ from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.rows import Block
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.screens.listing import TableScreen
-from trainwatch.tui.state import Figure
+from trainwatch.tui.state import FigureMaker
+from trainwatch.tui.widgets.base import RowsWidget
 from trainwatch.tui.widgets.chart import RunChart
-from trainwatch.tui.widgets.drawing import Drawing
 from trainwatch.tui.widgets.events import recent_events
 from trainwatch.tui.widgets.incident import story_in_brief
-from trainwatch.tui.widgets.notes import NothingToChart, notes
+from trainwatch.tui.widgets.notes import NothingToChart, status_notes
 from trainwatch.tui.widgets.run_table import RunCounts, RunTable
 
-#: The rows that must be left beside the table's own, with tabs, counts and footer, for a chart.
+#: The preview is shown if the table leaves this many rows, counting the tabs and the footer.
 _HEIGHT_FOR_PREVIEW = 13
-_ROWS_FOR_A_NOTE = 8
+#: Notes may take one row in this many of the screen.
+_ROWS_PER_NOTE_ROW = 8
 
 
-class RunNotes(Drawing):
-    """What happened to the highlighted run, or else its latest events."""
+class RunNotes(RowsWidget):
+    """Says what happened to the highlighted run, and lists its latest events."""
 
     def draw(self, width: int, height: int) -> Block:
         run, now = self.state.run, self.state.now
-        room = max(1, self.app.size.height // _ROWS_FOR_A_NOTE)
-        rows = story_in_brief(run, now, width, room) or notes(run, now, width)[:room]
+        room = max(1, self.app.size.height // _ROWS_PER_NOTE_ROW)
+        rows = story_in_brief(run, now, width, room) or status_notes(run, now, width)[:room]
         return rows + recent_events(run, now, room - 1 - len(rows))
 
 
@@ -42,12 +43,12 @@ class RunsScreen(TableScreen[Snapshot]):
     def body(self) -> ComposeResult:
         self.table, self._preview, self._nothing = RunTable(), RunChart(), NothingToChart()
         self._notes = RunNotes()
-        self._preview.names_run = True
+        self._preview.shows_run_name = True
         yield from (self.table, RunCounts(self.table), self._preview, self._nothing, self._notes)
 
-    def plan(self) -> None:
+    def plan_layout(self) -> None:
         self.table.sort_runs()
-        count, charted = len(self.table.listed), self.charted()
+        count, charted = len(self.table.listed), self.chart_metrics()
         has_room = bool(count) and self.app.size.height - count - 1 >= _HEIGHT_FOR_PREVIEW
         self.table.styles.height = count + 1 if has_room else "1fr"
         self._preview.metrics = charted
@@ -55,8 +56,8 @@ class RunsScreen(TableScreen[Snapshot]):
         self._nothing.display = has_room and not charted
         self._notes.display = bool(count)
 
-    def figure(self) -> Figure | None:
-        return self.figure_of((self.runs(), self.charted() if self._preview.display else ()))
+    def figure(self) -> FigureMaker | None:
+        return self.figure_of((self.runs(), self.chart_metrics() if self._preview.display else ()))
 
     def runs_in_view(self) -> Iterable[Snapshot]:
         return (self.state.run, *self.table.in_view)

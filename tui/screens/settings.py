@@ -1,4 +1,4 @@
-"""A run's settings. With a baseline, those that differ from it come first."""
+"""The view of a run's settings. If there is a baseline, those that differ from it come first."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class SettingTable(Table[Setting]):
 
     def items(self) -> list[Setting]:
         settings, differing = self.state.run.record.settings.items(), self._differing()
-        matching = (setting for setting in settings if has_words(self.words, *setting))
+        matching = (setting for setting in settings if has_words(self.filter_text, *setting))
         return sorted(matching, key=lambda setting: setting[0] not in differing)
 
     def format(self, shown: Sequence[Setting], width: int) -> Block:

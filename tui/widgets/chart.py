@@ -10,8 +10,8 @@ from textual.timer import Timer
 
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.charts.axes import axis_name
-from trainwatch.tui.charts.chart import Drawn
-from trainwatch.tui.charts.plots import companion, run_chart
+from trainwatch.tui.charts.chart import DrawnChart
+from trainwatch.tui.charts.plots import paired_validation, run_chart
 from trainwatch.tui.charts.viewport import ChartViewport
 from trainwatch.tui.drawing.labels import label, newest_value, short_label
 from trainwatch.tui.drawing.palette import score_style
@@ -19,35 +19,40 @@ from trainwatch.tui.drawing.rows import (
     Block,
     Row,
     as_many_as_fit,
-    centred,
-    joined,
+    centre_block,
+    join_rows,
     width_of,
     wrap,
 )
 from trainwatch.tui.state import ViewState
 from trainwatch.tui.widgets.panel import Captions, Panel, title
 
-_SECONDS_TO_FOLLOW = 0.15
+#: A small chart is redrawn this long after the last change of zoom, axis or smoothing.
+_REDRAW_DELAY_SECONDS = 0.15
+#: In the legend of several metrics, each needs this many cells besides its label.
+_LEGEND_ENTRY_CELLS, _SHORTEST_LEGEND_LABEL = 12, 5
 
 
 def chart_rows(
     state: ViewState, run: Snapshot, metrics: tuple[str, ...], width: int, height: int
-) -> tuple[Block, Drawn | None]:
-    """One run's chart with the cursor on it, or else why there is none."""
+) -> tuple[Block, DrawnChart | None]:
+    """Returns the rows of one run's chart with its cursor, or of a message that says why not."""
     if not state.can_plot:
         return [[]] * height, None
     styled, name = state.styles_for(run, metrics), metrics[0]
-    drawn = state.cache(run_chart, state.charted(run), styled, state.viewport, width, height)
+    drawn = state.cache(
+        run_chart, state.snapshot_to_chart(run), styled, state.viewport, width, height
+    )
     if drawn is None:
         no_axis = f"{state.viewport.axis} axis. Press x for another"
         text = f"This log has no {no_axis if name in run.series else label(name)}."
-        return centred(wrap(text, width, "dim"), width, height), None
+        return centre_block(wrap(text, width, "dim"), width, height), None
     step, series = state.cursor_step(run), run.series[name]
     value = None if step is None else float(series.honest_values[series.nearest(step)])
     return drawn.with_cursor(state.cursor_position(), value), drawn
 
 
-def viewport_notes(viewport: ChartViewport, drawn: Drawn | None, width: int) -> Row:
+def viewport_notes(viewport: ChartViewport, drawn: DrawnChart | None, width: int) -> Row:
     notes = [
         "log y" * viewport.log_y,
         "log x" * viewport.log_x,
@@ -58,13 +63,13 @@ def viewport_notes(viewport: ChartViewport, drawn: Drawn | None, width: int) -> 
 
 
 class ChartPanel(Panel):
-    """A click moves the cursor, and the wheel zooms."""
+    """The base class of charts. A click moves the cursor, and the wheel zooms."""
 
     ALLOW_SELECT = False
 
     @dataclass
     class Pointed(Message):
-        #: On the x axis.
+        #: The position on the x axis that was clicked.
         position: float
 
     @dataclass
@@ -73,7 +78,7 @@ class ChartPanel(Panel):
 
     #: The names of the series. The screen sets them.
     metrics: tuple[str, ...] = ()
-    drawn: Drawn | None = None
+    drawn: DrawnChart | None = None
 
     def on_click(self, event: events.Click) -> None:
         offset, drawn = event.get_content_offset(self), self.drawn
@@ -88,10 +93,10 @@ class ChartPanel(Panel):
 
 
 class RunChart(ChartPanel):
-    """Series of the current run."""
+    """A large chart of the current run, with a legend of its latest values."""
 
-    #: The title begins with the run's name.
-    names_run = False
+    #: Whether the title begins with the run's name.
+    shows_run_name = False
 
     def draw(self, width: int, height: int) -> Block:
         state, run = self.state, self.state.run
@@ -101,12 +106,12 @@ class RunChart(ChartPanel):
         series = run.series.get(self.metrics[0])
         heading = title(", ".join(map(label, self.metrics)))
         heading += [(" derived", "dim")] if series and series.derived else []
-        if self.names_run:
+        if self.shows_run_name:
             heading = [(f"{run.name}  ", f"{state.style_of(run)} bold"), *heading]
         self.captions = Captions(
             heading,
             viewport_notes(state.viewport, self.drawn, width - 4 - width_of(heading)),
-            joined(self._legend(run, width)),
+            join_rows(self._legend(run, width)),
             [(axis_name(run, state.viewport.axis), "dim")],
         )
         return rows
@@ -114,7 +119,7 @@ class RunChart(ChartPanel):
     def _legend(self, run: Snapshot, width: int) -> list[Row]:
         styled = self.state.styles_for(run, self.metrics)
         if len(styled) > 1:
-            room = max(5, width // len(styled) - 12)
+            room = max(_SHORTEST_LEGEND_LABEL, width // len(styled) - _LEGEND_ENTRY_CELLS)
             return [
                 [
                     (f"{'━' if number == 1 else number} ", f"{style} bold"),
@@ -125,7 +130,7 @@ class RunChart(ChartPanel):
             ]
         (name, style), newest = styled[0], run.now_showing
         series = newest.series.get(name)
-        scores = companion(newest, series) if series else None
+        scores = paired_validation(newest, series) if series else None
         own = [("━ ", style), ("train " if scores else "latest ", "dim"), *newest_value(run, name)]
         if scores:
             return [
@@ -138,25 +143,25 @@ class RunChart(ChartPanel):
 class SmallChart(ChartPanel):
     """One series of the current run, with its value in the corner."""
 
-    #: The run and the series that it was last drawn of, and the viewport that it has seen.
+    #: The run and the series that were last drawn.
     _subject: object = None
     _viewport_seen: ChartViewport | None = None
-    _catching_up: Timer | None = None
+    _redraw_timer: Timer | None = None
 
     def update_view(self) -> None:
-        """After a zoom or the like it follows a little later, so that keys are answered first."""
+        """Delays the redraw after a zoom or the like, so that the main chart answers first."""
         state = self.state
         is_same = self._subject == (state.run.key, self.metrics)
         if is_same and state.viewport != self._viewport_seen:
-            if self._catching_up:
-                self._catching_up.stop()
+            if self._redraw_timer:
+                self._redraw_timer.stop()
             self._viewport_seen = state.viewport
-            self._catching_up = self.set_timer(_SECONDS_TO_FOLLOW, self._catch_up)
-        elif not (is_same and self._catching_up):
+            self._redraw_timer = self.set_timer(_REDRAW_DELAY_SECONDS, self._end_delay)
+        elif not (is_same and self._redraw_timer):
             super().update_view()
 
-    def _catch_up(self) -> None:
-        self._catching_up = None
+    def _end_delay(self) -> None:
+        self._redraw_timer = None
         self.host.request_redraw()
 
     def draw(self, width: int, height: int) -> Block:

@@ -1,4 +1,4 @@
-"""What stands around every view: the tabs above it, and the keys and remarks below."""
+"""The parts around every view: the tabs above, and the footer and status message below."""
 
 from __future__ import annotations
 
@@ -13,46 +13,48 @@ from textual.widgets import Footer, Label, Tab, Tabs
 from trainwatch.tui.drawing.rows import Block, wrap_at_most
 from trainwatch.tui.keys import TABS, keys_in
 from trainwatch.tui.state import host_of
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 
 _SHORT_NAMES = {"checkpoints": "ckpt", "settings": "config", "runs": "all", "leaderboard": "board"}
 _SHORTEST_NAMES = _SHORT_NAMES | {"metrics": "metr", "settings": "cfg", "compare": "cmp"}
 _ALWAYS_IN_THE_FOOTER = ("app.help", "app.quit")
-#: A view's first keys come before those that work everywhere, and its others after them.
+#: This many of a view's keys come before those that work everywhere, and the rest after.
 _KEYS_BEFORE_SHARED = 4
-_MOST_REMARK_ROWS = 4
+_MOST_STATUS_ROWS = 4
 
 
 class ViewTabs(Tabs, can_focus=False):
-    """Each screen has its own, with its own tab active. The keys stay with the screen."""
+    """The tab bar. Every screen has its own, with its own tab active. It never takes the focus."""
 
     def __init__(self, own: str | None, available: Sequence[str], width: int) -> None:
         self._own = own
-        self._offered = (list(available), width)
+        self._available = (list(available), width)
         self._views = {name: Tab("", id=f"tab-{name}") for name in TABS}
         super().__init__(*self._views.values())
         self._relabel()
 
     def on_mount(self) -> None:
-        self.call_next(self._show_own)
+        self.call_next(self._activate_own)
 
-    def offer(self, available: Sequence[str], width: int) -> None:
-        if (available, width) != self._offered:
-            self._offered = (list(available), width)
+    def set_available(self, available: Sequence[str], width: int) -> None:
+        if (available, width) != self._available:
+            self._available = (list(available), width)
             self._relabel()
 
     def on_tab_clicked(self, message: Tab.Clicked) -> None:
-        # Not `TabActivated`, as the active tab of this screen is to stay as it is.
+        # The default handler would activate the clicked tab, but this screen keeps its own active.
         message.prevent_default()
         message.stop()
         self.app.simulate_key(next(TABS[n] for n, tab in self._views.items() if tab is message.tab))
 
-    def _show_own(self) -> None:
+    def _activate_own(self) -> None:
         self.active = f"tab-{self._own}" if self._own else ""
 
     def _relabel(self) -> None:
-        """Names are shortened as need be, and at last only the active one is spelled out."""
-        available, width = self._offered
+        """Shortens the names until they fit. As a last resort, only the active tab
+        keeps its name.
+        """
+        available, width = self._available
         nameless = dict.fromkeys(set(TABS) - {self._own}, "")
         tight = ((_SHORT_NAMES, 1), (_SHORTEST_NAMES, 1))
         for names, padding in (({}, 2), (_SHORT_NAMES, 2), *tight, (nameless, 2)):
@@ -66,14 +68,14 @@ class ViewTabs(Tabs, can_focus=False):
 
 
 class KeyFooter(Footer):
-    """It shows as many whole keys as fit, and always those for help and for quitting."""
+    """Shows as many whole keys as fit, and always the keys for help and for quitting."""
 
     def __init__(self, groups: Sequence[str]) -> None:
         super().__init__(show_command_palette=False, compact=True)
         own = [key.action for key in keys_in(*groups) if key.hint]
         shared = [key.action for key in keys_in("Everywhere") if key.hint]
         self._actions = own[:_KEYS_BEFORE_SHARED] + shared + own[_KEYS_BEFORE_SHARED:]
-        #: The actions and the width that its keys were made for.
+        #: The actions and the width for which the footer was last composed.
         self._made_for: tuple[list[str], int] | None = None
 
     def on_resize(self) -> None:
@@ -81,7 +83,10 @@ class KeyFooter(Footer):
             self.bindings_changed(self.screen)
 
     def bindings_changed(self, screen: Screen[object]) -> None:
-        """Textual says so at every change of screen or focus, and making the keys anew is slow."""
+        """Skips a rebuild that would change nothing.
+
+        Textual calls this at every change of screen or focus, and rebuilding the footer is slow.
+        """
         wanted = (list(self._shown_bindings()), self.app.size.width)
         if wanted != self._made_for:
             super().bindings_changed(screen)
@@ -111,10 +116,10 @@ class KeyFooter(Footer):
             yield widgets[action].set_class(action == last[-1], "-last", update=False)
 
 
-class Remark(Drawing):
-    """An answer to the last key. It lies over the footer until the next one."""
+class StatusMessage(RowsWidget):
+    """Shows the answer to the last key over the footer, until the next key."""
 
-    WITHOUT_RUNS = True
+    DRAWN_WITHOUT_RUNS = True
 
     def draw(self, width: int, height: int) -> Block:
-        return wrap_at_most(self.state.remark, width, "accent", _MOST_REMARK_ROWS)
+        return wrap_at_most(self.state.status_message, width, "accent", _MOST_STATUS_ROWS)

@@ -16,19 +16,22 @@ from trainwatch.tui.drawing.labels import badge, current_value, label, short_lab
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
-    centred,
+    centre_block,
     columns,
     heading,
+    keep_end,
     shorten,
-    tail,
     width_of,
 )
 from trainwatch.tui.state import MAX_COMPARED
+from trainwatch.tui.widgets.base import RowsWidget
 from trainwatch.tui.widgets.chart import ChartPanel, viewport_notes
-from trainwatch.tui.widgets.drawing import Drawing
 from trainwatch.tui.widgets.panel import Captions, title
 
-_LONGEST_VALUE = 16
+#: The legend shortens the names of metrics and of settings, and settings' values, to these widths.
+_LONGEST_METRIC, _LONGEST_SETTING, _LONGEST_VALUE = 14, 20, 16
+#: A run's name gets a fifth of the width, but at least this.
+_LEAST_NAME_WIDTH = 16
 _WIDTH_FOR_STATES = 110
 
 
@@ -36,12 +39,14 @@ class OverlayChart(ChartPanel):
     def draw(self, width: int, height: int) -> Block:
         state = self.state
         if not self.metrics:
-            return centred([[("None of these runs has metrics yet.", "dim")]], width, height)
+            return centre_block([[("None of these runs has metrics yet.", "dim")]], width, height)
         if not state.can_plot:
             return []
         on_top_last = sorted(state.compared, key=lambda run: run is state.run)
-        looks = tuple((run, state.style_of(run), state.letter_of(run)) for run in on_top_last)
-        self.drawn = state.cache(overlay_chart, looks, self.metrics, state.viewport, width, height)
+        styled_runs = tuple((run, state.style_of(run), state.letter_of(run)) for run in on_top_last)
+        self.drawn = state.cache(
+            overlay_chart, styled_runs, self.metrics, state.viewport, width, height
+        )
         caption = title(label(self.metrics[0]))
         if others := self.metrics[1:]:
             caption.append((f"  • {', '.join(map(label, others))} (small letters)", "dim"))
@@ -58,8 +63,8 @@ class OverlayChart(ChartPanel):
         return self.drawn.with_cursor(position, None)
 
 
-class Legend(Drawing):
-    """A row for each run. As many differing settings follow as fit."""
+class Legend(RowsWidget):
+    """Has a row for each run, with its values and as many of the differing settings as fit."""
 
     metrics: tuple[str, ...] = ()
 
@@ -74,7 +79,7 @@ class Legend(Drawing):
         if not self.metrics:
             return []
         baseline, wide = state.find(state.baseline_key), width > _WIDTH_FOR_STATES
-        names = [short_label(name, 14) for name in self.metrics]
+        names = [short_label(name, _LONGEST_METRIC) for name in self.metrics]
         gap_title = f"gap to {state.letter_of(baseline)}" if baseline else ""
         table = [heading("   run", "state" * wide, names[0], "at", *names[1:], gap_title)]
         for run in runs:
@@ -82,14 +87,14 @@ class Legend(Drawing):
             name = [
                 ("▸" if run is state.run else " ", "accent"),
                 (f"{state.letter_of(run)} ", f"{style} bold"),
-                (shorten(run.name, max(16, width // 5)), style),
+                (shorten(run.name, max(_LEAST_NAME_WIDTH, width // 5)), style),
             ]
-            others = [self._value_and_place(run, other)[0] for other in self.metrics[1:]]
+            others = [self._value_and_position(run, other)[0] for other in self.metrics[1:]]
             table.append(
                 [
                     name,
                     badge(state_word(run, state.now)) if wide else [],
-                    *self._value_and_place(run, self.metrics[0]),
+                    *self._value_and_position(run, self.metrics[0]),
                     *others,
                     self._gap(baseline, run) if baseline else [],
                 ]
@@ -108,15 +113,18 @@ class Legend(Drawing):
         self, table: list[list[Row]], runs: Sequence[Snapshot], width: int
     ) -> list[list[Row]]:
         for setting, values in self.state.cache(differing_settings, tuple(runs)).items():
-            cells: list[Row] = [[(shorten(setting, 20), "dim")]]
-            cells += [[(tail(value or "-", _LONGEST_VALUE), "text")] for value in values]
+            cells: list[Row] = [[(shorten(setting, _LONGEST_SETTING), "dim")]]
+            cells += [[(keep_end(value or "-", _LONGEST_VALUE), "text")] for value in values]
             wider = [[*row, cell] for row, cell in zip(table, cells, strict=True)]
             if width_of(columns(wider)[0]) > width:
                 break
             table = wider
         return table
 
-    def _value_and_place(self, run: Snapshot, metric: str) -> tuple[Row, Row]:
+    def _value_and_position(self, run: Snapshot, metric: str) -> tuple[Row, Row]:
+        """Returns the cells for the run's value at the cursor, or its last, and for
+        where that is.
+        """
         state = self.state
         series, axis = run.series.get(metric), state.axis_of(run)
         if series is None or axis is None:
@@ -127,11 +135,14 @@ class Legend(Drawing):
         at = axis.position_of(series.steps[index])
         ended = position is not None and index == len(series) - 1 and at < position
         exact = [(wording.exact(float(series.values[index])), "dim" if ended else "text bold")]
-        place = [(position_text(state.viewport.axis, at), "dim")]
-        return current_value(series) if step is None else exact, place
+        where = [(position_text(state.viewport.axis, at), "dim")]
+        return current_value(series) if step is None else exact, where
 
     def _gap(self, baseline: Snapshot, run: Snapshot) -> Row:
-        """With the two values that it lies between, which are not those in the columns before."""
+        """Returns the difference from the baseline, with the two values that were subtracted.
+
+        They are shown because they may not be the values in the columns before.
+        """
         if run is baseline:
             return [("baseline", "accent")]
         state, metric, position = self.state, self.metrics[0], self.state.cursor_position()
@@ -143,8 +154,8 @@ class Legend(Drawing):
         better = (found.difference < 0) == (direction == "min")
         style = "text" if not (direction and found.difference) else "good" if better else "bad"
         ours, theirs = map(wording.number, (found.baseline + found.difference, found.baseline))
-        place = position_text(state.viewport.axis, found.position)
+        where = position_text(state.viewport.axis, found.position)
         return [
             (wording.signed(found.difference), style),
-            (f" = {ours} - {theirs} at {place}", "dim"),
+            (f" = {ours} - {theirs} at {where}", "dim"),
         ]

@@ -1,4 +1,4 @@
-"""Facts about a run that are no series: its size, its pace and its time."""
+"""Shows facts about a run that are not series, such as its pace, batch size and active time."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.reports.summary import tokens_trained
 from trainwatch.parsers import names
-from trainwatch.tui.drawing.rows import Block, pair
+from trainwatch.tui.drawing.rows import Block, name_value_row
 from trainwatch.tui.widgets.panel import Captions, Panel, title
 
 
@@ -14,11 +14,11 @@ class Facts(Panel):
     def draw(self, width: int, height: int) -> Block:
         self.captions = Captions(title("run"))
         known = self.state.cache(facts, self.state.run)
-        return [pair(name, value, width) for name, value in known.items()]
+        return [name_value_row(name, value, width) for name, value in known.items()]
 
 
 def facts(run: Snapshot) -> dict[str, str]:
-    """The most needed first, as the last may be cut off."""
+    """Returns the known facts, the most important first, because the last may be cut off."""
     tokens, timeline, whole = tokens_trained(run), run.timeline, run.reading.loaded is None
     epochs = run.series.get(names.EPOCH) if run.record.axis != "epoch" else None
     pace, share = timeline.seconds_per_step, run.productive_share if whole else None

@@ -9,22 +9,24 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.labels import (
     badge,
-    brief,
+    brief_duration,
     percent,
     position,
     progress_bar,
     state_word,
 )
-from trainwatch.tui.drawing.rows import Block, Row, fit, gap, joined, shorten, width_of
-from trainwatch.tui.widgets.drawing import Drawing, Live
+from trainwatch.tui.drawing.rows import Block, Row, fit, gap, join_rows, shorten, width_of
+from trainwatch.tui.widgets.base import LiveWidget, RowsWidget
 
 _NARROWEST_BAR, _WIDEST_BAR = 6, 40
+#: A long run name is shortened to the room that is left, within these limits.
+_NARROWEST_NAME, _WIDEST_NAME = 12, 60
 #: On a screen narrower than these, the clock has fewer words, and then none.
 _WIDTH_FOR_CLOCK_WORDS, _WIDTH_FOR_CLOCK = 80, 60
 
 
-class RunHeader(Live):
-    """The clock is a widget of its own, so that its ticking sends only a few cells."""
+class RunHeader(LiveWidget):
+    """The clock is a separate widget, so that each tick sends only a few cells to the terminal."""
 
     BLANK = True
 
@@ -33,9 +35,9 @@ class RunHeader(Live):
         yield Clock()
 
 
-class Progress(Drawing):
+class Progress(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
-        """Parts give way, the least needed first, until the row fits."""
+        """Drops the less important parts until the row fits."""
         run, now = self.state.run, self.state.now
         style, word = self.state.style_of(run), state_word(run, now)
         state = badge(word)
@@ -48,24 +50,25 @@ class Progress(Drawing):
         timing: Row = [] if eta is None else [("ETA ", "dim"), (wording.duration(eta), "text")]
         timing = [("loading", "warn")] if loading else timing
         where = position(run.now_showing)
-        room = width - width_of(joined((state, where, timing))) - 2
-        name = [(shorten(run.name, max(min(12, width // 4), min(room, 60))), f"{style} bold")]
-        row = joined((name, state, where))
-        bar_width = min(_WIDEST_BAR, width - width_of(joined((row, done, timing))) - 2)
+        room = width - width_of(join_rows((state, where, timing))) - 2
+        name_width = max(min(_NARROWEST_NAME, width // 4), min(room, _WIDEST_NAME))
+        name = [(shorten(run.name, name_width), f"{style} bold")]
+        row = join_rows((name, state, where))
+        bar_width = min(_WIDEST_BAR, width - width_of(join_rows((row, done, timing))) - 2)
         if share is not None and bar_width >= _NARROWEST_BAR:
             done = [*progress_bar(share, bar_width, "dim" if loading else style), gap(1), *done]
-        fitting = (joined((row, *parts)) for parts in ((done, timing), (timing or done,)))
+        fitting = (join_rows((row, *parts)) for parts in ((done, timing), (timing or done,)))
         return [next((longer for longer in fitting if width_of(longer) <= width), row)]
 
 
-class Clock(Drawing):
+class Clock(RowsWidget):
     _width_needed = 0
 
     def get_content_width(self, container: Size, viewport: Size) -> int:
         return self._width_needed
 
     def update_view(self) -> None:
-        # Room for two digits at least, so that the layout holds still as the seconds pass.
+        # The time is padded to two digits, so that the layout does not change as seconds pass.
         row = self._row()
         needed = width_of(row) + 2 if row else 0
         if needed != self._width_needed:
@@ -80,14 +83,14 @@ class Clock(Drawing):
         width = self.app.size.width
         if width < _WIDTH_FOR_CLOCK:
             return []
-        return _clock(self.state.run, self.state.now, worded=width >= _WIDTH_FOR_CLOCK_WORDS)
+        return _clock(self.state.run, self.state.now, with_label=width >= _WIDTH_FOR_CLOCK_WORDS)
 
 
-def _clock(run: Snapshot, now: float, *, worded: bool) -> Row:
+def _clock(run: Snapshot, now: float, *, with_label: bool) -> Row:
     idle = run.idle(now)
     if idle is None:
         return []
-    ago = [(brief(idle).rjust(3), "text"), (" ago", "dim")]
+    ago = [(brief_duration(idle).rjust(3), "text"), (" ago", "dim")]
     unit = "epoch" if run.record.axis == "epoch" else "step"
     words = "last line " if run.now_showing.step is None else f"last {unit} "
-    return [(words, "dim"), *ago] if worded else ago
+    return [(words, "dim"), *ago] if with_label else ago

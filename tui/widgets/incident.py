@@ -1,4 +1,4 @@
-"""What happened to a run that has died or hangs, in the words that reports and alerts use."""
+"""Shows what happened to a run that has died or hangs, in the same words as reports and alerts."""
 
 from __future__ import annotations
 
@@ -12,31 +12,32 @@ from trainwatch.tui.drawing.labels import STATES, cause_words
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
-    cells,
     hint,
-    joined,
+    join_rows,
     short_path,
+    text_width,
     wrap,
     wrap_at_most,
 )
 from trainwatch.tui.widgets.panel import Captions, Panel
 
-#: The story has at most this many rows for one of its parts, however long a quoted line is.
+#: The cause, the advice and the checkpoint to resume from each get at most this many rows.
 _MOST_ROWS_OF_A_PART = 5
 _WIDEST_FILE_NAME = 18
-#: Python's carets under a line of code say nothing once that line has been cut.
-_ONLY_POINTS = re.compile(r"(?:^|\s)[~^]{3,}\s*$")
-#: What a line that is too long can do without: a logger's header, and the start of a long path.
+#: The `^^^^` line under code in a traceback. It is useless once the code's line has been cut.
+_CARET_LINE = re.compile(r"(?:^|\s)[~^]{3,}\s*$")
+#: A logger's header, such as `2026-03-01 12:00:00,123`. A line that is too long drops it.
 _HEADER = re.compile(
     r"^( *\S+: +)?"  # the rank's label stays
     r"(?:[IWEF]\d{4} [\d:.]+ +\d+ \S+\]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*\]?) "
 )
+#: All but the last two parts of a long path. A line that is still too long drops this too.
 _START_OF_A_PATH = re.compile(r"(?<![\w/.])(?:/[\w.@+-]+){2,}(?=/[\w.@+-]+/[\w.@+-]+)")
 _MOST_ROWS_OF_THE_CAUSE = 2
 
 
 class IncidentPanel(Panel):
-    #: The rows that it may take. The story is never cut to fit, but the log's last lines are.
+    #: The rows that it may take. Only the log's last lines are cut to fit, never the explanation.
     room = 8
 
     def draw(self, width: int, height: int) -> Block:
@@ -51,10 +52,10 @@ class IncidentPanel(Panel):
         self.captions = Captions(
             [("what happened", f"{style} bold")],
             [(cause_words(incident), style)],
-            joined(keys, "   "),
-            _where(incident),
+            join_rows(keys, "   "),
+            _file_and_line(incident),
         )
-        rows = _with_time_apart(_story_rows(story, width), for_people(incident.time, now))
+        rows = _dim_the_time(_story_rows(story, width), for_people(incident.time, now))
         return rows + _last_lines(incident, self.room - len(rows), width)
 
 
@@ -67,15 +68,15 @@ def _story_rows(story: Story, width: int) -> Block:
     ]
 
 
-def _where(incident: Incident) -> Row:
+def _file_and_line(incident: Incident) -> Row:
     place = incident.place
     if place is None or not place.line:
         return []
     return [(f"{short_path(place.file, _WIDEST_FILE_NAME)}:{place.line}", "dim")]
 
 
-def _with_time_apart(rows: Block, time: str) -> Block:
-    """In one style, `11:32 2 ranks failed` would be hard to read."""
+def _dim_the_time(rows: Block, time: str) -> Block:
+    """Dims the time at the start, as `11:32 2 ranks failed` is hard to read in one style."""
     if not (time and rows and rows[0][0][0].startswith(time)):
         return rows
     (text, style), *rest = rows[0]
@@ -83,30 +84,30 @@ def _with_time_apart(rows: Block, time: str) -> Block:
 
 
 def _last_lines(incident: Incident, count: int, width: int) -> Block:
-    """The line that began it is always among them, and is the only one that is wrapped."""
+    """Quotes the log's last lines. The line of the cause is always kept, and only it is wrapped."""
     rows: Block = []
     start = None
     for quote in incident.last_lines:
-        text = _shortened(quote.text.rstrip(), width - 2)
+        text = _shorten_line(quote.text.rstrip(), width - 2)
         if incident.place and quote.place[:2] == incident.place[:2]:
-            start, is_long = len(rows), cells(text) > width - 2
+            start, is_long = len(rows), text_width(text) > width - 2
             wrapped = wrap_at_most(text, width - 2, "bad", _MOST_ROWS_OF_THE_CAUSE)
             rows += wrapped if is_long else [[(text, "bad")]]
-        elif not _ONLY_POINTS.search(text):
+        elif not _CARET_LINE.search(text):
             rows.append([(text, "dim")])
     first = max(0, min(len(rows) if start is None else start, len(rows) - count))
     return [[("│ ", "frame"), *row] for row in rows[first : first + max(0, count)]]
 
 
-def _shortened(text: str, width: int) -> str:
-    for needless, stand_in in ((_HEADER, r"\1"), (_START_OF_A_PATH, "…")):
-        if cells(text) > width:
-            text = needless.sub(stand_in, text, count=1)
+def _shorten_line(text: str, width: int) -> str:
+    for needless, replacement in ((_HEADER, r"\1"), (_START_OF_A_PATH, "…")):
+        if text_width(text) > width:
+            text = needless.sub(replacement, text, count=1)
     return text
 
 
 def story_in_brief(run: Snapshot, now: float, width: int, count: int) -> Block:
-    """For views of several runs: what happened, and where to resume if there is room."""
+    """Says what happened and, if there is room, where to resume, for views of several runs."""
     story = story_of(run, now)
     if story is None:
         return []

@@ -8,58 +8,58 @@ from trainwatch.core.analysis.sweeps.standings import state_of
 from trainwatch.tui.charts.groups import letter_of
 from trainwatch.tui.drawing.labels import STATES
 from trainwatch.tui.drawing.palette import RUN_STYLES, run_style
-from trainwatch.tui.drawing.rows import Block, Row, cells, fit, joined, shorten
+from trainwatch.tui.drawing.rows import Block, Row, fit, join_rows, shorten, text_width
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.standings import BoardRow, Heading, Standings
 from trainwatch.tui.widgets.table import Table
 
 _GAP = 2
-#: A row's marks: whether it is selected, whether it is open, and its letter on the chart.
+#: The width of a row's marks: whether it is selected, whether it is open, and its letter.
 _MARKS_WIDTH = 5
 _WIDEST_SETTING, _WIDEST_STATE = 20, 26
-#: Names give way to settings down to this width.
+#: The column of names shrinks to this width to make room for settings.
 _ROOM_FOR_NAMES = 22
-#: The states that only a leaderboard has, each with the state whose symbol and style it takes.
-_LIKE = {"far behind": "stalled", "silent": "waiting"}
+#: Maps the states that only a leaderboard has to the state whose symbol and style they use.
+_DRAWN_LIKE = {"far behind": "stalled", "silent": "waiting"}
 
 
 class BoardTable(Table[BoardRow], inherit_bindings=False):
-    """Its highlight stays on a group or run as the order changes."""
+    """The highlight stays on the same group or run when the order changes."""
 
     BINDINGS = bindings("Lists", without="/")
 
     standings: Standings | None = None
-    #: The chart is shown, so its groups get their letters.
+    #: Whether the chart is shown. If so, each group on it is marked with its letter.
     has_letters = False
 
     def __init__(self) -> None:
         super().__init__()
         #: The names of the groups that show their runs.
         self.unfolded: set[str] = set()
-        #: The highlighted row; None until the user moves, so that it stays on the first.
-        self._followed: tuple[str, str] | None = None
+        #: The highlighted row's identity. It is None, for the first row, until the user moves.
+        self._highlighted: tuple[str, str] | None = None
 
     def items(self) -> list[BoardRow]:
         rows = self.standings.rows if self.standings else ()
         return [row for row in rows if not row.entry or row.group.name in self.unfolded]
 
-    def take_items(self) -> None:
-        super().take_items()
+    def update_items(self) -> None:
+        super().update_items()
         known = [row.identity for row in self.listed]
-        group, _ = self._followed or ("", "")
-        found = (known.index(one) for one in (self._followed, (group, "")) if one in known)
+        group, _ = self._highlighted or ("", "")
+        found = (known.index(one) for one in (self._highlighted, (group, "")) if one in known)
         self.index = next(found, 0)
 
     def move_to(self, index: int) -> None:
         super().move_to(index)
         if row := self.current:
-            self._followed, self.state.current_key = row.identity, self.keys_of(row)[0]
+            self._highlighted, self.state.current_key = row.identity, self.keys_of(row)[0]
 
-    def start_over(self) -> None:
-        self._followed = None
+    def reset_highlight(self) -> None:
+        self._highlighted = None
 
     def keys_of(self, row: BoardRow) -> list[str]:
-        """Those of the monitor's runs that a row stands for, the best first."""
+        """Returns the keys of the monitor's runs that a row stands for, the best first."""
         owners = self.standings.owners if self.standings else {}
         return [owners[entry.key] for entry in ([row.entry] if row.entry else row.group.entries)]
 
@@ -74,7 +74,9 @@ class BoardTable(Table[BoardRow], inherit_bindings=False):
         figures = [heading.width for heading in standings.figures[:-1]] + figures
         room = width - _MARKS_WIDTH - ranks - sum(figures) - _GAP * (len(figures) + 1)
         labels = _label_widths(standings.labels, room)
-        names = max((cells(row.labels[0]) + _GAP for row in self.listed if row.entry), default=0)
+        names = max(
+            (text_width(row.labels[0]) + _GAP for row in self.listed if row.entry), default=0
+        )
         span = min(room, max(names, sum(labels) + _GAP * (len(labels) - 1)))
 
         def line(marks: Row, rank: Row, left: Row, right: Sequence[Row]) -> Row:
@@ -83,12 +85,12 @@ class BoardTable(Table[BoardRow], inherit_bindings=False):
                 for cell, own, heading in zip(right, figures, standings.figures, strict=True)
             )
             first = [*fit(marks, _MARKS_WIDTH), *fit(rank, ranks, right=True)]
-            return joined((first, fit(left, span), *sized), " " * _GAP)
+            return join_rows((first, fit(left, span), *sized), " " * _GAP)
 
         titles = _in_columns([heading.text for heading in standings.labels], labels, "dim")
         rows = [line([], [("#", "dim")], titles, [[(h.text, "dim")] for h in standings.figures])]
         for row in shown:
-            style = f"{run_style(row.look)} bold" if self._is_charted(row) else "text"
+            style = f"{run_style(row.colour_index)} bold" if self._is_charted(row) else "text"
             left = _in_columns(row.labels, labels, style)
             left = [("  " + shorten(row.labels[0], span - _GAP), "text")] if row.entry else left
             rank = [] if row.entry else [(str(row.group.rank or "-"), "text")]
@@ -96,8 +98,8 @@ class BoardTable(Table[BoardRow], inherit_bindings=False):
         return rows
 
     def _is_charted(self, row: BoardRow) -> bool:
-        page = self.current.place // RUN_STYLES if self.current else 0
-        return self.has_letters and row.place // RUN_STYLES == page
+        page = self.current.group_index // RUN_STYLES if self.current else 0
+        return self.has_letters and row.group_index // RUN_STYLES == page
 
     def _marks(self, row: BoardRow) -> Row:
         is_selected = self.state.selected.issuperset(self.keys_of(row))
@@ -106,11 +108,14 @@ class BoardTable(Table[BoardRow], inherit_bindings=False):
             return marks
         fold = "▾" if row.group.name in self.unfolded else "▸"
         marks.append((f"{fold if len(row.group.entries) > 1 else ' '} ", "dim"))
-        return [*marks, (letter_of(row) * self._is_charted(row), f"{run_style(row.look)} bold")]
+        return [
+            *marks,
+            (letter_of(row) * self._is_charted(row), f"{run_style(row.colour_index)} bold"),
+        ]
 
 
 def _label_widths(headings: Sequence[Heading], room: int) -> list[int]:
-    """The first column, and as many of the settings after it as fit."""
+    """Returns the widths of the first column, and of as many settings after it as fit."""
     first, *settings = headings
     widths = [min(first.width, _ROOM_FOR_NAMES, room)]
     for heading in settings:
@@ -124,14 +129,17 @@ def _label_widths(headings: Sequence[Heading], room: int) -> list[int]:
 
 def _in_columns(texts: Sequence[str], widths: Sequence[int], style: str) -> Row:
     pairs = zip(texts, widths, strict=False)
-    return joined((fit([(shorten(text, own), style)], own) for text, own in pairs), " " * _GAP)
+    return join_rows((fit([(shorten(text, own), style)], own) for text, own in pairs), " " * _GAP)
 
 
 def _figures(row: BoardRow) -> list[Row]:
-    """The state gets the symbol of its worst run."""
+    """Returns the cells of the scores and the state. A group gets the symbol of its worst run."""
     entries = [row.entry] if row.entry else row.group.entries
-    words = {_LIKE.get(word, word) for word in map(state_of, entries)}
-    symbol, style = next((look for word, look in STATES.items() if word in words), ("", "text"))
+    words = {_DRAWN_LIKE.get(word, word) for word in map(state_of, entries)}
+    symbol, style = next(
+        (pair for word, pair in STATES.items() if word in words),
+        ("", "text"),
+    )
     *scores, state = row.figures
     styles = ["text" if row.entry else "text bold", *["text"] * len(scores)]
     return [*([span] for span in zip(scores, styles, strict=False)), [(f"{symbol} {state}", style)]]

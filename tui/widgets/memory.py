@@ -1,4 +1,4 @@
-"""Memory by rank as the log reports it, and the writing process's own with its GPUs."""
+"""Shows each rank's memory as the log reports it, and the live use of the process and its GPUs."""
 
 from __future__ import annotations
 
@@ -10,10 +10,27 @@ from trainwatch.core.machines.gpu_history import GpuSample
 from trainwatch.core.machines.gpus import Gpu
 from trainwatch.core.runs.memory import RankMemory
 from trainwatch.tui.charts.sparkline import gauge_line
-from trainwatch.tui.drawing.rows import Block, Row, fit, joined, shares, spread, width_of
+from trainwatch.tui.drawing.rows import (
+    Block,
+    Row,
+    fit,
+    join_rows,
+    left_and_right,
+    split_evenly,
+    width_of,
+)
 from trainwatch.tui.widgets.panel import Captions, Panel, title
 
+#: A GPU's row has a sparkline for memory too if both get more than this many cells.
 _SHORT_SPARKLINE = 7
+_COLUMNS = ("alloc", "peak", "reserved")
+#: The width of the column of ranks, and the largest width of any other.
+_RANK_WIDTH, _WIDEST_COLUMN = 6, 10
+#: In a panel narrower than this, a table with all three columns makes each one cell narrower.
+_WIDTH_FOR_ALL_COLUMNS = 33
+_GIB = 2**30
+#: The number of rows does not depend on the width, so they can be counted at any.
+_ANY_WIDTH = 40
 
 
 class MemoryTable(Panel):
@@ -26,31 +43,28 @@ class MemoryTable(Panel):
 
 def _unit(run: Snapshot) -> tuple[float, str]:
     return wording.memory_unit(
-        max((max(r.fullness, r.reserved or 0) for r in run.memory), default=2**30)
+        max((max(r.fullness, r.reserved or 0) for r in run.memory), default=_GIB)
     )
 
 
 def memory_height(run: Snapshot) -> int:
-    """The rows it would take to show everything."""
-    return (len(run.memory) + 1 if run.memory else 0) + len(_live_rows(run, 40))
+    """Returns the number of rows that it would take to show everything."""
+    return (len(run.memory) + 1 if run.memory else 0) + len(_live_rows(run, _ANY_WIDTH))
 
 
 def _rank_rows(run: Snapshot, width: int, height: int) -> Block:
+    """Returns the table of ranks. If not all fit, those that use the most memory are kept."""
     ranks, scale = run.memory, _unit(run)[0]
     fullest = max(ranks, key=lambda rank: rank.fullness)
-    titles = [
-        column
-        for index, column in enumerate(("alloc", "peak", "reserved"))
-        if any(_figures(rank)[index] is not None for rank in ranks)
-    ]
-    cell = min(10, (width - 6) // max(1, len(titles)))
+    titles = [c for c in _COLUMNS if any(_sizes(rank)[c] is not None for rank in ranks)]
+    column_width = min(_WIDEST_COLUMN, (width - _RANK_WIDTH) // max(1, len(titles)))
+    if len(titles) == len(_COLUMNS) and width < _WIDTH_FOR_ALL_COLUMNS:
+        column_width -= 1
+    widths = [max(column_width, len(column) + 1) for column in titles]
 
-    def row(name: str, cells: list[str], style: str) -> Row:
-        widths = (
-            max(cell - (len(titles) == 3 and width < 33), len(column) + 1) for column in titles
-        )
-        text = "".join(text.rjust(room) for text, room in zip(cells, widths, strict=True))
-        return spread([(name, style if "bold" in style else "dim")], [(text, style)], width)
+    def row(name: str, texts: list[str], style: str) -> Row:
+        text = "".join(text.rjust(room) for text, room in zip(texts, widths, strict=True))
+        return left_and_right([(name, style if "bold" in style else "dim")], [(text, style)], width)
 
     shown = ranks
     if len(ranks) > height - 1:
@@ -58,53 +72,53 @@ def _rank_rows(run: Snapshot, width: int, height: int) -> Block:
         shown = sorted(kept, key=lambda rank: rank.rank)
     rows = [row("rank", titles, "dim")]
     for rank in shown:
-        figures = dict(zip(("alloc", "peak", "reserved"), _figures(rank), strict=True))
-        cells = [
-            "-" if (size := figures[column]) is None else f"{size / scale:.1f}" for column in titles
-        ]
-        stands_out = rank is fullest and len(ranks) > 1
-        rows.append(
-            row(f"{rank.rank}" + " ▲" * stands_out, cells, "warn bold" if stands_out else "text")
-        )
+        sizes = (_sizes(rank)[column] for column in titles)
+        texts = ["-" if size is None else f"{size / scale:.1f}" for size in sizes]
+        if rank is fullest and len(ranks) > 1:
+            rows.append(row(f"{rank.rank} ▲", texts, "warn bold"))
+        else:
+            rows.append(row(str(rank.rank), texts, "text"))
     if len(shown) < len(ranks):
         rows.append(fit([(f"and {len(ranks) - len(shown)} more, none fuller", "dim")], width))
     return rows
 
 
-def _figures(rank: RankMemory) -> tuple[float | None, float | None, float | None]:
-    return rank.allocated, rank.peak, rank.reserved
+def _sizes(rank: RankMemory) -> dict[str, float | None]:
+    return dict(zip(_COLUMNS, (rank.allocated, rank.peak, rank.reserved), strict=True))
 
 
 def _live_rows(run: Snapshot, width: int) -> Block:
     writer = run.writer
     if writer is None or writer.gone_at is not None:
         return []
-    rows = [spread([("process", "dim")], [(wording.memory(writer.resident), "text")], width)]
+    rows = [
+        left_and_right([("process", "dim")], [(wording.memory(writer.resident), "text")], width)
+    ]
     digits = max((len(str(gpu.number)) for gpu in writer.gpus), default=1)
     for gpu in writer.gpus:
         name = (f"gpu {gpu.number:<{digits}} ", "dim")
         samples = writer.gpu_history.get(gpu.number, ())
-        rows.append([name, *_gpu_figures(gpu, samples, width - width_of([name]))])
+        rows.append([name, *_gpu_readings(gpu, samples, width - width_of([name]))])
     return rows
 
 
-def _gpu_figures(gpu: Gpu, samples: Sequence[GpuSample], width: int) -> Row:
-    """How busy it is and how full, each after its history where there is room for that."""
-    figures: list[tuple[str, list[float]]] = []
+def _gpu_readings(gpu: Gpu, samples: Sequence[GpuSample], width: int) -> Row:
+    """Shows a GPU's utilisation and memory, each after a sparkline if there is room for one."""
+    readings: list[tuple[str, list[float]]] = []
     if gpu.utilisation is not None:
         busy = [one.utilisation / 100 for one in samples if one.utilisation is not None]
-        figures.append((f"{gpu.utilisation:3d}%", busy))
+        readings.append((f"{gpu.utilisation:3d}%", busy))
     if gpu.total:
-        total = f"{gpu.total / 2**30:.0f}"
-        used = f"{gpu.used / 2**30:.0f}".rjust(len(total))
-        figures.append((f"{used}/{total} GiB", [one.used / gpu.total for one in samples]))
+        total = f"{gpu.total / _GIB:.0f}"
+        used = f"{gpu.used / _GIB:.0f}".rjust(len(total))
+        readings.append((f"{used}/{total} GiB", [one.used / gpu.total for one in samples]))
     elif gpu.used:
-        figures.append((wording.memory(gpu.used), []))
-    room = width - sum(len(text) + 1 for text, _ in figures)
-    has_both = room > 2 * _SHORT_SPARKLINE and [bool(past) for _, past in figures] == [True, True]
-    rooms = shares(room - 1, 2) if has_both else [room, 0]
+        readings.append((wording.memory(gpu.used), []))
+    room = width - sum(len(text) + 1 for text, _ in readings)
+    has_both = room > 2 * _SHORT_SPARKLINE and [bool(past) for _, past in readings] == [True, True]
+    rooms = split_evenly(room - 1, 2) if has_both else [room, 0]
     parts = (
         [*gauge_line(history, own, "accent"), (f" {text}", "text")]
-        for (text, history), own in zip(figures, rooms, strict=False)
+        for (text, history), own in zip(readings, rooms, strict=False)
     )
-    return fit(joined(parts, " " * has_both), width, right=True)
+    return fit(join_rows(parts, " " * has_both), width, right=True)

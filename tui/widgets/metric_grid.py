@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 from textual import events
 
-from trainwatch.tui.drawing.rows import Block, Row, joined, spread
+from trainwatch.tui.drawing.rows import Block, Row, join_rows, left_and_right
 from trainwatch.tui.keys import bindings
 from trainwatch.tui.matching import fuzzy_order
+from trainwatch.tui.widgets.base import DOUBLE_CLICK, RowsWidget
 from trainwatch.tui.widgets.chart import SmallChart
-from trainwatch.tui.widgets.drawing import Drawing
 from trainwatch.tui.widgets.tiles import Tiles
 
 _CHART_WIDTH, _CHART_HEIGHT = 38, 9
@@ -16,7 +18,7 @@ _MOST_ACROSS = _MOST_DOWN = 4
 
 
 class MetricGrid(Tiles[SmallChart], can_focus=True):
-    """Only the charts in view are widgets, as a run may have hundreds of series."""
+    """It makes widgets only for the charts in view, as a run may have hundreds of series."""
 
     BINDINGS = bindings("Lists")
 
@@ -25,7 +27,7 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
         self.listed: list[str] = []
         self.index = 0
         #: What the user has typed to filter by.
-        self.words = ""
+        self.filter_text = ""
         self._across = self._down = 1
         self._first_row = 0
 
@@ -33,9 +35,9 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
     def current(self) -> str | None:
         return self.listed[self.index] if self.listed else None
 
-    def filter_by(self, words: str) -> None:
-        if words.strip() != self.words:
-            self.words, self.index = words.strip(), 0
+    def filter_by(self, text: str) -> None:
+        if text.strip() != self.filter_text:
+            self.filter_text, self.index = text.strip(), 0
 
     def move_by(self, distance: int) -> None:
         self.index = max(0, min(self.index + distance, len(self.listed) - 1))
@@ -43,12 +45,12 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
     def update_view(self) -> None:
         state, run = self.state, self.state.run
         names = state.cache(run.series.to_show)
-        self.listed = names = [names[index] for index in fuzzy_order(self.words, names)]
+        self.listed = names = [names[index] for index in fuzzy_order(self.filter_text, names)]
         self.move_by(0)
         width, height = self.size
         across = self._across = max(1, min(width // _CHART_WIDTH, _MOST_ACROSS, len(names)))
         down = self._down = max(
-            1, min(height // _CHART_HEIGHT, _MOST_DOWN, -(-len(names) // across))
+            1, min(height // _CHART_HEIGHT, _MOST_DOWN, math.ceil(len(names) / across))
         )
         row = self.index // across
         self._first_row = max(min(self._first_row, row), row - down + 1)
@@ -63,11 +65,11 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
         if isinstance(chart, SmallChart) and chart.metrics[0] in self.listed:
             self.index = self.listed.index(chart.metrics[0])
             self.host.update_view()
-            if event.chain == 2:
+            if event.chain == DOUBLE_CLICK:
                 self.app.simulate_key("enter")
 
     def on_chart_panel_zoomed(self, message: SmallChart.Zoomed) -> None:
-        """Here the wheel scrolls."""
+        """Makes the wheel scroll the grid, instead of zooming a chart."""
         self.action_move(-1 if message.closer else 1)
         self.host.update_view()
 
@@ -84,11 +86,11 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
         self.move_by(len(self.listed))
 
     async def action_filter(self) -> None:
-        await self.host.ask("filter", self.filter_by, initial=self.words, live=True)
+        await self.host.ask("filter", self.filter_by, initial=self.filter_text, live=True)
 
 
-class MetricPlace(Drawing):
-    """The line below the grid: the chosen series' full name, and its place among all."""
+class MetricCaption(RowsWidget):
+    """The line below the grid, with the highlighted series' full name and its number."""
 
     def __init__(self, grid: MetricGrid) -> None:
         super().__init__()
@@ -97,9 +99,9 @@ class MetricPlace(Drawing):
     def draw(self, width: int, height: int) -> Block:
         grid = self._grid
         if grid.current is None:
-            return [[(f"No metric matches {grid.words}.", "dim")]]
-        note: Row = [("filter ", "dim"), (grid.words, "warn")] if grid.words else []
+            return [[(f"No metric matches {grid.filter_text}.", "dim")]]
+        note: Row = [("filter ", "dim"), (grid.filter_text, "warn")] if grid.filter_text else []
         place = [(f"{grid.index + 1:,} of {len(grid.listed):,}", "dim")]
         pinned = grid.current in self.state.choices.series("pinned", self.state.run)
         name = [(grid.current, "dim"), ("  pinned" * pinned, "accent")]
-        return [spread(name, joined((note, place)), width)]
+        return [left_and_right(name, join_rows((note, place)), width)]

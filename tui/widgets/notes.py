@@ -1,4 +1,4 @@
-"""What a run's state leaves unsaid, and why a run has nothing to chart."""
+"""Warnings and doubts about a run, and the explanation of why a run has nothing to chart."""
 
 from __future__ import annotations
 
@@ -7,32 +7,32 @@ from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
-    centred,
+    centre_block,
     hint,
-    joined,
-    spread,
+    join_rows,
+    left_and_right,
     wrap,
     wrap_at_most,
 )
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 
 #: Doubts may take one row in this many of the screen.
-_ROWS_FOR_A_DOUBT_ROW = 8
+_ROWS_PER_DOUBT_ROW = 8
 _WIDEST_MESSAGE = 72
 
 
-class Notes(Drawing):
+class Notes(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
         run, now = self.state.run, self.state.now
-        rows = notes(run, now, width)
+        rows = status_notes(run, now, width)
         odd = [rank for rank in self.state.ranks() if rank.oddity]
         if odd and run.incident(now) is None:
             rows.append(_odd_ranks(odd, width))
-        return rows + _doubts(run, width, max(2, self.app.size.height // _ROWS_FOR_A_DOUBT_ROW))
+        return rows + _doubts(run, width, max(2, self.app.size.height // _ROWS_PER_DOUBT_ROW))
 
 
-def notes(run: Snapshot, now: float, width: int) -> Block:
-    """A reading problem, Slurm's view, and the like."""
+def status_notes(run: Snapshot, now: float, width: int) -> Block:
+    """Returns what the state alone does not say, such as a read error or Slurm's time limit."""
     status, rows = run.status(now), []
     if run.reading.problem and (run.series or run.disconnected):
         rows += wrap_at_most(str(run.reading.problem), width, "warn", 2)
@@ -54,7 +54,7 @@ def _odd_ranks(odd: list[RankRow], width: int) -> Row:
     where = f" on {first.node}" if first.node else ""
     more: Row = [(f"and {len(odd) - 1} more", "dim")] if len(odd) > 1 else []
     text = [(f"▲ rank {first.rank}{where}: ", "warn bold"), (first.oddity, "warn")]
-    return spread(joined((text, more)), [("  ", "text"), *hint("R", "ranks")], width)
+    return left_and_right(join_rows((text, more)), [("  ", "text"), *hint("R", "ranks")], width)
 
 
 def _doubts(run: Snapshot, width: int, most: int) -> Block:
@@ -70,14 +70,14 @@ def _doubts(run: Snapshot, width: int, most: int) -> Block:
     return rows
 
 
-class NothingToChart(Drawing):
+class NothingToChart(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
         why = why_empty(self.state.run, self.state.now, min(width, _WIDEST_MESSAGE))
-        return centred(why, width, height)
+        return centre_block(why, width, height)
 
 
-class NoMetricsNote(Drawing):
-    """The same words, above the log that is shown in place of a chart."""
+class NoMetricsNote(RowsWidget):
+    """Says why there is no chart, above the log that is shown in its place."""
 
     def draw(self, width: int, height: int) -> Block:
         return list(filter(None, why_empty(self.state.run, self.state.now, width)))

@@ -1,4 +1,4 @@
-"""One run among several that stand side by side."""
+"""The pane of one run, in the view that shows several side by side."""
 
 from __future__ import annotations
 
@@ -21,36 +21,38 @@ from trainwatch.tui.drawing.rows import (
     Block,
     Row,
     as_many_as_fit,
-    centred,
-    joined,
+    centre_block,
+    join_rows,
+    left_and_right,
     short_path,
     shorten,
-    spread,
     width_of,
 )
-from trainwatch.tui.figures import figures_beside
+from trainwatch.tui.key_metrics import metrics_beside
+from trainwatch.tui.widgets.base import DOUBLE_CLICK
 from trainwatch.tui.widgets.best import best_line
 from trainwatch.tui.widgets.chart import chart_rows
 from trainwatch.tui.widgets.events import recent_events
 from trainwatch.tui.widgets.incident import story_in_brief
-from trainwatch.tui.widgets.notes import notes, why_empty
+from trainwatch.tui.widgets.notes import status_notes, why_empty
 from trainwatch.tui.widgets.panel import Captions, Panel
 from trainwatch.tui.widgets.sparklines import sparkline_rows, tiles_in
 
-_LEAST_FIGURES = 2
+_LEAST_KEY_METRICS = 2
+_NARROWEST_BAR = 4
 
 
 class Pane(Panel):
     ALLOW_SELECT = False
     run_key: str | None = None
-    #: It has room for figures below its chart. The screen decides, so that all panes are alike.
+    #: Whether key metrics go below the chart. The screen decides, so that all panes look alike.
     is_roomy = False
 
     def on_click(self, event: events.Click) -> None:
         """A double click opens the run."""
         self.state.current_key = self.run_key
         self.host.update_view()
-        if event.chain == 2:
+        if event.chain == DOUBLE_CLICK:
             self.app.simulate_key("enter")
 
     def draw(self, width: int, height: int) -> Block:
@@ -68,8 +70,8 @@ class Pane(Panel):
         )
         story = story_in_brief(run, state.now, width, max(2, height // 3) if metrics else height)
         if not metrics:
-            return story or centred(why_empty(run, state.now, width), width, height)
-        rows = [self._progress(run, width), *(story or notes(run, state.now, width)[:1])]
+            return story or centre_block(why_empty(run, state.now, width), width, height)
+        rows = [self._progress(run, width), *(story or status_notes(run, state.now, width)[:1])]
         below = self._details(run, width) if roomy else []
         chart, _ = chart_rows(state, run, metrics, width, height - len(rows) - len(below))
         return rows + chart + below
@@ -82,12 +84,15 @@ class Pane(Panel):
         right = right if loaded is None else [("loading", "warn")]
         left = position(newest)
         room = width - width_of(left) - width_of(right) - 2
-        has_bar = share is not None and room >= 4
+        has_bar = share is not None and room >= _NARROWEST_BAR
         bar = progress_bar(share or 0, room, self.state.style_of(run)) if has_bar else []
-        return spread(joined((left, bar), " "), right, width)
+        return left_and_right(join_rows((left, bar), " "), right, width)
 
     def _values(self, run: Snapshot, metrics: tuple[str, ...], *, roomy: bool) -> list[Row]:
-        """The chart's value, now or at the cursor. A small pane adds the best or the speed."""
+        """Returns the chart's latest value, or its value at the cursor.
+
+        A small pane has no key metrics, so it adds the best score and the speed here.
+        """
         step = self.state.cursor_step(run)
         if metrics and step is not None:
             series = run.series[metrics[0]]
@@ -100,8 +105,8 @@ class Pane(Panel):
         return values if roomy else [*values[:1], best_line(run)[:3], *values[1:]]
 
     def _details(self, run: Snapshot, width: int) -> Block:
-        figures = figures_beside(self.state, run)[: max(_LEAST_FIGURES, tiles_in(width))]
-        rows, peak = sparkline_rows(self.state, run, figures, width), peak_memory(run)
+        beside = metrics_beside(self.state, run)[: max(_LEAST_KEY_METRICS, tiles_in(width))]
+        rows, peak = sparkline_rows(self.state, run, beside, width), peak_memory(run)
         memory: Row = [("peak ", "dim"), (wording.memory(peak), "text")] if peak else []
         if run.best or memory:
             rows.append(as_many_as_fit((best_line(run), memory), width, "   ") or best_line(run))

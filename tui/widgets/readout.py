@@ -1,4 +1,4 @@
-"""Every series' exact value at the cursor."""
+"""Shows the exact value of every series at the cursor."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import math
 from trainwatch.core import wording
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.labels import label
-from trainwatch.tui.drawing.rows import Block, hint, pair
+from trainwatch.tui.drawing.rows import Block, hint, name_value_row
 from trainwatch.tui.widgets.panel import Captions, Panel
 
 _SAME_STEP = 1e-9
@@ -32,7 +32,9 @@ class Readout(Panel):
 
 
 def _values(run: Snapshot, step: float, first: tuple[str, ...], width: int) -> Block:
-    """A series that has no point at the step shows its latest before, marked."""
+    """Returns a row for each series. One without a point at the step shows its last,
+    as `2.5 @900`.
+    """
     exact, earlier = [], []
     for series in filter(None, map(run.series.get, dict.fromkeys((*first, *run.series.to_show())))):
         index = int(series.steps.searchsorted(step + _SAME_STEP, side="right")) - 1
@@ -43,8 +45,8 @@ def _values(run: Snapshot, step: float, first: tuple[str, ...], width: int) -> B
         text = wording.memory(value) if in_bytes else wording.exact(value)
         style = "accent" if name in first else "dim"
         if abs(series.steps[index] - step) < _SAME_STEP:
-            exact.append(pair(label(name), text, width, (style, "text bold")))
+            exact.append(name_value_row(label(name), text, width, (style, "text bold")))
         else:
             text += f" @{wording.step(series.steps[index])}"
-            earlier.append(pair(label(name), text, width, (style, "dim")))
+            earlier.append(name_value_row(label(name), text, width, (style, "dim")))
     return exact + earlier

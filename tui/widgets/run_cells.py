@@ -9,13 +9,13 @@ from trainwatch.core.runs.series_set import SPEEDS
 from trainwatch.tui.drawing.labels import (
     STATES,
     badge,
-    brief,
+    brief_duration,
     cause_words,
     current_value,
     percent,
     progress_bar,
 )
-from trainwatch.tui.drawing.rows import Row, gap, joined, shorten
+from trainwatch.tui.drawing.rows import Row, gap, join_rows, shorten
 
 _SHORT_UNITS = {
     "tokens/s": "tk/s",
@@ -24,19 +24,22 @@ _SHORT_UNITS = {
     "steps/s": "it/s",
     "s/step": "s/it",
 }
-_BAR = 10
+_BAR_WIDTH, _PERCENT_WIDTH = 10, 5
 _AGE_STEP = 10
+_LONGEST_METRIC, _LONGEST_WIDE_METRIC = 9, 24
+#: From this value up, one decimal would round to `10.0`, so the short form has none.
+_LEAST_WITHOUT_DECIMAL = 9.95
 
 
 def metric_name(name: str, *, wide: bool) -> str:
-    room = 24 if wide else 9
+    room = _LONGEST_WIDE_METRIC if wide else _LONGEST_METRIC
     return shorten(name if len(name) <= room else name.rpartition("/")[2], room)
 
 
 def live_cells(run: Snapshot, word: str, now: float, *, wide: bool) -> dict[str, Row]:
-    """Those that change with the time."""
+    """Returns the cells that change with the time, even if the log does not."""
     eta, idle = run.now_showing.eta(now), run.idle(now)
-    left = "" if eta is None else wording.duration(eta) if wide else brief(eta)
+    left = "" if eta is None else wording.duration(eta) if wide else brief_duration(eta)
     return {
         "state": badge(word),
         "note": _note(run, now, word, wide=wide),
@@ -46,12 +49,16 @@ def live_cells(run: Snapshot, word: str, now: float, *, wide: bool) -> dict[str,
 
 
 def _age(seconds: float) -> str:
-    """Coarse, since a row is sent to the terminal again whenever this changes."""
-    return f"<{_AGE_STEP}s" if seconds < _AGE_STEP else brief(seconds // _AGE_STEP * _AGE_STEP)
+    """Rounds the time down to tens of seconds, because each change sends the row again."""
+    return (
+        f"<{_AGE_STEP}s"
+        if seconds < _AGE_STEP
+        else brief_duration(seconds // _AGE_STEP * _AGE_STEP)
+    )
 
 
 def _note(run: Snapshot, now: float, word: str, *, wide: bool) -> Row:
-    """Why it died and where, or else its job's nodes and time left."""
+    """Says why and where the run died, or else shows its job's time left and nodes."""
     job, nodes = run.job, run.job.nodes if run.job else ""
     if (incident := run.incident(now)) and not incident.is_stall:
         rank = "" if incident.rank is None else f"rank {incident.rank}"
@@ -67,14 +74,14 @@ def _note(run: Snapshot, now: float, word: str, *, wide: bool) -> Row:
         parts = [(job.reason, "dim")]
     elif job and job.deadline is not None and not run.status(now).over:
         style = "warn" if run.time_warning(now) else "text"
-        parts = [(f"{brief(max(0, job.deadline - now))} left", style), (nodes, "dim")]
+        parts = [(f"{brief_duration(max(0, job.deadline - now))} left", style), (nodes, "dim")]
     else:
         parts = [(nodes, "dim")]
-    return joined(([part] for part in parts if part[0]), " ")
+    return join_rows(([part] for part in parts if part[0]), " ")
 
 
 def steady_cells(run: Snapshot, style: str, wide: bool, names_metric: bool) -> dict[str, Row]:
-    """Those that change only with the snapshot."""
+    """Returns the cells that change only with the snapshot, and so can be cached."""
     best: Row = [(wording.number(run.best.value), "text")] if run.best else []
     if run.best and names_metric:
         best = [(f"{metric_name(run.best.metric, wide=wide)} ", "dim"), *best]
@@ -96,8 +103,12 @@ def _done(run: Snapshot, style: str, wide: bool) -> Row:
         return [(wording.compact(run.step), "dim")] if share is None else [(percent(share), "text")]
     step = (f"{wording.step(run.step)} ", "dim")
     if share is None:
-        return [step, gap(_BAR + 5)]
-    return [step, *progress_bar(share, _BAR, style), (percent(share).rjust(5), "text")]
+        return [step, gap(_BAR_WIDTH + _PERCENT_WIDTH)]
+    return [
+        step,
+        *progress_bar(share, _BAR_WIDTH, style),
+        (percent(share).rjust(_PERCENT_WIDTH), "text"),
+    ]
 
 
 def _loss(run: Snapshot) -> Row:
@@ -122,5 +133,5 @@ def _memory(run: Snapshot, wide: bool) -> Row:
     if not peak:
         return []
     scale, unit = wording.memory_unit(peak)
-    short = f"{peak / scale:.{0 if peak >= 9.95 * scale else 1}f}{unit[0]}"
+    short = f"{peak / scale:.{0 if peak >= _LEAST_WITHOUT_DECIMAL * scale else 1}f}{unit[0]}"
     return [(wording.memory(peak) if wide else short, "text")]

@@ -1,4 +1,4 @@
-"""A row for each run, with trouble first."""
+"""The table with a row for each run. By default, the runs that are in trouble come first."""
 
 from __future__ import annotations
 
@@ -17,28 +17,30 @@ from trainwatch.tui.drawing.rows import (
     Block,
     Row,
     as_many_as_fit,
-    cells,
     fit,
     gap,
     hint,
-    joined,
+    join_rows,
+    left_and_right,
     shorten,
-    spread,
+    text_width,
     width_of,
 )
 from trainwatch.tui.matching import has_words
 from trainwatch.tui.state import ViewState
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.widgets.base import RowsWidget
 from trainwatch.tui.widgets.run_cells import live_cells, metric_name, steady_cells
 from trainwatch.tui.widgets.table import Table
 
 _COLUMNS = ("run", "state", "note", "done", "loss", "trend", "best", "speed", "mem", "ETA", "last")
 _LEFT_ALIGNED = ("run", "state", "note", "trend")
+#: On a narrow screen, columns are dropped in this order.
 _FIRST_TO_GO = ("mem", "trend", "speed", "last", "ETA", "loss", "done", "best")
-#: Columns give way until names have this much room, or all that they need.
+#: Columns are dropped until the names have this much room, or all that they need.
 _ROOM_FOR_NAMES = 20
 _LONGEST_NOTE = 26
 _SPARKLINE, _WIDE_SPARKLINE = 5, 14
+#: From this width up, the table has longer cells and wider gaps.
 _WIDE = 130
 _STATE_ORDER = {word: index for index, word in enumerate(STATES)}
 
@@ -66,9 +68,9 @@ def _speed(run: Snapshot) -> float | None:
     return speed.last if speed.name == names.STEP_TIME else -speed.last
 
 
-#: For each sortable column, a number by which the most interesting run comes first.
+#: For each column that can be sorted by, the sort key. The lowest value comes first.
 _SORTS: dict[str, Callable[[Snapshot, ViewState], float | None]] = {
-    "state": lambda run, state: _STATE_ORDER[state.word_of(run)],
+    "state": lambda run, state: _STATE_ORDER[state.state_word_of(run)],
     "run": lambda run, state: 0,
     "done": lambda run, state: _negated(run.now_showing.progress),
     "loss": lambda run, state: _loss(run),
@@ -81,25 +83,27 @@ _SORTS: dict[str, Callable[[Snapshot, ViewState], float | None]] = {
 
 
 def ranked_by_best(runs: Sequence[Snapshot]) -> list[Snapshot]:
-    """The runs that have a best value, the winner first. Empty unless they share one objective."""
+    """Returns the runs that have a best score, the winner first, if they share one objective."""
     scored = [run for run in runs if run.best]
     objectives = {(run.best.metric, run.best.direction) for run in scored if run.best}
     return sorted(scored, key=lambda run: _best(run) or 0) if len(objectives) == 1 else []
 
 
 class RunTable(Table[Snapshot]):
-    """Its highlight is the current run, and stays on that run as the order changes."""
+    """The highlighted row is the current run, and stays on that run when the order changes."""
 
     _sorted_by = "state"
     _is_reversed = False
 
     def items(self) -> list[Snapshot]:
         state, measure, runs = self.state, _SORTS[self._sorted_by], list(self.state.runs)
-        if self.words:
+        if self.filter_text:
             runs = [
                 run
                 for run in runs
-                if has_words(self.words, run.name, state.word_of(run), run.reading.format.name)
+                if has_words(
+                    self.filter_text, run.name, state.state_word_of(run), run.reading.format.name
+                )
             ]
         runs.sort(key=lambda run: run.name, reverse=self._is_reversed and self._sorted_by == "run")
         if self._sorted_by == "state":  # among runs in one state, the best come first
@@ -113,8 +117,10 @@ class RunTable(Table[Snapshot]):
 
         return sorted(runs, key=rank)
 
-    def take_items(self) -> None:
-        """Its screen has done so already, as the preview depends on it."""
+    def update_items(self) -> None:
+        """Does nothing. The screen calls `sort_runs` earlier, because its preview
+        needs the order.
+        """
 
     def sort_runs(self) -> None:
         self.listed, state = self.items(), self.state
@@ -141,7 +147,7 @@ class RunTable(Table[Snapshot]):
         metrics = {run.best.metric for run in self.listed if run.best}
         rows = [
             state.cache(steady_cells, run, state.style_of(run), wide, len(metrics) > 1)
-            | live_cells(run, state.word_of(run), state.now, wide=wide)
+            | live_cells(run, state.state_word_of(run), state.now, wide=wide)
             for run in shown
         ]
         titles = {column: self._title(column, metrics, wide=wide) for column in _COLUMNS}
@@ -153,7 +159,7 @@ class RunTable(Table[Snapshot]):
                     sparkline, headline, widths["trend"], state.style_of(run)
                 )
         return [
-            joined(
+            join_rows(
                 (
                     fit(row.get(c, []), room, right=c not in _LEFT_ALIGNED)
                     for c, room in widths.items()
@@ -164,7 +170,7 @@ class RunTable(Table[Snapshot]):
         ]
 
     def _title(self, column: str, metrics: set[str], *, wide: bool) -> Row:
-        """A column's title says what the runs have in it, where they agree."""
+        """Returns a column's title. It names the metric if all runs have the same one there."""
         text = {"run": "  run", "trend": "", "note": ""}.get(column, column)
         if column == "loss" and (rewarded := sum(bool(run.series.rewards) for run in self.listed)):
             text = "reward" if rewarded == len(self.listed) else "latest"
@@ -188,10 +194,10 @@ def _spacing(width: int) -> int:
 def _column_widths(
     titles: dict[str, Row], rows: list[dict[str, Row]], runs: Sequence[Snapshot], width: int
 ) -> dict[str, int]:
-    """Figures take what they need, and empty columns nothing. Names, then notes, take the rest."""
+    """Gives each column of numbers the width that it needs. Names, then notes, get the rest."""
     needed = {c: max((width_of(row.get(c, [])) for row in rows), default=0) for c in _COLUMNS}
     widths = {c: max(room, width_of(titles[c])) for c, room in needed.items() if room}
-    longest_name = 2 + max((cells(run.name) for run in runs), default=4)
+    longest_name = 2 + max((text_width(run.name) for run in runs), default=4)
     widths["run"] = min(longest_name, _ROOM_FOR_NAMES)
     widths["trend"] = _WIDE_SPARKLINE if width >= _WIDE else _SPARKLINE
     if "note" in widths:
@@ -210,7 +216,7 @@ def _column_widths(
     return {column: widths[column] for column in _COLUMNS if column in widths}
 
 
-class RunCounts(Drawing):
+class RunCounts(RowsWidget):
     """The line below the table: how many runs are in each state, and which one leads."""
 
     def __init__(self, table: RunTable) -> None:
@@ -219,17 +225,22 @@ class RunCounts(Drawing):
 
     def draw(self, width: int, height: int) -> Block:
         state, table = self.state, self._table
-        words = Counter(map(state.word_of, state.runs))
-        left = joined([(f"{words[word]} {word}", "dim")] for word in STATES if words[word])
+        words = Counter(map(state.state_word_of, state.runs))
+        left = join_rows([(f"{words[word]} {word}", "dim")] for word in STATES if words[word])
         if state.selected:
             left = [(f"{len(state.selected)} selected: 8 compares them, 9 shows panes", "accent")]
-        counts = spread([gap(1), *left], joined((table.filter_note(), table.place())), width)
+        counts = left_and_right(
+            [gap(1), *left], join_rows((table.filter_note(), table.position_note())), width
+        )
         lead = lead_line(table.listed, state, width - 1)
         return [counts, [gap(1), *lead]] if lead else [counts]
 
 
 def lead_line(runs: Sequence[Snapshot], state: ViewState, width: int) -> Row:
-    """The run with the best score. A margin between unfinished runs would not be a fair one."""
+    """Names the run with the best score.
+
+    Its margin is given only if all have finished, because it would not be a fair one before.
+    """
     ranked = ranked_by_best(runs)
     if len(ranked) < 2 or not (best := ranked[0].best) or not (second := ranked[1].best):
         return []
@@ -240,6 +251,6 @@ def lead_line(runs: Sequence[Snapshot], state: ViewState, width: int) -> Row:
         [(f"{best.metric} ", "dim"), (wording.number(best.value), "text bold")],
         [(f"{against} ", "dim"), (shorten(ranked[1].name, width // 4), "text")],
     ]
-    if any(state.word_of(run) != "finished" for run in ranked):
+    if any(state.state_word_of(run) != "finished" for run in ranked):
         parts[2:] = [[("so far", "dim")], hint("B", "ranks at an equal step")]
     return as_many_as_fit(parts, width)

@@ -1,4 +1,4 @@
-"""What stands around a leaderboard: who leads, how far to trust that, and who is in trouble."""
+"""The text around a leaderboard: who leads, how far to trust that, and who is in trouble."""
 
 from __future__ import annotations
 
@@ -10,27 +10,28 @@ from trainwatch.core.reports.leaderboard import checkpoint_words
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
-    cells,
     hint,
-    joined,
+    join_rows,
     short_path,
     shorten,
+    text_width,
     width_of,
     wrap,
     wrap_at_most,
 )
-from trainwatch.tui.standings import Standings, Trouble
-from trainwatch.tui.widgets.drawing import Drawing
+from trainwatch.tui.standings import Standings, TroubledRun
+from trainwatch.tui.widgets.base import RowsWidget
 
 _MOST_HEADLINE_ROWS = 3
+_GAP = 3
 #: The width of "and 999 more  7 lists all".
 _ROOM_FOR_MORE = 27
-#: The notes are those of `trainwatch compare`, and name its options.
+#: The notes are written for `trainwatch compare`. Here its options are replaced by keys.
 _KEYS_FOR_OPTIONS = {"--group SETTING": "The key b", r"give --direction \w+": "press M"}
 
 
-class Lines(Drawing):
-    """Its screen gives it its rows, as the layout of the rest depends on their number."""
+class GivenRows(RowsWidget):
+    """Shows rows that its screen has made, because the screen's layout depends on their number."""
 
     lines: Sequence[Row] = ()
 
@@ -57,29 +58,32 @@ def checkpoint_rows(standings: Standings, width: int) -> Block:
     leader = standings.board.ranked[0].best
     if leader and leader.caveats:
         return [row, *_hanging(about, "  ", width, "warn", 2)]
-    has_room = width_of(row) + 2 + cells(about) <= width
-    return [joined((row, [(about, "dim")] if has_room else []))]
+    has_room = width_of(row) + 2 + text_width(about) <= width
+    return [join_rows((row, [(about, "dim")] if has_room else []))]
 
 
-def trouble_rows(trouble: Sequence[Trouble], width: int, most: int) -> Block:
-    """As many runs as fit, several to a row."""
+def trouble_rows(trouble: Sequence[TroubledRun], width: int, most: int) -> Block:
+    """Lists as many troubled runs as fit in `most` rows, several to a row."""
     rows: Block = []
     for index, (name, what, is_grave) in enumerate(trouble):
         symbol, style = ("✖", "bad") if is_grave else ("◆", "warn")
         item = [(f"{symbol} {shorten(name, width // 3)}: ", f"{style} bold"), (what, style)]
         is_crowded = len(rows) == most and index < len(trouble) - 1
-        if rows and width_of(rows[-1]) + 3 + width_of(item) <= width - _ROOM_FOR_MORE * is_crowded:
-            rows[-1] = joined((rows[-1], item), "   ")
+        if (
+            rows
+            and width_of(rows[-1]) + _GAP + width_of(item) <= width - _ROOM_FOR_MORE * is_crowded
+        ):
+            rows[-1] = join_rows((rows[-1], item), " " * _GAP)
         elif len(rows) < most:
             rows.append(item)
         else:
             more = [(f"and {len(trouble) - index:,} more", "warn")]
-            return [*rows[:-1], joined((rows[-1], more, hint("7", "lists all")))]
+            return [*rows[:-1], join_rows((rows[-1], more, hint("7", "lists all")))]
     return rows
 
 
 def note_rows(notes: Sequence[str], width: int, most: int, key: str = "") -> Block:
-    """Whole notes, the gravest first. `key` is the one that shows the rest."""
+    """Shows as many of the first notes as fit in `most` rows. `key` is the one that shows all."""
     blocks = [_hanging(_with_keys(note), "- ", width, "dim", most) for note in notes]
     if sum(map(len, blocks)) <= most:
         return [row for block in blocks for row in block]
@@ -90,7 +94,7 @@ def note_rows(notes: Sequence[str], width: int, most: int, key: str = "") -> Blo
             break
         rows, shown = rows + block, shown + 1
     more = [(f"  and {wording.counted(len(blocks) - shown, 'more note')}", "dim")]
-    return [*rows, joined((more, hint(key, "shows all") if key else []))]
+    return [*rows, join_rows((more, hint(key, "shows all") if key else []))]
 
 
 def _with_keys(note: str) -> str:
@@ -100,5 +104,6 @@ def _with_keys(note: str) -> str:
 
 
 def _hanging(text: str, first: str, width: int, style: str, most: int) -> Block:
+    """Wraps the text after the prefix `first`, and indents the later rows by as much."""
     rows = wrap_at_most(text, width - len(first), style, most)
     return [[(" " * len(first) if n else first, style), *row] for n, row in enumerate(rows)]

@@ -1,4 +1,4 @@
-"""A grid of like widgets, whose number follows the room and the data."""
+"""A grid of widgets of one kind, whose number depends on the room and the data."""
 
 from __future__ import annotations
 
@@ -7,23 +7,24 @@ from typing import Generic, TypeVar
 
 from textual.widget import Widget
 
-from trainwatch.tui.widgets.drawing import Live
+from trainwatch.tui.widgets.base import LiveWidget
 
 W = TypeVar("W", bound=Widget)
 
 
-class Tiles(Live, Generic[W]):
-    """Tiles are made when first needed, and hidden while they are not."""
+class Tiles(LiveWidget, Generic[W]):
+    """A tile is created when it is first needed, and is hidden while it is not."""
 
     BLANK = True
 
-    def __init__(self, make: Callable[[], W], *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, make: Callable[[], W]) -> None:
+        super().__init__()
         self._make_tile = make
         self._tiles: list[W] = []
         self._grid_shape = (0, 0)
 
     def lay_out(self, count: int, across: int, down: int) -> list[W]:
+        """Displays `count` tiles in a grid of this shape, and returns them."""
         if new := [self._make_tile() for _ in range(count - len(self._tiles))]:
             self._tiles += new
             self.mount_all(new)

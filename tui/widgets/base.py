@@ -1,4 +1,4 @@
-"""The base of our widgets: it draws rows, and has Textual repaint only those that changed."""
+"""The base classes of the widgets, which draw rows and repaint only those that changed."""
 
 from __future__ import annotations
 
@@ -12,18 +12,20 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from trainwatch.tui.drawing.palette import Palette
-from trainwatch.tui.drawing.rows import Block, centred, plain_text, wrap
+from trainwatch.tui.drawing.rows import Block, centre_block, plain_text, wrap
 from trainwatch.tui.drawing.strips import changed_width, displayable, to_strip
 from trainwatch.tui.state import Host, ViewState, host_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-#: The height that a widget with `height: auto` is asked to draw for.
+#: The height that `draw` is given for a widget with `height: auto`.
 UNLIMITED = 1000
+#: The value of `Click.chain` for the second click of a double click.
+DOUBLE_CLICK = 2
 
 
-class Live(Widget):
+class LiveWidget(Widget):
     """A widget that shows the shared state."""
 
     @property
@@ -35,34 +37,39 @@ class Live(Widget):
         return host_of(self).state
 
     def update_view(self) -> None:
-        """The state may have changed. Called on each displayed widget, parents first."""
+        """Is called when the state may have changed, on each displayed widget, parents first."""
 
 
 def update_views(parent: Widget) -> None:
     for child in parent.children:
         if child.display:
-            if isinstance(child, Live):
+            if isinstance(child, LiveWidget):
                 child.update_view()
             update_views(child)
 
 
-class Drawing(Live):
-    """Textual does not compare content: `refresh()` sends a whole widget to the terminal again."""
+class RowsWidget(LiveWidget):
+    """A widget whose subclasses implement `draw`.
 
-    #: It is drawn even while there is no run.
-    WITHOUT_RUNS: ClassVar[bool] = False
+    Textual does not compare content, so a plain `refresh()` sends the whole widget to the terminal
+    again. This class compares each row with the last frame, and refreshes only what differs.
+    """
 
-    #: What is on screen, the same as `draw` gave it, and the size that it was drawn for.
+    #: Whether `draw` is called even while there is no run.
+    DRAWN_WITHOUT_RUNS: ClassVar[bool] = False
+
+    #: The rows that are on screen.
     rows: Block
+    #: The same rows as `draw` returned them, before they were fitted to the width.
     _raw_rows: Block
     _drawn_for: Size | None = None
-    #: With `height: auto`: the width that it was measured at, and the rows that it needed.
+    #: With `height: auto`, the width that it was measured at and the number of rows it needed.
     _measured: Size | None = None
     _rendered: tuple[object, list[Strip]] | None = None
     _drawn_in: Palette | None = None
 
     def draw(self, width: int, height: int) -> Block:
-        """Rows that are too short or too few are padded, and others are cut."""
+        """Returns the content. It need not have the right size, as it is padded or cut."""
         raise NotImplementedError
 
     def update_view(self) -> None:
@@ -89,26 +96,27 @@ class Drawing(Live):
         return super().refresh(*regions, **options)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual asks every widget at every update, and its own cache is slow to answer."""
+        """Caches the finished lines. Textual asks every widget for them at every update."""
         wanted = (crop, self.outer_size)
         if self._rendered is None or self._rendered[0] != wanted:
             self.draw_if_resized()
-            self._rendered = (wanted, self.decorated(super().render_lines(crop), crop))
+            self._rendered = (wanted, self.decorate(super().render_lines(crop), crop))
         return self._rendered[1]
 
-    def decorated(self, strips: list[Strip], crop: Region) -> list[Strip]:
-        """The last touch to its lines, which include its border."""
+    def decorate(self, strips: list[Strip], crop: Region) -> list[Strip]:
+        """Lets a subclass change the finished lines, which include the border."""
         return strips
 
     def draw_if_resized(self) -> None:
-        """Textual paints a new layout before it sends `Resize`, so that event would be too late."""
+        """Draws again if the size has changed.
+
+        A `Resize` handler would be too late, because Textual paints a new layout before that event.
+        """
         size = self.size
         if size != self._drawn_for:
             height = size.height if self._measured is None else UNLIMITED
-            self._drawn_for, self._raw_rows = (
-                size,
-                _padded(self._guarded_draw(size.width, height), size),
-            )
+            self._drawn_for = size
+            self._raw_rows = _padded(self._guarded_draw(size.width, height), size)
             self.rows = [displayable(row, size.width) for row in self._raw_rows]
 
     def render_line(self, y: int) -> Strip:
@@ -125,13 +133,13 @@ class Drawing(Live):
         return selection.extract(plain_text(self.rows) + "\n "), "\n"
 
     def _guarded_draw(self, width: int, height: int) -> Block:
-        if width < 1 or height < 1 or not (self.state.runs or self.WITHOUT_RUNS):
+        if width < 1 or height < 1 or not (self.state.runs or self.DRAWN_WITHOUT_RUNS):
             return []
         try:
             return self.draw(width, height)
         except Exception as error:  # noqa: BLE001 - a fault in one widget must not end the monitor
             text = wrap(f"This part failed on this run: {error!r}.", width, "bad")
-            return text if height == UNLIMITED else centred(text, width, height)
+            return text if height == UNLIMITED else centre_block(text, width, height)
 
     def _repaint(self, rows: Block, size: Size) -> None:
         changes = []
@@ -150,7 +158,7 @@ def _padded(rows: Block, size: Size) -> Block:
 
 
 def _with_selection(strip: Strip, start: int, end: int) -> Strip:
-    """Textual counts a selection in characters, and a strip is cut by cells."""
+    """Reverses the selected part. `start` and `end` count characters, but a strip counts cells."""
     left = cell_len(strip.text[:start])
     right = strip.cell_length if end < 0 else cell_len(strip.text[:end])
     selected = strip.crop(left, right).apply_style(Style(reverse=True))
