@@ -1,11 +1,16 @@
-"""Paints a terminal's cells with Pillow. Braille and borders are shapes, so they join up."""
+"""Paints a terminal's cells with Pillow.
+
+Braille, blocks and borders are drawn as shapes, because the font's own would leave gaps.
+"""
 
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
+from trainwatch.tui.drawing.ascii import BRAILLE
 from trainwatch.tui.drawing.picture import BRAILLE_DOTS
 
+#: The size of a cell and the margin around the screen, in pixels.
 WIDTH, HEIGHT, MARGIN = 10, 20, 10
 OVERSAMPLING = 4
 ANSI = {
@@ -32,10 +37,12 @@ def _font(bold):
 
 @cache
 def _glyph(character, bold):
+    """Returns the mask of one cell. It is drawn large and scaled down, to smooth its edges."""
     width, height = WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING
     mask = Image.new("L", (width, height))
     pen, x, y = ImageDraw.Draw(mask), width // 2, height // 2
-    if 0 <= (dots := ord(character[0]) - 0x2800) < 256:
+    if ord(character[0]) in BRAILLE:
+        dots = ord(character[0]) - BRAILLE.start
         for bit, (column, row) in enumerate(BRAILLE_DOTS):
             if dots >> bit & 1:
                 across, down = (column + 0.5) * width / 2, (row + 0.5) * height / 4
@@ -64,7 +71,7 @@ def _colour(name, default):
 
 
 def paint(screen):
-    """From a pyte screen."""
+    """Returns the image of a pyte screen."""
     backdrop = _colour(screen.buffer[screen.lines - 1][0].bg, ANSI["black"])
     size = (screen.columns * WIDTH + 2 * MARGIN, screen.lines * HEIGHT + 2 * MARGIN)
     image = Image.new("RGB", size, backdrop)

@@ -41,7 +41,7 @@ PICTURES = {
     "compare-large": (LARGE, TWO, "8 x p"),
     "timings": (SMALL, "run_timelog.csv", ""),
 }
-#: The recording: a frame after each group of keys.
+#: The groups of keys for `tour.gif`, which has a frame after each group.
 TOUR = ("", "/ l l a m a enter", "a", "8", "x p", "1", "N N N", "+ +", "enter", "1 0 esc 2", "4")
 TOUR += ("7 esc a / p r e enter enter", "R", "B / b e r t enter")
 
@@ -73,7 +73,7 @@ def frames(folder, size, arguments, key_groups):
 
 
 def record_tour():
-    """Without the run that crashes meanwhile, whose alert would cover the last frames."""
+    """Leaves out the run that crashes during the tour, as its alert would cover the last frames."""
     with tempfile.TemporaryDirectory() as folder, Stage(Path(folder)) as stage:
         calm = " ".join(log.parent.name for log in stage.logs if log.parent.name != "gpt-pipeline")
         first, *rest = frames(folder, SMALL, calm, TOUR)

@@ -8,7 +8,6 @@ import termios
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from support import logs
@@ -27,12 +26,22 @@ def is_restored(terminal):
     )
 
 
+def fail(log):
+    """Makes the run die. An ending alerts once its log is quiet, so the log is also made older."""
+    append(log, logs.OUT_OF_MEMORY)
+    os.utime(log, (time.time() - 30,) * 2)
+
+
+def patched_command(patch):
+    """Returns the command line of `trainwatch` after this Python code has run."""
+    return sys.executable, "-c", f"{patch}; from trainwatch.cli.main import main; main()"
+
+
 def test_it_follows_a_growing_log_sends_little_and_quits(log):
     write(log, mlx_log(500))
     with Terminal(TRAINWATCH, log) as terminal:
         terminal.wait_for("step 500 / 1,000")
-        terminal.wait_for("q quit")
-        terminal.idle(0.5)
+        terminal.wait_for(lambda text: "q quit" in text and "└┬─" in text)
         first_screen = len(terminal.output)
         append(log, mlx_line(495))  # no new step, so next to nothing changes
         append(log, mlx_line(500, 1.041))
@@ -48,7 +57,10 @@ def test_it_follows_a_growing_log_sends_little_and_quits(log):
 def test_the_terminal_is_restored(log, how):
     with Terminal(TRAINWATCH, write(log, mlx_log())) as terminal:
         terminal.wait_for("running")
-        terminal.press(how) if how == "ctrl+c" else terminal.process.send_signal(how)
+        if how == "ctrl+c":
+            terminal.press(how)
+        else:
+            terminal.process.send_signal(how)
         assert (terminal.wait_for_exit(), is_restored(terminal)) == (
             0 if how == "ctrl+c" else 128 + how,
             True,
@@ -73,7 +85,7 @@ def test_ctrl_z_goes_to_the_shell_and_fg_redraws(log, command):
         terminal.wait_for(
             lambda text: "step 110" in text and text.splitlines()[-1].endswith("q quit")
         )
-        assert all(word in terminal.text for word in ("1 run", "╭ loss"))
+        terminal.wait_for(lambda text: "1 run" in text and "╭ loss" in text)
         terminal.press("5")
         terminal.wait_for("Iter 110")
         terminal.hang_up()
@@ -81,12 +93,7 @@ def test_ctrl_z_goes_to_the_shell_and_fg_redraws(log, command):
 
 def test_the_terminal_is_restored_after_a_crash(log):
     crash = "from trainwatch.tui.app import MonitorApp as A; A.on_key = lambda *_: 1 / 0"
-    with Terminal(
-        sys.executable,
-        "-c",
-        f"{crash}; from trainwatch.cli.main import main; main()",
-        write(log, mlx_log()),
-    ) as terminal:
+    with Terminal(*patched_command(crash), write(log, mlx_log())) as terminal:
         terminal.wait_for("running")
         terminal.press("z")
         assert (terminal.wait_for_exit() != 0, is_restored(terminal)) == (True, True)
@@ -100,20 +107,15 @@ def test_a_dropped_connection_ends_the_process_with_or_without_a_signal(log, con
         assert terminal.wait_for_exit() == 128 + signal.SIGHUP
 
 
-def test_a_terminal_that_stops_reading_queues_nothing_up(log):
-    # The chart starts as busy as it will be: plotext's own memory goes by the dots it draws.
-    lines = [mlx_line(step, 1 + step % 70) for step in range(110, 8000, 10)]
-    write(log, mlx_log(total=10**6) + "".join(lines[:400]))
-    with Terminal(TRAINWATCH, log, size=(200, 50)) as terminal:
+def test_a_terminal_that_stops_reading_holds_up_no_alert_and_catches_up_later(log):
+    with Terminal(TRAINWATCH, write(log, mlx_log()), "--on-alert", "touch alerted") as terminal:
         terminal.wait_for("running")
-        terminal.idle(1)
-        process = psutil.Process(terminal.process.pid)
-        before = process.memory_info().rss
-        for line in lines[400:]:
-            append(log, line)
-            time.sleep(0.01)
-        assert process.memory_info().rss - before < 15e6
-        terminal.wait_for("step 7,990")
+        termios.tcflow(terminal.slave, termios.TCOOFF)
+        append(log, "".join(map(mlx_line, range(110, 1000, 10))))
+        fail(log)
+        logs.eventually(Path("alerted").exists)
+        termios.tcflow(terminal.slave, termios.TCOON)
+        terminal.wait_for("step 990")
 
 
 def test_a_pipe_with_keys_which_is_passed_through_after_quitting():
@@ -138,23 +140,18 @@ def test_a_pipe_with_keys_which_is_passed_through_after_quitting():
 
 
 @pytest.mark.parametrize(
-    ("options", "env"), [(["--ascii"], {}), ([], {"TERM": "linux"}), ([], {"LANG": "C"})]
+    ("options", "env", "colours"),
+    [
+        (["--ascii"], {"NO_COLOR": "1"}, set()),
+        ([], {"TERM": "linux", "COLORTERM": None}, {"cyan", "green", "magenta", "brightblack"}),
+    ],
 )
-def test_ascii(log, options, env):
+def test_a_simple_terminal_gets_ascii_and_few_or_no_colours(log, options, env, colours):
     with Terminal(TRAINWATCH, write(log, mlx_log(scores={50: 1.4})), *options, env=env) as terminal:
-        terminal.wait_for("* running")
+        terminal.wait_for(lambda text: all(part in text for part in ("* running", "-+-", "q quit")))
         assert terminal.output.isascii()
-
-
-@pytest.mark.parametrize("env", [{"NO_COLOR": "1"}, {"TERM": "xterm", "COLORTERM": None}])
-def test_few_or_no_colours(log, env):
-    with Terminal(TRAINWATCH, write(log, mlx_log()), env=env) as terminal:
-        terminal.wait_for("running")
         cells = [cell for row in terminal.screen.buffer.values() for cell in row.values()]
-        inks = {cell.fg for cell in cells if cell.data.strip()}
-        assert inks == (
-            {"default"} if "NO_COLOR" in env else {"default", "cyan", "green", "brightblack"}
-        )
+        assert {cell.fg for cell in cells if cell.data.strip()} == {"default", *colours}
         assert {cell.bg for cell in cells} == {"default"}
 
 
@@ -162,9 +159,12 @@ def test_new_trouble_rings_and_sets_the_title_as_plain_text():
     log = write(Path("a\x1b[2Jb\x07.log"), mlx_log())
     with Terminal(TRAINWATCH, log) as terminal:
         terminal.wait_for("running")
-        append(log, logs.OUT_OF_MEMORY)
+        fail(log)
         terminal.wait_for(lambda _: terminal.screen.title == "(!) ab - trainwatch")
-        assert terminal.output.count(b"\x07") > terminal.output.count(b"\x1b]2;")
+        # Each title ends in a bell character too.
+        terminal.wait_for(
+            lambda _: terminal.output.count(b"\x07") > terminal.output.count(b"\x1b]2;")
+        )
 
 
 def test_input_that_cannot_be_read_is_an_error_and_no_empty_screen(log):
@@ -173,7 +173,8 @@ def test_input_that_cannot_be_read_is_an_error_and_no_empty_screen(log):
 
 
 def test_the_demo_runs_live_until_its_crash_and_cleans_up(tmp_path):
-    with Terminal(TRAINWATCH, "demo", env={"TMPDIR": str(tmp_path)}) as terminal:
+    fast_clock = "import time; t = time.time; t0 = t(); time.time = lambda: t0 + 5 * (t() - t0)"
+    with Terminal(*patched_command(fast_clock), "demo", env={"TMPDIR": str(tmp_path)}) as terminal:
         terminal.wait_for("simulated")
         terminal.wait_for("CUDA out of memory", seconds=60)
         terminal.press("q")

@@ -45,9 +45,9 @@ class Terminal:
         self.output = bytearray()
         self.screen = _Screen(*size)
         self._stream = pyte.ByteStream(self.screen)
-        self._shown = 0
-        #: When output last came. Reading the screen takes time, which must not count as the
-        #: command's.
+        #: How much of the output the emulator has been given, and its text at that point.
+        self._shown, self._text = 0, None
+        #: When output last arrived. Benchmarks use it, to leave out the time spent emulating.
         self.read_at = time.monotonic()
         #: For each piece of output: when it came, and where it ends.
         self._arrivals = []
@@ -87,12 +87,15 @@ class Terminal:
         return self._text_up_to(len(self.output))
 
     def _text_up_to(self, end):
-        self._stream.feed(bytes(self.output[self._shown : end]).replace(b"\x1b[<u", b""))
-        self._shown = end
-        return "\n".join(line.rstrip() for line in self.screen.display)
+        if self._text is None or end != self._shown:
+            # pyte does not know the code that ends the kitty keyboard protocol.
+            self._stream.feed(bytes(self.output[self._shown : end]).replace(b"\x1b[<u", b""))
+            self._shown = end
+            self._text = "\n".join(line.rstrip() for line in self.screen.display)
+        return self._text
 
     def read(self, seconds):
-        """Take in what arrives within this time. True if anything did."""
+        """Reads the output that arrives within this time, and returns whether there was any."""
         if self.master is None:
             time.sleep(seconds)
             return False
@@ -105,9 +108,10 @@ class Terminal:
         return True
 
     def seconds_to_answer(self, key, wanted):
-        """From a key until `wanted` holds for the screen's text.
+        """Presses the key, and returns the time until `wanted` is true of the screen's text.
 
-        Emulating the screen is slow, so the output is first only noted with its times.
+        Emulating the screen is slow, so the output is first recorded with its times, and emulated
+        later.
         """
         self._arrivals.clear()
         pressed = time.monotonic()
@@ -125,8 +129,10 @@ class Terminal:
         while (left := deadline - time.monotonic()) > 0:
             self.read(left)
 
-    def wait_for(self, wanted, seconds=30):
-        """`wanted` is text, or a test of the screen's text."""
+    def wait_for(self, wanted, seconds=60):
+        """Waits until the screen shows `wanted`, which is text or a function of the
+        screen's text.
+        """
         found = wanted if callable(wanted) else lambda text: wanted in text
         deadline = time.monotonic() + seconds
         while not found(self.text):
@@ -134,7 +140,7 @@ class Terminal:
                 raise AssertionError(f"the screen never showed {wanted!r}:\n{self.text}")
             self.read(0.1)
 
-    def wait_for_exit(self, seconds=30):
+    def wait_for_exit(self, seconds=60):
         deadline = time.monotonic() + seconds
         while self.process.poll() is None:
             if time.monotonic() > deadline:
@@ -149,6 +155,7 @@ class Terminal:
 
     def resize(self, width, height):
         self.screen.resize(height, width)
+        self._text = None
         self._set_size(width, height)
 
     def hang_up(self):

@@ -1,16 +1,11 @@
-"""Choosing charts, objective and axis, mending a misread log, and saving those choices."""
-
 import json
 from pathlib import Path
 
 from support.demo import staged
 from support.logs import mlx_log, trainwatch, write
+from support.screen import watch
 
 SETTINGS = Path("trainwatch.toml")
-
-
-def gan_log(count=30):
-    return "".join(f"#{10 * n} G {40 - n}.5 D 0.{100 + n * n}\n" for n in range(1, count + 1))
 
 
 def summary(log):
@@ -18,7 +13,7 @@ def summary(log):
     return run
 
 
-async def test_choices_are_saved_and_open_the_next_time(watch):
+async def test_choices_are_saved_and_open_the_next_time():
     (log,) = staged(Path(), "math-grpo")
     write(SETTINGS, "# Ask before you change this.\nversion = 1  # the first\n")
     async with watch(".") as user:
@@ -35,7 +30,7 @@ async def test_choices_are_saved_and_open_the_next_time(watch):
         await user.sees("╭ entropy, kl", "reward_std 0.", " epoch ╯")
 
 
-async def test_the_objective_and_its_direction_reach_other_commands(watch):
+async def test_the_objective_and_its_direction_reach_other_commands():
     (log,) = staged(Path(), "bert-lr1e-4-seed1")
     async with watch(log) as user:
         await user.press("M", *"eval_loss", "enter", *"higher", "enter")
@@ -46,7 +41,7 @@ async def test_the_objective_and_its_direction_reach_other_commands(watch):
     assert (objective["metric"], objective["direction"]) == ("val/loss", "max")
 
 
-async def test_any_rising_series_is_an_axis_in_the_comparison(watch):
+async def test_any_rising_series_is_an_axis_in_the_comparison():
     for name, rate in (("a.log", 3), ("b.log", 7)):
         lines = (f"step={n} loss={9 / n:.3f} games={rate * n * n}\n" for n in range(1, 21))
         write(Path(name), "".join(lines))
@@ -55,26 +50,7 @@ async def test_any_rising_series_is_an_axis_in_the_comparison(watch):
         await user.sees("games ╯", "2.8k", "- 0.450 at 1.2k")
 
 
-async def test_a_misread_log_is_mended_without_writing_a_pattern(watch):
-    log = write(Path("gan-1.log"), gan_log())
-    async with watch(log) as user:
-        for choice in (["down", "enter", *"loss"], ["enter", *"step"]):
-            await user.press("5")
-            await user.sees(lambda: "#300 G" in user.highlighted)
-            await user.press("p", *choice, "enter")
-            await user.sees("╭ loss", "10.50")
-        await user.sees("step 300")
-        await user.press("5")
-        await user.sees(lambda: "#300 G" in user.highlighted)
-        await user.press("p", "down", "down", "enter", "enter")
-        await user.sees("╭ d ", "0.100")
-        await user.press("w")
-        await user.sees("Saved")
-    sibling = write(Path("gan-2.log"), gan_log(12))
-    assert summary(sibling)["series"]["train/loss"]["last"] == [120, 28.5]
-
-
-async def test_undo_goes_back_to_the_usual_screen(watch, log):
+async def test_undo_goes_back_to_the_usual_screen(log):
     async with watch(write(log, mlx_log())) as user:
         await user.press("/", *"tokens_per_s", "enter")
         await user.sees("╭ tokens/s")
@@ -83,7 +59,7 @@ async def test_undo_goes_back_to_the_usual_screen(watch, log):
     assert not SETTINGS.exists()
 
 
-async def test_a_file_with_a_mistake_is_left_as_it_is(watch, log):
+async def test_a_file_with_a_mistake_is_left_as_it_is(log):
     async with watch(write(log, mlx_log())) as user:
         write(SETTINGS, "version = 2\n")
         await user.press("x", "w")

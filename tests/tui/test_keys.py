@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from support.logs import mlx_log, write
+from support.screen import watch
 
 EVERYWHERE = {
     "?": "app.help",
@@ -70,7 +71,7 @@ VIEWS = (
 )
 
 
-async def test_no_released_key_has_lost_its_action(watch):
+async def test_no_released_key_has_lost_its_action():
     async with watch(*(write(Path(name), mlx_log()) for name in ("a.log", "b.log"))) as user:
         for opener, view, own in VIEWS:
             await user.press(opener)
