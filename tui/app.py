@@ -7,8 +7,8 @@ import inspect
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -142,6 +142,18 @@ class MonitorApp(App[None], inherit_bindings=False):
 
         await self.run_guarded(run)
         return handled
+
+    @contextmanager
+    def batch_update(self) -> Generator[None, None, None]:
+        """Makes the current screen paint what has changed during the batch.
+
+        Textual leaves that to the screen's next message. If the batch was for another screen,
+        such as one that was opened and left by keys that came together, none may follow.
+        """
+        with super().batch_update():
+            yield
+        for screen in self.screen_stack:
+            screen.check_idle()
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii_filters]

@@ -105,3 +105,16 @@ async def test_requests_that_come_while_the_loop_is_blocked_do_not_pile_up(log):
         assert queued.call_count <= 2
         append(log, mlx_line(110))
         await user.sees("step 110")
+
+
+async def test_a_change_made_while_painting_is_suspended_is_painted_afterwards(log):
+    """Textual suspends painting while it builds a footer, even that of a view that has closed."""
+    async with watch(write(log, mlx_log())) as user:
+        await user.sees("└┬")
+        view = user.app.view
+        with user.app.batch_update():
+            user.app.show_status("a late message")
+            for receiver in (view.query_one("StatusMessage"), view) * 3:
+                receiver.call_later((handled := asyncio.Event()).set)
+                await handled.wait()
+        await user.sees("a late message")
