@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -25,3 +26,12 @@ def test_without_matplotlib_the_message_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(TrainwatchError, match=r"pip install 'trainwatch-tui\[plot\]'"):
         save_figure([one_line_chart()], "f.pdf")
+
+
+@pytest.mark.parametrize(
+    ("values", "ticks"),
+    [((2.0, 3.0), {"2.2", "2.8"}), ((3.0, 60.0), {"5", "20", "50"}), ((3.0, 2e3), {"100", "1k"})],
+)
+def test_a_log_axis_has_labelled_ticks_however_short_it_is(values, ticks):
+    save_figure([replace(one_line_chart(y=values), log_y=True)], "f.svg")
+    assert ticks <= set(ElementTree.parse("f.svg").getroot().itertext())
