@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from trainwatch.core.errors import TrainwatchError
@@ -94,11 +95,8 @@ class LogText:
             stop = position if backwards else min(stop, position + _SEARCH_BLOCK_BYTES)
             data = self._read(generation, start, stop)
             # Cut at line ends, so that a line across two blocks is seen whole in one of them.
-            if (
-                backwards
-                and start > generation.base
-                and 0 < (cut := data.find(b"\n") + 1) < len(data)
-            ):
+            may_start_mid_line = backwards and start > generation.base
+            if may_start_mid_line and 0 < (cut := data.find(b"\n") + 1) < len(data):
                 data, start = data[cut:], start + cut
             elif not backwards and (cut := data.rfind(b"\n") + 1):
                 data, stop = data[:cut], start + cut
@@ -112,20 +110,15 @@ class LogText:
 
     def _generation_at(self, position: int) -> tuple[Generation, int]:
         """Returns the generation that holds a position, and the position of its end."""
-        index = max(
-            0, bisect_right(self.pieces, position, key=lambda generation: generation.base) - 1
-        )
+        index = max(0, bisect_right(self.pieces, position, key=attrgetter("base")) - 1)
         following = self.pieces[index + 1 : index + 2]
         return self.pieces[index], following[0].base if following else self.end
 
     def _read(self, generation: Generation, start: int, stop: int) -> bytes:
         if self.format.binary:
             raise TrainwatchError(f"A {self.format.name} file holds no text.")
-        return (
-            generation.source.read_at(start - generation.base, stop - start)
-            if generation.source
-            else b""
-        )
+        source, base = generation.source, generation.base
+        return source.read_at(start - base, stop - start) if source else b""
 
 
 def _split(data: bytes, position: int) -> list[LogLine]:

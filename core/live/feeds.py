@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.config.options import ReadOptions
@@ -163,6 +163,14 @@ def _is_same_target(one: Target, other: Target) -> bool:
     )
 
 
+class _Assignment(NamedTuple):
+    job: Job
+    #: The feed of each of the job's files, by the file's key.
+    feeds: Mapping[str, FileFeed]
+    #: Files that are still being read may turn out to belong to the job.
+    provisional: bool
+
+
 class JobFeed:
     """Builds one job's snapshot whenever one of its files has changed."""
 
@@ -172,8 +180,8 @@ class JobFeed:
         self._owner = owner
         self._on_change = on_change
         self._builder = SnapshotBuilder()
-        #: The job, the feed of each of its files, and whether other files are still to be read.
-        self._assignment: tuple[Job, Mapping[str, FileFeed], bool] | None = None
+        self._assignment: _Assignment | None = None
+        #: The assignment that the snapshot is for, and everything that it was built from.
         self._built_for: object = None
         self._built_from: object = None
 
@@ -187,19 +195,19 @@ class JobFeed:
 
     @property
     def key(self) -> str | None:
-        return self._assignment[0].key if self._assignment else None
+        return self._assignment.job.key if self._assignment else None
 
     @property
     def feeds(self) -> Iterable[FileFeed]:
-        return self._assignment[1].values() if self._assignment else ()
+        return self._assignment.feeds.values() if self._assignment else ()
 
     @property
     def main(self) -> FileFeed | None:
-        return self._assignment[1][self._assignment[0].main] if self._assignment else None
+        return self._assignment.feeds[self._assignment.job.main] if self._assignment else None
 
     def assign(self, job: Job, feeds: Mapping[str, FileFeed], *, provisional: bool) -> None:
         if (job, feeds, provisional) != self._assignment:
-            self._assignment = (job, feeds, provisional)
+            self._assignment = _Assignment(job, feeds, provisional)
             self.wake()
 
     def wake(self) -> None:

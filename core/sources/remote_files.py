@@ -41,6 +41,20 @@ def _shell_word(path: str, *, wildcards: bool = False) -> str:
     return start + "".join(quoted)
 
 
+def _parse_stat(answer: bytes) -> tuple[int, int, int]:
+    """Returns the inode, the size and the time, which is 0 from `ls`. Raises `ValueError`."""
+    match answer.split():
+        case [inode, size, modified]:
+            pass
+        case [inode, _mode, _links, _user, _group, size, *_]:
+            modified = b"0"
+        case _:
+            raise ValueError(answer)
+    if not (inode + size + modified).isdigit():
+        raise ValueError(answer)
+    return int(inode), int(size), int(modified)
+
+
 class _RemoteHandle:
     """Opens the path anew for every read. `FileSource` notices if it has become another file."""
 
@@ -50,16 +64,10 @@ class _RemoteHandle:
         answer = self._run(
             """stat -L -c '%i %s %Y' "$f" || stat -L -f '%i %z %m' "$f" || ls -Ldin "$f" """
         )
-        match answer.split():
-            case [_, _, _] as fields:
-                pass
-            case [ls_inode, _, _, _, _, ls_size, *_]:
-                fields = [ls_inode, ls_size, b"0"]
-            case _:
-                fields = []
-        if not fields or not all(field.isdigit() for field in fields):
-            raise TrainwatchError(f"{files.address(path)}: its size cannot be told.")
-        inode, size, modified = map(int, fields)
+        try:
+            inode, size, modified = _parse_stat(answer)
+        except ValueError:
+            raise TrainwatchError(f"{files.address(path)}: its size cannot be told.") from None
         when = modified + files.shell.clock_lead if modified else files.first_seen_at(path, size)
         self._state = FileState(inode, size, when)
 

@@ -27,7 +27,7 @@ _CLOSE_WAIT_SECONDS, _EXIT_WAIT_SECONDS = 1.0, 0.2
 _MAX_ANSWER_BYTES = 64 << 20
 _READ_BYTES = 1 << 20
 _MAX_STDERR_BYTES = 1 << 16
-_STATUS_DIGITS = 3
+_END_MARK_BYTES, _STATUS_DIGITS = 12, 3
 #: `date +%s` gives whole seconds and its answer takes time, so a smaller lead is taken for none.
 _MIN_CLOCK_LEAD_SECONDS = 2
 #: After any other failure, ssh may just need a password, a second factor or a new host key.
@@ -58,7 +58,7 @@ class RemoteShell:
         #: What ssh printed while logging in, such as a banner, is no reason for a later failure.
         self._login_stderr_bytes = 0
         #: The shell prints this random word, and the exit status, after each command's output.
-        self._end_mark = secrets.token_hex(12)
+        self._end_mark = secrets.token_hex(_END_MARK_BYTES)
         self._failure: DisconnectedError | None = None
         self._backoff = self._retry_at = 0.0
         self._closed = False

@@ -4,8 +4,10 @@ import os
 import re
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -13,6 +15,72 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from support import logs
 from support.following import Follower
 from support.logs import append, write
+
+
+def lines(*steps):
+    return "".join(logs.mlx_line(step, 1.5) for step in steps)
+
+
+@pytest.fixture
+def follower(log):
+    with closing(Follower(log)) as follower:
+        yield follower
+
+
+def test_an_empty_then_tiny_file_shows_at_once(log, follower):
+    write(log, "")
+    assert follower.poll() == []
+    append(log, "Iter 1: Train loss 2.0,\n")
+    assert follower.poll() == [1]
+
+
+def test_rename_rotation_drains_late_writes(log, follower):
+    write(log, lines(1))
+    follower.poll()
+    old = log.rename("train.log.1")
+    write(log, "")
+    follower.poll()
+    append(old, lines(2))
+    append(log, lines(3))
+    assert follower.poll() == [1, 2, 3]
+
+
+def test_a_retargeted_link_is_followed_by_name(log, follower):
+    log.symlink_to(write(Path("a.log"), lines(1)))
+    follower.poll()
+    log.unlink()
+    log.symlink_to(write(Path("b.log"), lines(2, 3)))
+    assert follower.poll() == [1, 2, 3]
+
+
+def test_a_copy_under_a_new_inode_is_more_of_the_same_file(log, follower):
+    write(log, lines(1, 2))
+    follower.poll()
+    write(Path(".draft"), lines(1, 2, 3)).replace(log)
+    assert (follower.poll(), follower.run.record.launches) == ([1, 2, 3], 1)
+    write(log, lines(1))  # as cp does, in place
+    follower.poll()
+    append(log, lines(2, 3, 4))
+    assert (follower.poll(), follower.run.record.launches) == ([1, 2, 3, 4], 1)
+
+
+def test_steps_going_back_are_a_restart_and_no_rotation(log, follower):
+    write(log, lines(1, 2, 3))
+    follower.poll()
+    append(log, lines(2))
+    assert follower.poll() == [1, 2]
+    assert next(follower.run.reading.text.lines_from(0)).text == lines(1).strip()
+
+
+def test_nuls_from_network_storage_are_read_again_and_at_last_skipped(log, follower):
+    write(log, lines(1))
+    follower.poll()
+    append(log, "\0" * len(lines(2)) + lines(3))
+    assert follower.poll() == [1]
+    write(log, lines(1, 2, 3))
+    assert follower.poll() == [1, 2, 3]
+    append(log, "\0" * 50 + lines(4))
+    assert (follower.settle(), follower.run.record.launches) == ([1, 2, 3, 4], 1)
 
 
 class ChangingFile(RuleBasedStateMachine):

@@ -91,32 +91,6 @@ def test_a_missing_file_or_folder_is_waited_for(tmp_path):
     assert (follower.settle(), follower.run.reading.problem) == ([1, 2], None)
 
 
-def test_an_empty_then_tiny_file_shows_at_once(log, follower):
-    write(log, "")
-    assert follower.poll() == []
-    append(log, "Iter 1: Train loss 2.0,\n")
-    assert follower.poll() == [1]
-
-
-def test_rename_rotation_drains_late_writes(log, follower):
-    write(log, lines(1))
-    follower.poll()
-    old = log.rename("train.log.1")
-    write(log, "")
-    follower.poll()
-    append(old, lines(2))
-    append(log, lines(3))
-    assert follower.poll() == [1, 2, 3]
-
-
-def test_a_retargeted_link_is_followed_by_name(log, follower):
-    log.symlink_to(write(Path("a.log"), lines(1)))
-    follower.poll()
-    log.unlink()
-    log.symlink_to(write(Path("b.log"), lines(2, 3)))
-    assert follower.poll() == [1, 2, 3]
-
-
 def test_each_truncation_is_a_new_launch_that_keeps_history_but_no_partial_line(log, follower):
     write(log, lines(1, 2) + "Iter 3: Train loss 1.")
     follower.poll()
@@ -128,25 +102,6 @@ def test_each_truncation_is_a_new_launch_that_keeps_history_but_no_partial_line(
     assert texts == [GONE, GONE, lines(5).strip()]
 
 
-def test_a_copy_under_a_new_inode_is_more_of_the_same_file(log, follower):
-    write(log, lines(1, 2))
-    follower.poll()
-    write(Path(".draft"), lines(1, 2, 3)).replace(log)
-    assert (follower.poll(), follower.run.record.launches) == ([1, 2, 3], 1)
-    write(log, lines(1))  # as cp does, in place
-    follower.poll()
-    append(log, lines(2, 3, 4))
-    assert (follower.poll(), follower.run.record.launches) == ([1, 2, 3, 4], 1)
-
-
-def test_steps_going_back_are_a_restart_and_no_rotation(log, follower):
-    write(log, lines(1, 2, 3))
-    follower.poll()
-    append(log, lines(2))
-    assert follower.poll() == [1, 2]
-    assert next(follower.run.reading.text.lines_from(0)).text == lines(1).strip()
-
-
 def test_a_csv_that_its_trainer_rewrites_is_read_again(log, follower):
     write(log, "step,loss\n1,2.5\n2,1.5\n")
     follower.poll()
@@ -156,17 +111,6 @@ def test_a_csv_that_its_trainer_rewrites_is_read_again(log, follower):
         1,
         1.9,
     )
-
-
-def test_nuls_from_network_storage_are_read_again_and_at_last_skipped(log, follower):
-    write(log, lines(1))
-    follower.poll()
-    append(log, "\0" * len(lines(2)) + lines(3))
-    assert follower.poll() == [1]
-    write(log, lines(1, 2, 3))
-    assert follower.poll() == [1, 2, 3]
-    append(log, "\0" * 50 + lines(4))
-    assert (follower.settle(), follower.run.record.launches) == ([1, 2, 3, 4], 1)
 
 
 def test_an_unfinished_last_line_is_provisional_live_and_counts_when_read_once(log, follower):
@@ -383,7 +327,7 @@ def test_a_file_that_was_taken_for_data_is_checked_every_ten_seconds(log):
     assert [has_news(follower), has_news(follower, after=10)] == [True, False]
     append(log, lines(1, 2, 3))
     assert [has_news(follower, after=9), has_news(follower, after=1)] == [False, True]
-    assert follower.poll() == [1, 2, 3]
+    assert (follower.poll(), follower.run.reading.end) == ([1, 2, 3], log.stat().st_size)
 
 
 @pytest.mark.parametrize("in_the_settings_file", [False, True])

@@ -144,6 +144,14 @@ def test_a_file_that_stays_short_for_two_seconds_was_truncated(after_reading, lo
     assert new_content(source) == BANNER[:50]
 
 
+def test_a_file_that_stays_empty_was_truncated(after_reading, log, clock):
+    source = after_reading(b"one\n")
+    write(log, b"")
+    assert source.read(ALL) == b""
+    clock.now += 2
+    assert new_content(source) == b""
+
+
 def test_a_stale_size_is_no_truncation(after_reading, files, log):
     source = after_reading(b"one\n")
     files.stale_size = 2
@@ -164,6 +172,15 @@ def test_after_a_rotation_the_old_file_is_read_until_the_new_one_has_content(
     append(log, b"three\n")
     assert [source.read(2), source.read(ALL)] == [b"tw", b"o\n"]
     assert new_content(source) == b"three\n"
+
+
+def test_a_file_that_is_rotated_away_before_its_first_read_is_still_read(after_reading, log):
+    source = after_reading(b"one\n")
+    write(log, b"two\n")
+    with pytest.raises(Replaced):
+        source.read(ALL)
+    log.rename("train.log.1")
+    assert source.read(ALL) == b"two\n"
 
 
 def test_an_old_file_that_can_no_longer_be_read_does_not_hide_the_new_one(
