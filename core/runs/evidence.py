@@ -65,6 +65,8 @@ class _WriterState:
 
 
 class Evidence:
+    """The evidence in one file. The launch starts a new one whenever it makes progress."""
+
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self._writers: dict[Writer, _WriterState] = {}
@@ -137,6 +139,7 @@ class Evidence:
     def _read_exception(
         self, writer: _WriterState, sign: Sign, place: Place
     ) -> tuple[_WriterState, Sign | None]:
+        """Returns no sign for a line that only looks like an exception, as in a logged message."""
         if writer.open:
             # The exception takes over from the first line of its traceback.
             head = self.lines[writer.open[-1]].sign

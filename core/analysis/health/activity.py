@@ -86,15 +86,15 @@ def activity_in(tail: Tail, step_stamp: float | None) -> Activity:
     step_line = lines.pop(0) if lines and lines[0].place.position == tail.last_step else None
     if step_line:
         # Other ranks report the same step in the same words, which is no new activity.
-        routine = _letters(step_line.text)
+        routine = _words_without_numbers(step_line.text)
         lines = [
             line
             for line in lines
-            if _letters(line.text) != routine or _counter_has_moved(step_line, line)
+            if _words_without_numbers(line.text) != routine or _counter_has_moved(step_line, line)
         ]
     if not lines:
         return Activity(tail.file)
-    words = [_letters(line.text) for line in lines]
+    words = [_words_without_numbers(line.text) for line in lines]
     counts = Counter(words)
     news = [
         line
@@ -116,8 +116,8 @@ def activity_in(tail: Tail, step_stamp: float | None) -> Activity:
     )
 
 
-def _letters(text: str) -> str:
-    """Returns a line's letters, which are the same for lines that differ only in their numbers."""
+def _words_without_numbers(text: str) -> str:
+    """Returns only a line's letters, so that lines which differ in their numbers compare equal."""
     return re.sub(r"0x[0-9a-f]+|[\W\d_]+", "", text)[:_COMPARED_LETTERS]
 
 
@@ -177,5 +177,5 @@ def _stamp_style(text: str) -> str:
 
 def last_distinct_lines(lines: Sequence[Quote]) -> tuple[Quote, ...]:
     """Returns the last few lines, leaving out each one whose words a later line repeats."""
-    latest = {words: line for line in lines if (words := _letters(line.text))}
+    latest = {words: line for line in lines if (words := _words_without_numbers(line.text))}
     return tuple(sorted(latest.values(), key=lambda line: line.place.position)[-_MOST_QUOTES:])

@@ -102,16 +102,24 @@ def _first_nan_rank(ranks: SeriesByRank, event: Event) -> int | None:
     return broken[0] if len(broken) == 1 and is_compared else None
 
 
+class _Blame(NamedTuple):
+    """The rank behind an event, and the words that go before and after the event's text."""
+
+    rank: int
+    prefix: str = ""
+    suffix: str = ""
+
+
 class RankFinder:
-    """Adds the rank to the events of one run, and keeps what it has found."""
+    """Adds the rank to the NaNs and slowdowns of one run, and keeps what it has found."""
 
     def __init__(self) -> None:
         self._rows = 0
         self._launches = 0
-        #: The rank and the template of the text for each event, by its kind and step.
-        self._known: dict[tuple[str, float | None], tuple[int, str] | None] = {}
+        #: What has been found for each event, by the event's kind and step.
+        self._blames: dict[tuple[str, float | None], _Blame | None] = {}
         #: The event for a rank that has been slow since the launch began.
-        self._lasting: Event | None = None
+        self._lasting_slowdown: Event | None = None
 
     def with_ranks(self, events: list[Event], run: Record) -> list[Event]:
         wanted = [event for event in events if event.kind in ("nan", "slowdown")]
@@ -120,7 +128,7 @@ class RankFinder:
         )
         # The other ranks' lines for a step may come after the line that shows the NaN.
         is_new = any(
-            (e.kind, e.step) not in self._known or (e.kind == "nan" and e.step == run.step)
+            (e.kind, e.step) not in self._blames or (e.kind == "nan" and e.step == run.step)
             for e in wanted
         )
         if is_stale or is_new:
@@ -129,30 +137,35 @@ class RankFinder:
         names_a_slow_rank = any(
             event.kind == "slowdown" and event.rank is not None for event in events
         )
-        return events if names_a_slow_rank or self._lasting is None else [*events, self._lasting]
+        return (
+            events
+            if names_a_slow_rank or self._lasting_slowdown is None
+            else [*events, self._lasting_slowdown]
+        )
 
     def _examine_ranks(self, events: list[Event], run: Record) -> None:
         ranks, self._rows, self._launches = run.by_rank(), run.rows, run.launches
-        self._known = {(event.kind, event.step): _rank_of(event, ranks) for event in events}
+        self._blames = {(event.kind, event.step): _blame_for(event, ranks) for event in events}
         slow = _find_straggler(ranks, run.launch.first_step or 0)
         step = _median(ranks[slow.rank].get(names.STEP_TIME), 0) if slow else np.nan
-        self._lasting = None
+        self._lasting_slowdown = None
         if slow and abs(slow.own - slow.others) >= _COSTLY_SHARE * step:
             start = int(slow.series.steps.searchsorted(run.launch.first_step or 0))
             event = event_at(
                 slow.series, start, "slowdown", slow.description, Level.NOTABLE, ongoing=True
             )
-            self._lasting = replace(event, rank=slow.rank)
+            self._lasting_slowdown = replace(event, rank=slow.rank)
 
     def _with_rank(self, event: Event) -> Event:
-        found = self._known.get((event.kind, event.step))
-        return replace(event, rank=found[0], text=found[1].format(event.text)) if found else event
+        blame = self._blames.get((event.kind, event.step))
+        if blame is None:
+            return event
+        return replace(event, rank=blame.rank, text=blame.prefix + event.text + blame.suffix)
 
 
-def _rank_of(event: Event, ranks: SeriesByRank) -> tuple[int, str] | None:
-    """Returns the rank behind an event, and a template that adds the rank to the event's text."""
+def _blame_for(event: Event, ranks: SeriesByRank) -> _Blame | None:
     if event.kind == "nan":
         rank = _first_nan_rank(ranks, event)
-        return None if rank is None else (rank, f"rank {rank}'s {{}}")
+        return None if rank is None else _Blame(rank, prefix=f"rank {rank}'s ")
     slow = _find_straggler(ranks, event.step or 0)
-    return slow and (slow.rank, "{}; " + slow.description.replace("{", "{{").replace("}", "}}"))
+    return _Blame(slow.rank, suffix=f"; {slow.description}") if slow else None

@@ -40,6 +40,7 @@ def after_jumps(height, *distances):
         pytest.param(zigzag(0.01, 12), 0.115, 0.127, id="a quarter more after only 12 points"),
         pytest.param(zigzag(0), 0.0038, 0.0042, id="0.2% of the level"),
         pytest.param(wave(0.01), 0.048, 0.052, id="7 spreads for a rise under 15%"),
+        pytest.param(wave(0.052), 0.245, 0.27, id="also for one of 12%"),
         pytest.param(wave(0.08), 0.35, 0.375, id="6.5 spreads for a larger rise"),
         pytest.param(wave(0.15), 0.51, 0.55, id="or 25% of the level"),
         pytest.param(wave(0.2) + zigzag(0.025) - 2, 0.63, 0.69, id="if that is 15 deviations"),
