@@ -52,14 +52,8 @@ def merge_side_by_side(parts: Sequence[Part]) -> Record:
     ahead = main if main.launch.step is None and main.step is not None else ahead
     this_launch = [part for part in parts if not _is_of_a_later_launch(part, main)]
     launch, passed = job_ending(main, ahead, [(p.record, p.aligned, p.rank) for p in this_launch])
-    timed = next(
-        (
-            r
-            for r in aligned_records
-            if r.stamped and _step_of(r) >= _COVERED_SHARE * _step_of(ahead)
-        ),
-        main,
-    )
+    covered = _COVERED_SHARE * _step_of(ahead)
+    timed = next((r for r in aligned_records if r.stamped and _step_of(r) >= covered), main)
     stepless = [record for record in records[1:] if record.step is None]
     with_total = _record_with_the_total(parts, ahead)
     return replace(
@@ -171,6 +165,8 @@ def _by_rank(parts: Sequence[Part]) -> dict[int, SeriesSet]:
 
 
 def _union(parts: Sequence[Part], logs: Sequence[Record]) -> SeriesSet:
+    """Returns the series of all the parts. `logs` are the records whose lines points may lead to."""
+
     def build(name: str) -> Series | None:
         holders = [part for part in parts if name in part.record.stored]
         holders = [part for part in holders if part.aligned] or holders[:1]
@@ -205,6 +201,10 @@ def _best_version(versions: Sequence[tuple[Part, Series]]) -> Series:
 
 
 def _is_better(series: Series, known: Series, *, as_another_rank: bool) -> bool:
+    """Prefers printed to derived, then more points, then an earlier start, then more digits.
+
+    Another rank's series replaces the known one only for the first two reasons.
+    """
     if series.derived != known.derived:
         return known.derived
     # Equal series are compared up to the step that both have reached, as one may be unflushed.

@@ -89,19 +89,16 @@ class RestartDetector:
     def _accept_if_rising(self, step_rows: StepRows) -> bool:
         """Takes the rows and returns True if one rank wrote them and no step goes back.
 
-        This is the usual case, and numpy decides it without a Python loop over every row of the
-        log.
+        This is the usual case, and numpy decides it without a Python loop over every row.
         """
         if (step_rows.writers != step_rows.writers[0]).any():
             return False
         updates = {}
         for which, kind in enumerate(step_rows.kinds):
             key = (kind, float(step_rows.writers[0]))
-            steps = (
-                step_rows.steps[step_rows.which == which]
-                if len(step_rows.kinds) > 1
-                else step_rows.steps
-            )
+            steps = step_rows.steps
+            if len(step_rows.kinds) > 1:
+                steps = steps[step_rows.which == which]
             known = self._counters.get(key)
             rises = np.diff(steps, prepend=known.step) if known else np.diff(steps)
             if (rises < 0).any():
@@ -136,7 +133,11 @@ class _StepCounter:
         return False
 
     def _could_be_lagging(self, step: float) -> bool:
-        """Whether a lower step may be a slow rank's. Steps that come more than once show ranks."""
+        """Whether a lower step may be the line of a slow rank.
+
+        Several ranks must be writing, which shows in steps that come more than once. The step must
+        also be at most a few reports behind, and not back at the very start.
+        """
         has_several_ranks = self.repeats > 0 and 2 * self.repeats >= self.rises - _MAX_LAG
         starts_over = step <= self.first and self.rises > 1
         return has_several_ranks and not starts_over and self.step - step <= _MAX_LAG * self.stride

@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 
 from support import jobs
 from support.grouped import the_job
 from support.jobs import (
+    ERROR,
     curve,
     files,
     log_text,
@@ -17,8 +19,13 @@ from support.jobs import (
     the_run,
 )
 from support.logs import (
+    mlx_log,
     points,
 )
+from trainwatch.core.runs.overlay import Part, merge_side_by_side
+from trainwatch.core.runs.record import Record
+from trainwatch.core.runs.series import Series
+from trainwatch.core.runs.series_set import SeriesSet
 
 
 def test_the_fuller_and_more_precise_series_wins_and_leads_to_the_log():
@@ -120,3 +127,43 @@ def test_a_save_that_several_ranks_report_counts_once():
     }
     paths = [saved.save.path for saved in the_job(contents).record.saves]
     assert paths == ["ckpt/step_40.pt", "ckpt/best.pt", "ckpt/last.pt"]
+
+
+def test_a_table_with_a_few_points_less_does_not_win_by_its_digits():
+    rows = "".join(f"{step},{value}\n" for step, value in curve().items() if step % 5 != 3)
+    assert len(losses_of({"a.log": log_text(), "a.csv": "step,loss\n" + rows})) == 40
+
+
+def test_a_last_validation_that_one_rank_puts_a_step_later_counts_once():
+    def log(last):
+        return log_text() + f"step 20 | val_loss 2.9012\nstep {last} | val_loss 2.4034\n"
+
+    record = the_job({"rank0.log": log(39), "rank1.log": log(40)}).record
+    assert record.series["val/loss"].values.tolist() == [2.9012, 2.4034]
+
+
+def test_a_printed_series_wins_over_one_that_was_computed():
+    def record(value, *, derived):
+        series = Series("speed/step_time", np.arange(3.0), np.full(3, value), derived)
+        return Record(SeriesSet([series.name], lambda _: series))
+
+    parts = [Part(record(1.2345, derived=True)), Part(record(1.5, derived=False))]
+    assert merge_side_by_side(parts).series["speed/step_time"].last == 1.5
+
+
+def test_a_metrics_file_that_has_recorded_the_restart_too_may_be_ahead_of_the_log():
+    table = table_text() + table_text(21, 28).partition("\n")[2]
+    assert max(losses_of({"a.log": log_text() + log_text(21, 25), "a.csv": table})) == 28
+
+
+def test_a_new_launch_is_at_no_step_although_a_metrics_file_has_the_old_ones():
+    log = mlx_log(100) + "Starting training..., iters: 1000\n"
+    rows = "".join(f"{step},{1 + 20 / (step + 10)}\n" for step in range(10, 121, 10))
+    record = the_job({"a.log": log, "a.csv": "step,loss\n" + rows}).record
+    assert (record.step, record.launch.step) == (100, None)
+
+
+@pytest.mark.parametrize(("last", "outcome"), [(50, "failed"), (51, None)])
+def test_a_named_log_does_not_take_the_ending_of_a_file_that_went_far_past_it(last, outcome):
+    contents = {"a.out": log_text(), "a.err": log_text(last=last) + ERROR}
+    assert the_job(contents, "a.out").record.outcome == outcome

@@ -97,3 +97,25 @@ def test_a_series_that_few_rows_have_is_taken_out_with_its_rows():
     ((name, rows),) = table.pop_sparse().items()
     assert (name, rows[STEP].tolist(), rows[name].tolist()) == (MEMORY, [40], [4])
     assert (MEMORY in table, LOSS in table) == (False, True)
+
+
+def test_a_restart_supersedes_each_ranks_own_points_but_not_the_new_launchs():
+    def launch(steps, loss):
+        lines = (f"[rank{rank}]:{megatron_line(step, loss)}" for step in steps for rank in (0, 1))
+        return "".join(lines)
+
+    validation = "[rank{}]: validation loss at iteration 20 | lm loss value: {} |\n".format
+    old = launch((10, 20), 5) + validation(0, 4.5) + validation(1, 4.5) + launch((30,), 5)
+    own = run_of(old + launch((20,), 3)).record.by_rank()[1]
+    assert (own["train/loss"].values.tolist(), "val/loss" in own) == ([5, 3], False)
+
+
+def test_only_rows_from_before_a_position_and_from_a_step_on_are_marked():
+    table = table_of([10, 20, 30, 40], {LOSS: [9, 8, 7, 6]})
+    assert table.read_before(3, 20).tolist() == [False, True, True, False]
+
+
+def test_rows_that_a_restart_removes_do_not_count_as_replaced():
+    table = table_of([10, 20, 30, 40], {LOSS: [9, 8, 7, 6]})
+    table.remove_read_before(9, 20, math.inf)
+    assert (table.received, table.length) == (1, 1)
