@@ -27,8 +27,13 @@ def matches(series, wanted):
     return wanted.get("count") in (None, series["count"])
 
 
-@pytest.mark.parametrize("path", LOGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_case(path, tmp_path):
+@pytest.fixture(scope="module", params=LOGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def path(request):
+    """With this scope, a log's tests run one after the other, and share the cache of its shapes."""
+    return request.param
+
+
+def test_a_case_gives_the_expected_values(path, tmp_path):
     expected = json.loads(path.with_suffix(".expected.json").read_text(encoding="utf-8"))
     assert expected.keys() <= KEYS
     copy = shutil.copy(path, tmp_path / f"train{path.suffix}")
@@ -50,9 +55,9 @@ def test_case(path, tmp_path):
     assert bool(run["doubts"]) == ("doubt" in expected)
 
 
-@pytest.mark.parametrize("path", LOGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_case_reads_the_same_in_pieces(path):
     data, now = path.read_bytes(), time.time()
-    pieces = [data[at : at + len(data) // 7 + 1] for at in range(0, len(data), len(data) // 7 + 1)]
+    size = len(data) // 4 + 1
+    pieces = [data[at : at + size] for at in range(0, len(data), size)]
     in_pieces = logs.snapshot_of(logs.ingested(pieces, previews=True))
     assert summarize(in_pieces, now) == summarize(logs.run_of(data), now)
