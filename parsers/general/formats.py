@@ -27,7 +27,6 @@ _METRIC_REACH = 2000
 def general(
     base: Format,
     dialect: Dialect = _PLAIN,
-    attempt: Attempt | None = None,
     *,
     saves: bool = True,
     parser: Callable[[Dialect, ShapeScanner], Parser] | None = None,
@@ -37,19 +36,27 @@ def general(
     Pass `saves=False` if the format's own rules read its checkpoints. `parser` reads the records of
     a table or of JSON Lines.
     """
-    rebuild = partial(general, base, saves=saves, parser=parser)
-    return replace(
+
+    def with_hints(hints: Hints) -> Format:
+        return general(base, replace(dialect, hints=hints), saves=saves, parser=parser)
+
+    first_stage = replace(
         base,
         records=lambda text: describe(text, dialect),
         explain_line=lambda text: explain_line(text, dialect),
         rules=(*base.rules, *STATEMENTS, *([SAVES] if saves else [])),
         parser=parser and partial(parser, dialect),
-        assembler=lambda: GeneralAssembler(
-            dialect, attempt or Attempt(), partial(rebuild, dialect)
-        ),
         hints=dialect.hints,
-        rebuild=lambda hints: rebuild(replace(dialect, hints=hints)),
+        rebuild=with_hints,
     )
+
+    def for_attempt(attempt: Attempt) -> Format:
+        """Every attempt has the same `records`, by which the reader caches what it describes."""
+        return replace(
+            first_stage, assembler=lambda: GeneralAssembler(dialect, attempt, for_attempt)
+        )
+
+    return for_attempt(Attempt())
 
 
 def with_user_lines(
