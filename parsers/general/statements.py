@@ -40,9 +40,10 @@ _STEPS_SETTING = (
     r"|(?:num_|total_)?train(?:ing)?_(?:steps|iters)|(?<=param )steps|(?<=cfg\.)steps"
     rf"|total_(?:iters?|timesteps)(?=: \d+$)){_ASSIGNED}"
 )
+#: A quoted `"epoch_num"` is left out, because in an MLPerf event it is the current epoch.
 _EPOCHS_SETTING = (
     r"(?i)(?<![\w-])(?<!\d )(?:(?:(?:num|n|nb|max|total|num_train|train|number of)[_ ])?epochs"
-    rf"|(?:num|n|max|total)_?epochs?|epoch_num){_ASSIGNED}"
+    rf'|(?:num|n|max|total)_?epochs?|epoch_num(?!")){_ASSIGNED}'
 )
 _STEPS_IN_WORDS = (
     rf"(?i)\btotal (?:number of )?(?:training|train|optimi[sz]ation) {_STEPS} ?[:=] ?{_COUNT}"
