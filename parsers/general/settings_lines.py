@@ -19,6 +19,8 @@ _SETTING_LINE = re.compile(
     r"[\s|:>-]*(?:\[\w*\] *)?([A-Za-z_][\w.-]{0,60}(?: \w+){0,2}) *[:=] +(\S.{0,300})"
 )
 _NO_SETTING = re.compile(r"[:=] .*\w\(|%\||Warning: |Error: ")
+#: Matches an entry of torchrun's failure report, whose names are padded to ten characters.
+_TORCHRUN_ENTRY = re.compile(r"  (?:time {6}|host {6}|error_file|traceback ): ")
 _OBJECT = r"Namespace\(|(?:[Cc]onfig|[Aa]rgs|[Pp]arams|[Aa]rguments|[Oo]ptions)\W{1,4}\{"
 #: A setting's line is shorter than this.
 _LONGEST_LINE = 500
@@ -35,7 +37,7 @@ class MaybeSetting(Note):
 
 def _one_setting(text: str) -> re.Match[str] | None:
     """Match a line such as `batch_size: 32`, unless it looks like a metric or a counter."""
-    if len(text) >= _LONGEST_LINE:
+    if len(text) >= _LONGEST_LINE or _TORCHRUN_ENTRY.search(text):
         return None
     match = _SETTING_LINE.fullmatch(masked(text[:_LONGEST_PREFIX]) + text[_LONGEST_PREFIX:])
     if match is None or ": " in match[2] or "=" in match[2] or _NO_SETTING.search(text):
