@@ -208,7 +208,10 @@ class GeneralAssembler(Assembler):
         read = plan.admitted & families.keys() if notes else ()
         labels = {name.partition("/")[2] for family in read for name in families[family].series}
         # `lr: 0.1` is a setting before the training starts, and a metric after that.
-        start = min((families[f].first for f in read if families[f].changes), default=0)
+        # While the main line has only one row, no value has changed yet.
+        main = plan.scheme.families.intersection(read) if plan.scheme else ()
+        training = [f for f in read if families[f].changes] or main
+        start = min((families[f].first for f in training), default=0)
         counts_steps = not (plan.scheme and plan.scheme.source in AXES)
         # With gradient accumulation, a setting such as `max_steps` does not count batches.
         counts_batches = plan.scheme and all(

@@ -27,3 +27,8 @@ def test_a_trainers_first_line_after_the_users_own_settles_the_plan_at_once():
         assert len(formats) < 5
     ingest = logs.ingested(chunks, previews=True, format="mlx")
     assert points(logs.snapshot_of(ingest))[-1] == (40, 1.0)
+
+
+def test_a_setting_is_kept_when_it_arrives_together_with_the_first_step():
+    chunks = [b"lr: 0.1\nstep 1 loss 2.5 lr 0.01\n", b"step 2 loss 2.0 lr 0.02\n"]
+    assert logs.snapshot_of(logs.ingested(chunks)).record.settings == {"lr": "0.1"}
