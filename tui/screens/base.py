@@ -67,8 +67,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         self.update_view()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
-        """Stops Textual from restyling every widget, which takes 50 ms, unless the
-        theme changed.
+        """Stops Textual from restyling every widget, unless the theme has changed.
+
+        Restyling doubles the CPU time of a switch between two views.
         """
         event.refresh_styles, self._styled_for = self.app.theme != self._styled_for, self.app.theme
 

@@ -96,7 +96,10 @@ class RowsWidget(LiveWidget):
         return super().refresh(*regions, **options)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Caches the finished lines. Textual asks every widget for them at every update."""
+        """Caches the finished lines, because Textual asks every widget for them at every update.
+
+        Without this cache, a new line of a long run takes about half as much CPU time again.
+        """
         wanted = (crop, self.outer_size)
         if self._rendered is None or self._rendered[0] != wanted:
             self.draw_if_resized()

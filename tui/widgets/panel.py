@@ -31,8 +31,6 @@ class Panel(RowsWidget):
 
     captions = Captions([])
     _shown_captions = Captions([])
-    #: The finished edges, each with what it was made from.
-    _edges: tuple[tuple[object, Strip], ...] = ()
 
     def update_view(self) -> None:
         super().update_view()
@@ -63,10 +61,6 @@ class Panel(RowsWidget):
     def _with_captions(
         self, edge: Strip, captions: tuple[Row | None, ...], crop: Region, width: int
     ) -> Strip:
-        made_from = (edge, captions, crop.column_span)
-        for known, strip in self._edges:
-            if known == made_from:
-                return strip
         filters = self.get_line_filters()
         for x, row in _position_captions(captions[0] or [], captions[1] or [], width):
             caption = to_strip(row, self.state.palette)
@@ -75,7 +69,6 @@ class Panel(RowsWidget):
             start, end = x - crop.x, x - crop.x + caption.cell_length
             if start >= 0 and end <= crop.width:
                 edge = Strip.join([edge.crop(0, start), caption, edge.crop(end)])
-        self._edges = (*self._edges[-2:], (made_from, edge))
         return edge
 
 
