@@ -165,7 +165,7 @@ def _by_rank(parts: Sequence[Part]) -> dict[int, SeriesSet]:
 
 
 def _union(parts: Sequence[Part], logs: Sequence[Record]) -> SeriesSet:
-    """Returns the series of all the parts. `logs` are the records whose lines points may lead to."""
+    """Returns the series of all the parts. Their points lead to the lines of `logs`."""
 
     def build(name: str) -> Series | None:
         holders = [part for part in parts if name in part.record.stored]
