@@ -5,6 +5,7 @@ import pytest
 from support.grouped import (
     are_joined,
     file_lists,
+    jobs_of,
     mentions_wandb,
     read,
     the_job,
@@ -128,11 +129,15 @@ def test_console_output_and_a_log_file_with_timestamps_must_start_together(apart
     ],
 )
 def test_without_timestamps_their_paths_must_connect_them(console, log, joined):
-    assert are_joined({console: LOG, log: LOG}) == joined
+    reasons = jobs_of({console: LOG, log: LOG})[0].reasons
+    assert reasons == ({console: "it holds the same values of train/loss"} if joined else {})
 
 
-def test_if_only_one_has_timestamps_their_paths_decide():
-    assert are_joined({"sft.out": LOG, "sft.log": log_text(at=0)})
+@pytest.mark.parametrize(
+    ("console", "log"), [(LOG, log_text(at=0)), (log_text(at=0), LOG)], ids=range(2)
+)
+def test_if_only_one_has_timestamps_their_paths_decide(console, log):
+    assert are_joined({"slurm-1.out": console, "exp/train.log": log})
 
 
 def test_each_console_output_of_a_loop_joins_the_folder_with_its_number():

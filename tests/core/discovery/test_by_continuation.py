@@ -202,6 +202,11 @@ def test_the_same_tracker_run_shows_a_resume_from_anywhere(run_id, joined):
     assert is_a_resume(mentions_wandb("ab12") + LOG, later, ("a/x.log", "b/y.log")) == joined
 
 
+def test_a_fine_tuning_that_loads_a_checkpoint_and_counts_from_the_start_is_another_run():
+    later = LOADS + log_text(10, 60, every=10, seed=1)
+    assert not is_a_resume(LOG + SAVES, later, ("a.log", "b.log"))
+
+
 def test_a_launch_that_died_as_it_resumed():
     job = the_job({"train.log": LOG + SAVES, "resume.log": LOADS + ERROR})
     assert (job.files, job.main) == (["train.log", "resume.log"], "train.log")

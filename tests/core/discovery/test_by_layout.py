@@ -221,6 +221,12 @@ def test_wandbs_copy_of_the_console_gives_series_only_if_little_was_logged(
     assert list(job.reasons.values()) == ["it lies in the same W&B run's folder"]
 
 
+def test_wandbs_copy_of_the_console_gives_series_if_the_wandb_file_is_missing():
+    folder = wandb_folder("ab12")
+    contents = {f"{folder}/files/output.log": LOG, f"{folder}/files/config.yaml": "lr: 0.1\n"}
+    assert len(the_job(contents).record.series["train/loss"]) == 40
+
+
 def test_a_file_of_validation_results_joins_the_training_file_beside_it():
     job = the_job({"train.csv": table_text(), "val.csv": "step,loss,lr\n20,2.9,0.1\n40,2.4,0.2\n"})
     assert job.reasons == {"val.csv": "it holds the validation for train.csv"}

@@ -109,6 +109,17 @@ def test_a_log_and_a_table_under_a_consoles_name_are_not_console_output_and_its_
     assert not are_joined({"a/metrics.csv": TABLE, "slurm-1.out": TABLE})
 
 
+@pytest.mark.parametrize("names", [("a.err", "a.out"), ("stderr.log", "stdout.log")])
+def test_a_slurm_jobs_output_leads_its_error_stream(names):
+    slurm = dict.fromkeys(names, ("sft", "7"))
+    assert the_job(dict.fromkeys(names, LOG), slurm=slurm).main == names[1]
+
+
+def test_a_file_that_the_user_gave_a_name_still_takes_the_error_stream_beside_it():
+    job = the_job({"a.out": LOG, "a.err": ERROR}, "base=a.out")
+    assert (job.name, job.record.outcome) == ("base", "failed")
+
+
 def test_launches_keep_the_reasons_of_their_own_files():
     contents = {"slurm-1.out": LOG, "slurm-1.err": ERROR, "slurm-2.err": ""}
     job = the_job(contents | {"slurm-2.out": log_text(31, 60, seed=1)})
