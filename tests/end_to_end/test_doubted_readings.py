@@ -1,13 +1,14 @@
 """When the reading of a log is doubted, and when a silent run is called stalled."""
 
 import time
+from unittest.mock import Mock
 
 import pytest
 
 from support import logs
 from support.logs import megatron_line, points, run_of
 from support.progress import DAY, steps
-from trainwatch.core.ingest.ingest import Ingest
+from trainwatch.core.ingest import ingest
 
 RUNNING = "".join(megatron_line(step, at=step) for step in (10, 20, 30))
 
@@ -49,10 +50,10 @@ def test_epochs_of_unequal_length_need_no_rereading(monkeypatch):
         for epoch, length in enumerate((10, 120, 10), start=1)
         for n in range(1, length + 1)
     ]
-    openings, open_reader = [], Ingest._open
-    monkeypatch.setattr(Ingest, "_open", lambda *given: openings.append(1) or open_reader(*given))
+    reader_for = Mock(wraps=ingest.reader_for)
+    monkeypatch.setattr(ingest, "reader_for", reader_for)
     run = logs.snapshot_of(logs.ingested(lines))
-    assert len(openings) < 6
+    assert 0 < reader_for.call_count < 6
     assert [step for step, _ in points(run)] == list(range(1, 141))
 
 
