@@ -76,7 +76,8 @@ def test_a_windows_path_is_found():
 
 
 def test_an_optimizers_state_and_a_save_before_any_step_are_no_checkpoints():
-    assert announced(saved("init.pt") + training(10, 20) + saved("optimizer_20.pt")) == []
+    text = saved("init.pt") + training(10, 20) + saved("optimizer_20.pt") + saved("model_20.pt")
+    assert [checkpoint.path for checkpoint in announced(text)] == ["model_20.pt"]
 
 
 @pytest.mark.parametrize(

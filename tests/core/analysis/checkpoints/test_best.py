@@ -173,6 +173,7 @@ def test_a_checkpoint_that_is_passed_over_hides_no_later_one():
         # These were found on disk, so only their interval shows whether step 200 was saved.
         ([at(400), at(500)], "deleted"),
         ([at(400), at(500), named(430, "best")], "deleted"),
+        ([at(50), at(100), at(250)], "deleted"),
         ([at(400)], "never-saved"),
         ([at(300), at(600)], "never-saved"),
         ([at(50), at(100)], "never-saved"),

@@ -68,6 +68,9 @@ def test_the_trainers_own_metric_settles_the_step_of_its_best_file():
 
 def test_a_best_file_is_left_out_if_no_step_is_the_best():
     assert placed("step,val_loss\n10,nan\n20,nan\n", "best.pt", "best") is None
+    assert (
+        placed("step,val_loss,val_dice\n10,0.5,nan\n20,0.2,nan\n", "best_dice.pt", "best") is None
+    )
     assert placed("step,lr\n10,0.1\n20,0.2\n", "best.pt", "best") is None
 
 

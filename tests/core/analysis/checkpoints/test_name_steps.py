@@ -32,6 +32,10 @@ def test_an_epochs_file_holds_the_last_step_of_that_epoch(text):
     assert steps(text, *files) == [100, 200, 300, None]
 
 
+def test_a_fractional_epoch_ends_at_the_first_report_that_has_reached_it():
+    assert steps(table((0.4, 0.8, 1.2, 1.6, 2.0)), "epoch_1.pt", "epoch_2.pt") == [150, 250]
+
+
 def test_a_step_in_the_name_wins_over_the_epoch_unless_the_log_counts_epochs():
     assert steps(WHOLE, "epoch=2-step=170.ckpt", "epoch=3-step=270.ckpt") == [170, 270]
     assert steps(epoch_text(), "epoch=10-step=170.ckpt", "step_5.pt") == [10, None]

@@ -75,6 +75,13 @@ def test_a_log_that_announces_only_its_best_file_hides_no_others():
     assert offered(text, files) == ("run2/epoch_6.pth", "")
 
 
+def test_a_trainer_state_that_names_its_best_checkpoint_hides_no_others():
+    state = jobs.state_text(40, best_model_checkpoint="out/checkpoint-20")
+    jobs.files({"out/trainer_state.json": state})
+    save("out/checkpoint-20/model.bin", "out/checkpoint-40/model.bin")
+    assert [c.step for c in jobs.the_run("out/trainer_state.json").checkpoints] == [20, 40]
+
+
 def test_no_other_folder_stands_in_for_the_one_that_the_log_names():
     assert paths("a/step_30.pt", text=LOG + "Saved checkpoint to out/step_50.pt\n") == []
     assert paths(text=LOG + "Saved checkpoint to step_50.pt\n") == ["a/step_30.pt"]
@@ -109,10 +116,11 @@ def test_a_validation_shows_how_far_the_run_has_come():
 
 
 def test_files_further_ahead_are_left_out_and_mentioned_unless_the_run_has_finished():
-    files = [f"out/step_{step}.pt" for step in (9, 50, 61, 100)]
+    files = [f"out/step_{step}.pt" for step in (9, 10, 50, 61, 100)]
+    earlier = dict.fromkeys(files[:2])
     ahead = "later ones such as step_100.pt lie beside it, which this log has not reached"
-    assert caveats(*files) == {"out/step_9.pt": None, "out/step_50.pt": ahead}
-    assert caveats(text=LOG + FINISHED) == {"out/step_9.pt": None, "out/step_50.pt": None}
+    assert caveats(*files) == {**earlier, "out/step_50.pt": ahead}
+    assert caveats(text=LOG + FINISHED) == {**earlier, "out/step_50.pt": None}
 
 
 def test_what_a_longer_training_left_behind_is_not_resumed_from():
