@@ -167,3 +167,7 @@ def test_the_name_of_a_file_gives_the_rank():
     logs = {f"rank{n}.log": STEPS + raised(None, BAD if n == 2 else LOST_PEER) for n in range(4)}
     found = job_incident(logs)
     assert (found.rank, found.place.file, found.followed) == (2, "rank2.log", (0, 1, 3))
+
+
+def test_one_doubted_label_is_not_a_group_of_ranks_that_failed_alike():
+    assert blame(raised(0, BAD) * 2 + torchrun_report([-15, 1], 1)) == (None, None, (), ())

@@ -4,7 +4,7 @@ import pytest
 
 from support.failures import BAD, OOM, caught, incident, job_incident, launches, raised
 from support.jobs import log_text
-from support.logs import run_of
+from support.logs import mlx_log, run_of
 
 
 def past(text):
@@ -84,3 +84,8 @@ def test_no_death_is_assumed_for_a_new_training_a_clean_resume_or_a_survived_err
 def test_only_the_latest_hundred_launches_are_diagnosed():
     text = log_text(36, 44) + ("Killed\n" + log_text(41, 44)) * 102
     assert len(past(text)) == 100
+
+
+def test_a_launch_that_died_before_its_first_step_is_counted():
+    start_up = "Starting training..., iters: 1000\n"
+    assert past(start_up + raised(None, OOM) + mlx_log(50)) == [("gpu-memory", None, 1)]

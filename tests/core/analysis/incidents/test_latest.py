@@ -152,3 +152,15 @@ def test_slurms_ending_repeats_a_logged_one_only_if_the_job_got_no_further():
         return replace(run, job=SlurmJob("7", "llama", "TIMEOUT", None)).incident(0).repeats
 
     assert (repeats(44), repeats(50)) == (2, 1)
+
+
+def test_a_pipe_that_closes_before_the_last_step_is_an_interruption():
+    run = run_of(STEPS)
+    found = replace(run, reading=replace(run.reading, input_ended=True)).incident(0)
+    assert (found.kind, found.text) == ("interrupted", "the pipe closed before the last step")
+    assert (found.step, found.is_explained) == (94, False)
+
+
+def test_a_stall_quotes_the_last_of_several_lines():
+    found = stalled(STEPS + "opening a shard\nthe mount is stale\nFATAL: giving up\n")
+    assert (found.text, found.place.line) == ("FATAL: giving up", 8)
