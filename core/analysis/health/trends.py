@@ -85,23 +85,32 @@ class _SlowdownFinder:
         usual = (sums[stops] - sums[starts]) / (stops - starts)
         windows = np.lib.stride_tricks.sliding_window_view(rates, _LASTING_BLOCKS)
         slow = windows.max(axis=1) < _SLOW * usual[: len(windows)]
-        events: list[Event] = []
-        slow_until = _LEAST_BASELINE_BLOCKS
-        for block in np.flatnonzero(slow).tolist():
-            if block < slow_until or len(events) >= MAX_EVENTS_OF_A_KIND:
+        spans: list[tuple[int, int]] = []
+        stop, pace = _LEAST_BASELINE_BLOCKS, timeline.seconds_per_step
+        for start in np.flatnonzero(slow).tolist():
+            if start < stop:
                 continue
-            back = rates[block:] >= _BACK_TO_SPEED * usual[block]
-            ongoing = not back.any()
-            slow_until = len(rates) if ongoing else block + int(back.argmax())
-            steps = speed.steps[slow_until * _BLOCK - 1] - speed.steps[block * _BLOCK]
-            pace = timeline.seconds_per_step
-            if pace is None or steps * pace >= _LASTING_SECONDS:
-                share = 1 - float(np.median(rates[block:slow_until])) / usual[block]
-                lasted = "since here" if ongoing else f"for {wording.counted(steps, 'step')}"
-                text = f"{share:.0%} slower than usual {lasted}"
-                at = block * _BLOCK
-                events.append(event_at(speed, at, "slowdown", text, Level.NOTABLE, ongoing=ongoing))
-        return events
+            is_back = rates[start:] >= _BACK_TO_SPEED * usual[start]
+            stop = start + int(is_back.argmax()) if is_back.any() else len(rates)
+            if pace is None or _steps_between(speed, start, stop) * pace >= _LASTING_SECONDS:
+                spans.append((start, stop))
+        return [
+            _slowdown_event(speed, rates, usual[start], start, stop)
+            for start, stop in spans[-MAX_EVENTS_OF_A_KIND:]
+        ]
+
+
+def _steps_between(speed: Series, start_block: int, stop_block: int) -> float:
+    return float(speed.steps[stop_block * _BLOCK - 1] - speed.steps[start_block * _BLOCK])
+
+
+def _slowdown_event(speed: Series, rates: Floats, usual: float, start: int, stop: int) -> Event:
+    """`rates` has the speed of each block, and `start` and `stop` count blocks."""
+    ongoing = stop == len(rates)
+    share = 1 - np.median(rates[start:stop]) / usual
+    steps = wording.counted(_steps_between(speed, start, stop), "step")
+    text = f"{share:.0%} slower than usual {'since here' if ongoing else f'for {steps}'}"
+    return event_at(speed, start * _BLOCK, "slowdown", text, Level.NOTABLE, ongoing=ongoing)
 
 
 def memory_growth(memory: Series, first_step: float) -> Event | None:

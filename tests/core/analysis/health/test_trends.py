@@ -4,6 +4,7 @@ import pytest
 
 from support import logs
 from support.health import event_steps
+from support.jobs import files, the_run
 from support.logs import megatron_line
 
 
@@ -38,3 +39,11 @@ def test_memory_that_keeps_growing_but_not_memory_that_levels_off():
 def test_validation_trends(scores, expected):
     by_step = {10 * (n + 1): score for n, score in enumerate(scores)}
     assert event_steps(logs.mlx_log(10 * len(scores), scores=by_step)) == expected
+
+
+def test_of_very_many_slowdowns_the_latest_are_kept():
+    seconds = ([30] * 27 + [10] * 54) * 510 + [30] * 27
+    rows = "".join(f"{step},2.0,{time}\n" for step, time in enumerate([10] * 54 + seconds, 1))
+    files({"metrics.csv": "step,train_loss,step_time\n" + rows})
+    events = [event for event in the_run().findings.events if event.kind == "slowdown"]
+    assert (len(events), events[-1].ongoing) == (500, True)
