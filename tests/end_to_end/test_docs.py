@@ -91,3 +91,12 @@ def test_the_example_of_a_new_format(monkeypatch):
     run = run_of("".join(["acme will do 80 ticks\n", *lines]))
     assert (run.reading.format.name, run.total_steps) == ("acme", 80)
     assert (points(run)[-1], points(run, "speed/tokens_per_s")[-1]) == ((50, 4.5), (50, 905))
+
+
+def test_the_files_and_folders_in_the_architecture_page_exist():
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", TEXTS["architecture.md"]))
+    tops = [ROOT / name for name in ("benchmarks", "cli", "core", "parsers", "screenshots", "tests", "tui")]
+    paths = [path for top in tops for path in (top, *top.rglob("*"))]
+    existing = [f"{path}/" if path.is_dir() else str(path) for path in paths]
+    assert named
+    assert {name for name in named if not any(p.endswith(f"/{name}") for p in existing)} == set()
