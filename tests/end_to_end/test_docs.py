@@ -95,7 +95,10 @@ def test_the_example_of_a_new_format(monkeypatch):
 
 def test_the_files_and_folders_in_the_architecture_page_exist():
     named = set(re.findall(r"`([\w/]+(?:\.py|/))`", TEXTS["architecture.md"]))
-    tops = [ROOT / name for name in ("benchmarks", "cli", "core", "parsers", "screenshots", "tests", "tui")]
+    tops = [
+        ROOT / name
+        for name in ("benchmarks", "cli", "core", "parsers", "screenshots", "tests", "tui")
+    ]
     paths = [path for top in tops for path in (top, *top.rglob("*"))]
     existing = [f"{path}/" if path.is_dir() else str(path) for path in paths]
     assert named
