@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
-import numpy as np
-
-from trainwatch.parsers.account import Account
 from trainwatch.parsers.batch import Batch, Rows
-from trainwatch.parsers.columns import Floats, Ints
+from trainwatch.parsers.columns import Floats
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.lines.scanners import Parser, ShapeScanner
 from trainwatch.parsers.record import Record
 from trainwatch.parsers.rule import Rule, asks_for_digits
@@ -37,8 +35,8 @@ class Assembler:
         """Return the best reading of whatever is held back, as if the log ended here."""
         return Batch()
 
-    def account(self) -> Account:
-        return Account()
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics()
 
     def copy(self) -> Assembler:
         """Return an independent copy, which a preview may change freely."""
@@ -125,7 +123,7 @@ class Format:
     #: what it was taken for and the rule that decided.
     explain_line: Callable[[str], tuple[str, list[tuple[str, str, str]]]] | None = None
     #: Recognises the format by the file's first bytes, for a file that is no console log.
-    opens: Callable[[bytes], bool] | None = None
+    matches_head: Callable[[bytes], bool] | None = None
     #: Makes the reader for a file that is not made of lines.
     reader: Callable[[], Reader] | None = None
     #: True if the file holds no text to show.
@@ -167,12 +165,12 @@ class Format:
     @property
     def is_text_log(self) -> bool:
         """True for what a job printed, and false for a table, a document or a binary file."""
-        return self.opens is None
+        return self.matches_head is None
 
     def with_hints(self, hints: Hints) -> Format:
         return self.rebuild(hints) if hints != Hints() and self.rebuild else self
 
-    def claims(self, text: str) -> bool:
+    def matches_line(self, text: str) -> bool:
         """Whether a line has this format's signature."""
         return self.cue in text and bool(self.signature and self.signature.search(text))
 
@@ -183,37 +181,3 @@ class Reread(Exception):  # noqa: N818 - a request, not a fault
     def __init__(self, format: Format) -> None:
         super().__init__(format.name)
         self.format = format
-
-
-class Carried:
-    """A value that one line states and later lines rely on, such as the sequence length.
-
-    It is carried from one batch to the next.
-    """
-
-    def __init__(self, value: float = np.nan) -> None:
-        self.value = value
-
-    def through(
-        self, changed_at: Sequence[int] | Ints, changed_to: Sequence[float] | Floats
-    ) -> Callable[[Ints], Floats]:
-        """Take one batch's changes, in file order, and return a function that looks the value up.
-
-        For each offset, that function gives the value just before it.
-        """
-        values = np.concatenate(([self.value], changed_to))
-        self.value = float(values[-1])
-        return lambda offsets: values[np.searchsorted(changed_at, offsets)]
-
-    def through_rows(self, changes: Sequence[tuple[Ints, Floats]]) -> Callable[[Ints], Floats]:
-        """Like `through`, for the offsets and values from several kinds of line."""
-        if len(changes) < 2:
-            return self.through(*changes[0]) if changes else self.through([], [])
-        offsets, values = map(np.concatenate, zip(*changes, strict=True))
-        order = np.argsort(offsets, kind="stable")
-        return self.through(offsets[order], values[order])
-
-    def through_pairs(self, changes: Iterable[tuple[int, float]]) -> Callable[[Ints], Floats]:
-        """Like `through`, for pairs of an offset and a value in any order."""
-        pairs = sorted(changes, key=lambda pair: pair[0])
-        return self.through([offset for offset, _ in pairs], [value for _, value in pairs])

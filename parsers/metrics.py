@@ -146,7 +146,7 @@ _HELD_OUT_GROUPS = ("metrics/", "accuracy/", "coco/", "bbox/", "segm/", "keypoin
 
 
 @lru_cache(maxsize=8192)
-def words_of(name: str) -> tuple[str, ...]:
+def name_words(name: str) -> tuple[str, ...]:
     """Split a series' name into the words by which it is judged.
 
     `train/valMAE` has the words train, val and mae. A known phrase becomes one word, so
@@ -190,7 +190,7 @@ def _main_word(name: str) -> str | None:
     A word for a loss always wins, so `dice_loss` is a loss. Otherwise the last known word wins, so
     `error_detection_f1` is an F1.
     """
-    words = words_of(name)
+    words = name_words(name)
     # As the last word, `per` is the phone error rate.
     known = [
         w
@@ -211,7 +211,7 @@ def direction_of(name: str) -> Direction | None:
 @lru_cache(maxsize=8192)
 def is_sure_metric(name: str) -> bool:
     """Whether the name is of a metric, and is seldom seen outside training, as `bleu` is."""
-    stems = map(_stem, words_of(name))
+    stems = map(_stem, name_words(name))
     is_known = any(
         word in _KNOWN and word not in _LIKELY and word not in _EVERYDAY and word != "loss"
         for word in stems
@@ -227,13 +227,13 @@ def is_metric(name: str) -> bool:
         return False
     if name.startswith(("val/", "test/")) and direction_of(name):
         return True
-    is_likely = not _LIKELY.isdisjoint(words_of(name)) or _ALSO_LIKELY.search(name.lower())
+    is_likely = not _LIKELY.isdisjoint(name_words(name)) or _ALSO_LIKELY.search(name.lower())
     return bool(is_likely) or is_sure_metric(name)
 
 
 def _is_a_setting(name: str) -> bool:
     """`dice_weight` and `score_thresh` are settings, while `weight_loss` is a metric."""
-    words = [word for word in words_of(name) if word not in SPLITS]
+    words = [word for word in name_words(name) if word not in SPLITS]
     return bool(words) and words[-1] in _SETTING_WORDS
 
 
@@ -252,12 +252,12 @@ def is_loss_like(name: str) -> bool:
     """Whether the name mentions a loss, other than its scale or its weight.
 
     This decides which series may become `train/loss`. It accepts a GAN's `gloss`, and rejects
-    `loss_scale`. `is_loss` does the opposite for both.
+    `loss_scale`. `main_word_is_loss` does the opposite for both.
     """
     return bool(_LOSS_LIKE.search(name.lower()))
 
 
-def is_loss(name: str) -> bool:
+def main_word_is_loss(name: str) -> bool:
     """Whether the word that gives the name its direction and its rank is a word for a loss.
 
     This tells losses from scores. It is true of `loss_scale` too; `is_result` rejects that.
@@ -268,13 +268,13 @@ def is_loss(name: str) -> bool:
 def rank_of(name: str) -> tuple[float, bool]:
     """Return a sort key that is lower for the metric by which a field would rather rank models."""
     found = _tier_and_direction(_main_word(name) or "")
-    is_variant = _VARIANT.search("_".join(words_of(name))) is not None
+    is_variant = _VARIANT.search("_".join(name_words(name))) is not None
     return (found[0] if found else UNKNOWN_TIER) + _VARIANT_PENALTY * is_variant, is_variant
 
 
 def is_result(name: str) -> bool:
     """Return false for a time, a size or a counter, and for the best value so far."""
-    words = words_of(name)
+    words = name_words(name)
     if name.startswith(("speed/", "memory/")) or not _SO_FAR.isdisjoint(words):
         return False
     if words[-1] in _NO_RESULT and direction_of(name) is None:
@@ -285,7 +285,7 @@ def is_result(name: str) -> bool:
 
 
 def is_best_so_far(name: str) -> bool:
-    return not _SO_FAR.isdisjoint(words_of(name))
+    return not _SO_FAR.isdisjoint(name_words(name))
 
 
 @lru_cache(maxsize=8192)
@@ -294,7 +294,7 @@ def split_of(name: str) -> str:
 
     A word in the label wins over a `train/` prefix, which a series gets by default.
     """
-    words = words_of(name)
+    words = name_words(name)
     label = words[1:] if name.startswith("train/") else words
     splits = [SPLITS[word] for word in label if word in SPLITS]
     splits += [SHORT_SPLITS[word] for word in label[:1] if word in SHORT_SPLITS]

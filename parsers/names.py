@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from trainwatch.parsers.metrics import SPLITS, direction_of
-from trainwatch.parsers.metrics import is_loss_like as is_loss_like
+from trainwatch.parsers.metrics import SPLITS, direction_of, is_loss_like
 
 LOSS = "train/loss"
 LR = "train/lr"

@@ -151,7 +151,7 @@ class Skipped(Note):
 
 
 @dataclass(frozen=True)
-class LastWords(Note):
+class PossibleFinish(Note):
     """A line such as `Done!`, which may or may not mean that the job has finished.
 
     It counts as a finish only if it is new in mid-run, and the log then falls silent.

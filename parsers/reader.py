@@ -24,9 +24,9 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from trainwatch.parsers.account import Account
 from trainwatch.parsers.batch import TOO_MANY_SERIES, Batch
 from trainwatch.parsers.clues import CLUES
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.endings import ENDINGS
 from trainwatch.parsers.failures.sign import Mark, Sign
 from trainwatch.parsers.format import Assembler, Format, Reader, Reread
@@ -101,14 +101,14 @@ class LogReader:
         """The number of the line that is being written."""
         return self._splitter.line
 
-    def account(self) -> Account:
-        return self._assembler.account()
+    def diagnostics(self) -> Diagnostics:
+        return self._assembler.diagnostics()
 
     def feed(self, data: bytes) -> Batch:
         if len(self._head) < _HEAD_BYTES:
             self._head += data[: _HEAD_BYTES - len(self._head)]
             for other in self._preferred:
-                if other.opens and other.opens(self._head):
+                if other.matches_head and other.matches_head(self._head):
                     raise Reread(other.with_hints(self.format.hints))
         batch = Batch()
         for stretch in self._splitter.feed(data):
@@ -140,7 +140,7 @@ class LogReader:
         """Return where a line's fields are. Raise `Reread` if the line shows another format."""
         format, hints = self.format, self.format.hints
         for other in self._preferred:
-            if other.claims(text):
+            if other.matches_line(text):
                 raise Reread(other.with_hints(hints))
         if self._detect and format.is_disproved_by(text):
             raise Reread(GENERIC.with_hints(replace(hints, ruled_out=format.name)))

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from trainwatch.parsers.metrics import SPLITS, is_best_so_far, split_of, word_set, words_of
+from trainwatch.parsers.metrics import SPLITS, is_best_so_far, name_words, split_of, word_set
 
 _REWARD = ("reward", "rewards", "rew")
 _RETURN = ("return", "returns")
@@ -52,8 +52,10 @@ class Rewards(NamedTuple):
 @lru_cache(maxsize=256)
 def rewards_among(names: tuple[str, ...]) -> Rewards | None:
     """Return the rewards among a run's series, or None if it is not reinforcement learning."""
-    texts = {name: "_".join(words_of(name)) for name in names}
-    if any("rewards" in text and _PREFERENCE & set(words_of(name)) for name, text in texts.items()):
+    texts = {name: "_".join(name_words(name)) for name in names}
+    if any(
+        "rewards" in text and _PREFERENCE & set(name_words(name)) for name, text in texts.items()
+    ):
         return None
     has_policy = any(map(_POLICY_LOSS.search, texts.values()))
     words: tuple[str, ...] = _REWARD
@@ -78,13 +80,13 @@ def rewards_among(names: tuple[str, ...]) -> Rewards | None:
 
 
 def _is_reward(name: str, reward_words: tuple[str, ...]) -> bool:
-    words = set(words_of(name))
+    words = set(name_words(name))
     return bool(words & set(reward_words)) and not (words & _NOT_THE_REWARD or is_best_so_far(name))
 
 
 def _main_reward_first(name: str) -> tuple[bool, bool, int, bool, int, bool]:
     """Sort the whole reward before its parts, and before a return that is estimated from it."""
-    words = words_of(name)
+    words = name_words(name)
     is_estimate = "returns" in words and "critic" in words
     parts = sum(word not in _PLAIN for word in words)
     of_one_step = "mean" not in words and "step" in words

@@ -117,7 +117,7 @@ class Snapshot:
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        return self.record.doubts + self.reading.account.doubts + self.verdict.doubts
+        return self.record.doubts + self.reading.diagnostics.doubts + self.verdict.doubts
 
     def direction_of(self, name: str) -> Direction | None:
         """Returns which way is better for a series. The objective overrides the name."""
@@ -243,7 +243,7 @@ class Snapshot:
 
         An unrecognised log never counts, because it may be a healthy run whose steps we miss.
         """
-        if self.reading.account.is_unrecognised or not self.record.tails:
+        if self.reading.diagnostics.is_unrecognised or not self.record.tails:
             return False
         is_of_a_trainer = bool(
             self.record.total or self.record.sizes or self.reading.format.signature
@@ -281,7 +281,7 @@ class Snapshot:
         """Whether the run may only seem silent, because Python holds its output back."""
         queued = self.job is not None and self.job.queued
         quiet = self.status(now).state in ("stalled", "waiting") and not queued
-        is_likely = self.reading.format.may_buffer and not self.reading.account.is_unrecognised
+        is_likely = self.reading.format.may_buffer and not self.reading.diagnostics.is_unrecognised
         return quiet and is_likely and not self.timeline.stamped and self.liveness.shows_buffering
 
     @cached_property

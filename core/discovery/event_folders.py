@@ -13,7 +13,7 @@ from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
 from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
-from trainwatch.parsers.metrics import SPLITS
+from trainwatch.parsers.metrics import SPLITS, is_loss_like
 from trainwatch.parsers.structured.series_names import series_for
 
 #: `add_hparams` names its sub-folder by the time.
@@ -115,4 +115,4 @@ def _repeats_a_curve(earlier: Record, later: Record) -> bool:
 
 
 def _is_training_loss(name: str) -> bool:
-    return name.startswith("train/") and names.is_loss_like(name)
+    return name.startswith("train/") and is_loss_like(name)

@@ -133,7 +133,11 @@ def _is_a_table_of_results(file: FileRecord) -> bool:
     if file.role != "metrics" or record.axis != "record":
         return False
     names = list(record.stored.names)
-    if any(map(metrics.is_loss, names)) or metrics.held_out(names) or record.series.rewards:
+    if (
+        any(map(metrics.main_word_is_loss, names))
+        or metrics.held_out(names)
+        or record.series.rewards
+    ):
         return False
     return could_be_data(posixpath.basename(file.path))
 

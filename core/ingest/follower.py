@@ -284,7 +284,7 @@ class LogFollower:
             catching_up=not self._caught_up and is_being_read,
             modified=modified,
             input_ended=ended,
-            account=ingest.account(),
+            diagnostics=ingest.diagnostics(),
         )
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from trainwatch.core.runs.recorder import Recorder
-from trainwatch.parsers.account import Account
 from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.format import Format, Reread
 from trainwatch.parsers.names import LOSS, series_name
 from trainwatch.parsers.reader import LogReader, reader_for
@@ -76,8 +76,8 @@ class Ingest:
         own = {f"runs beyond {MAX_RUNS:,}": len(self._runs_left_out)}
         return self._skipped_before + Counter(self._reader.skipped) + Counter(own)
 
-    def account(self) -> Account:
-        return self._reader.account() if isinstance(self._reader, LogReader) else Account()
+    def diagnostics(self) -> Diagnostics:
+        return self._reader.diagnostics() if isinstance(self._reader, LogReader) else Diagnostics()
 
     def feed(self, data: bytes, arrival: float | None, unread: int = 0) -> None:
         """`arrival` is when the bytes came, if that is known. `unread` more are waiting."""

@@ -10,7 +10,7 @@ from trainwatch.core.discovery.job import FileRecord
 from trainwatch.core.errors import DisconnectedError, MissingError, TrainwatchError
 from trainwatch.core.ingest.log_text import LogText
 from trainwatch.core.runs.record import Record
-from trainwatch.parsers.account import Account
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.formats import GENERIC
 
@@ -39,7 +39,7 @@ class Reading:
     #: The problem lies in an option or in `trainwatch.toml`, and not in the file.
     is_users_mistake: bool = False
     #: How the file's lines were read, for `explain`.
-    account: Account = field(default_factory=Account)
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     @property
     def hopeless(self) -> bool:

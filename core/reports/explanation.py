@@ -14,8 +14,8 @@ import numpy as np
 
 from trainwatch.core.ingest.log_text import LogLine
 from trainwatch.core.ingest.reading import FileRun
-from trainwatch.parsers.account import Decision
 from trainwatch.parsers.batch import Batch
+from trainwatch.parsers.diagnostics import Decision
 from trainwatch.parsers.failures.sign import Sign
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.notes import Ending, Launch, Note, Resume, Save, Setting, Total
@@ -94,7 +94,7 @@ def explain_file(file: FileRun, batches: Sequence[Batch]) -> Explanation:
     _add_series(index, file)
     _add_notes(index, batches)
     _add_rules(index, file)
-    decisions = [(one, index.text_at(one.offset)) for one in file.reading.account.decisions]
+    decisions = [(one, index.text_at(one.offset)) for one in file.reading.diagnostics.decisions]
     main_line = []
     if decisions and format.explain_line and not format.parser:
         main_line = format.explain_line(decisions[0][1])[1]
@@ -122,7 +122,7 @@ def _add_notes(index: _LineIndex, batches: Sequence[Batch]) -> None:
 
 
 def _add_rules(index: _LineIndex, file: FileRun) -> None:
-    for offset, ruling in file.reading.account.rulings.items():
+    for offset, ruling in file.reading.diagnostics.rulings.items():
         for kind in index.kinds_at([offset]):
             kind.rules[ruling] = None
     if file.format.explain_line and not file.format.parser:
@@ -142,11 +142,13 @@ def _count_line(line: LogLine, kinds: dict[str, LineKind]) -> LineKind:
 
 
 def _why_this_format(format: Format, lines: list[LogLine]) -> str:
-    if not (format.signature or format.opens):
+    if not (format.signature or format.matches_head):
         return "no known trainer's line is in it"
-    if format.opens:
+    if format.matches_head:
         return "of how the file begins"
-    signature_line = next((line.text.strip() for line in lines if format.claims(line.text)), "")
+    signature_line = next(
+        (line.text.strip() for line in lines if format.matches_line(line.text)), ""
+    )
     return (
         f"of this line: {signature_line}"
         if signature_line

@@ -312,7 +312,7 @@ class Recorder:
                 self._launch.resumed_from = step
             case notes.Save():
                 self._record_save(note, place)
-            case notes.LastWords(text):
+            case notes.PossibleFinish(text):
                 self._launch.note_last_words(text)
             case notes.SaveComplete():
                 self._confirm_saves()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
+from trainwatch.parsers.metrics import is_loss_like
 from trainwatch.parsers.rewards import Rewards, rewards_among
 
 #: The measures of speed, in order of preference.
@@ -98,7 +99,7 @@ class SeriesSet(Mapping[str, Series]):
                 return 4, 0
             if name.startswith("val/"):
                 return 1, 0
-            return (2, _FIRST.index(name)) if name in _FIRST else (3, not names.is_loss_like(name))
+            return (2, _FIRST.index(name)) if name in _FIRST else (3, not is_loss_like(name))
 
         return sorted(self, key=rank)
 
@@ -118,7 +119,7 @@ class SeriesSet(Mapping[str, Series]):
             return self[names.LOSS]
         ranked = [name for name in self.by_importance() if not name.startswith("memory/")]
         for split in ("train/", "val/", ""):
-            for fits in (names.is_loss_like, names.lower_is_better):
+            for fits in (is_loss_like, names.lower_is_better):
                 for name in ranked:
                     if name.startswith(split) and fits(name) and not name.endswith(_BOOKKEEPING):
                         return self[name]

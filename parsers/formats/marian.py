@@ -10,9 +10,10 @@ import numpy as np
 
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import DERIVED, STEP, Batch, Kind
+from trainwatch.parsers.carried import CarriedValue
 from trainwatch.parsers.columns import finite_only, only_where
 from trainwatch.parsers.endings import ends, fails
-from trainwatch.parsers.format import Assembler, Carried, Format, Points
+from trainwatch.parsers.format import Assembler, Format, Points
 from trainwatch.parsers.formats.marian_averages import AVERAGED, AVERAGED_SCORES
 from trainwatch.parsers.notes import Launch, Note, Noted, Save, Setting, Size, Total
 from trainwatch.parsers.numerals import COUNT, INTEGER, NUMBER
@@ -108,8 +109,8 @@ class _MarianAssembler(Assembler):
 
     def __init__(self) -> None:
         self._setting = Setting("", "")
-        self._previous_step = Carried()
-        self._devices = Carried()
+        self._previous_step = CarriedValue()
+        self._devices = CarriedValue()
 
     def assemble(self, batch: Batch) -> Batch:
         batch.notes = [joined for noted in batch.notes for joined in self._join_lists(noted)]
@@ -119,8 +120,10 @@ class _MarianAssembler(Assembler):
         changes: list[tuple[int, float]] = [(at, np.nan) for at, _ in batch.notes_of(Launch)]
         if rows:
             changes += zip(rows.offsets.tolist(), rows.get(STEP).tolist(), strict=True)
-        previous_step_at = self._previous_step.through_pairs(changes)
-        devices_at = self._devices.through_pairs((at, s.value) for at, s in batch.notes_of(Size))
+        previous_step_at = self._previous_step.update_from_pairs(changes)
+        devices_at = self._devices.update_from_pairs(
+            (at, s.value) for at, s in batch.notes_of(Size)
+        )
         if rows:
             with np.errstate(all="ignore"):
                 step_time = rows.get(WINDOW_TIME) / (

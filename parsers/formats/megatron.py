@@ -9,9 +9,10 @@ import numpy as np
 
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import DERIVED, STEP, TOTAL, Batch, Kind, Rows
+from trainwatch.parsers.carried import CarriedValue
 from trainwatch.parsers.columns import Floats, finite_only, present
 from trainwatch.parsers.endings import ends, fails
-from trainwatch.parsers.format import Carried, Format
+from trainwatch.parsers.format import Format
 from trainwatch.parsers.formats import deepspeed
 from trainwatch.parsers.formats.megatron_shared import SETTINGS
 from trainwatch.parsers.notes import Resume, Save, Size
@@ -137,13 +138,13 @@ class _MegatronAssembler(deepspeed.DeepSpeedAssembler):
 
     def __init__(self) -> None:
         super().__init__(counts=False)
-        self._sizes = {"global_batch_size": Carried(), "seq_length": Carried()}
+        self._sizes = {"global_batch_size": CarriedValue(), "seq_length": CarriedValue()}
 
     def assemble(self, batch: Batch) -> Batch:
         batch = super().assemble(batch)
         sizes = list(batch.notes_of(Size))
         batch_size_at, seq_length_at = (
-            carried.through_pairs((at, size.value) for at, size in sizes if size.name == name)
+            carried.update_from_pairs((at, size.value) for at, size in sizes if size.name == name)
             for name, carried in self._sizes.items()
         )
         if rows := batch.rows.get(ITERATION):

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import STEP, Batch, Kind
+from trainwatch.parsers.carried import CarriedValue
 from trainwatch.parsers.endings import ends
-from trainwatch.parsers.format import Assembler, Carried, Format
+from trainwatch.parsers.format import Assembler, Format
 from trainwatch.parsers.notes import Launch, Note, Resume, Save, Setting, Size, Total
 from trainwatch.parsers.numerals import COUNT, INTEGER, NUMBER, parse_count
 from trainwatch.parsers.record import GIGA, KILO, Field, Record, groups
@@ -113,11 +114,11 @@ class _MlxAssembler(Assembler):
     """Gives each value of a block the step of the `Iter N:` line above it."""
 
     def __init__(self) -> None:
-        self._block_step = Carried()
+        self._block_step = CarriedValue()
 
     def assemble(self, batch: Batch) -> Batch:
         blocks = batch.rows.get(BLOCK)
-        step_at = self._block_step.through(
+        step_at = self._block_step.update(
             blocks.offsets if blocks else [], blocks.get(STEP) if blocks else []
         )
         if values := batch.rows.get(BLOCK_VALUE):

@@ -64,6 +64,6 @@ NANOGPT = general(
             "time": names.STEP_TIME,
             "step_avg": names.STEP_TIME,
         },
-        tidy=_without_unknown_mfu,
+        correct_rows=_without_unknown_mfu,
     ),
 )

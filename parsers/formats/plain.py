@@ -9,12 +9,15 @@ from trainwatch.parsers.tabular.json_lines import JsonLinesScanner, opens_json_l
 
 CSV = general(
     Format(
-        "csv", opens=opens_a_table, rewritten=True, samples=("epoch,step,train_loss\n0,9,1.2\n",)
+        "csv",
+        matches_head=opens_a_table,
+        rewritten=True,
+        samples=("epoch,step,train_loss\n0,9,1.2\n",),
     ),
     parser=DelimitedScanner,
 )
 JSONL = general(
-    Format("jsonl", opens=opens_json_lines, samples=('{"step": 1, "loss": 2.5}\n',)),
+    Format("jsonl", matches_head=opens_json_lines, samples=('{"step": 1, "loss": 2.5}\n',)),
     parser=JsonLinesScanner,
 )
 GENERIC = general(Format("generic", may_buffer=True))

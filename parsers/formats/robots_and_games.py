@@ -94,6 +94,6 @@ LEROBOT = general(
         # `ep` counts episodes, and would be taken for the epoch.
         aliases={"ep": IGNORED, "step_s": names.STEP_TIME},
         validation=re.compile(r"aggregated: \{"),
-        tidy=_StepRestorer(),
+        correct_rows=_StepRestorer(),
     ),
 )

@@ -131,7 +131,9 @@ NNUNET = general(
         ),
         samples=("Pseudo dice [np.float32(0.3083), np.float32(0.1798)]",),
     ),
-    Dialect(closing=re.compile(r"Training done\."), tokens=_nnunet_tokens, tidy=_with_mean_dice),
+    Dialect(
+        closing=re.compile(r"Training done\."), tokens=_nnunet_tokens, correct_rows=_with_mean_dice
+    ),
 )
 STYLEGAN = general(
     Format(

@@ -41,6 +41,6 @@ TORCHTITAN = general(
             "wps": names.TOKENS_PER_S_PER_GPU,
             "memory": "peak_memory",
         },
-        tidy=_without_placeholders,
+        correct_rows=_without_placeholders,
     ),
 )

@@ -12,8 +12,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from trainwatch.parsers import names
-from trainwatch.parsers.account import Account
 from trainwatch.parsers.batch import Batch, Kind, Rows
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.format import Assembler, Format, Reread
 from trainwatch.parsers.general.context import Context
 from trainwatch.parsers.general.dialect import Dialect
@@ -22,13 +22,14 @@ from trainwatch.parsers.general.headings import family_of
 from trainwatch.parsers.general.implied_splits import ScoreEvidence
 from trainwatch.parsers.general.notations.rows import Header
 from trainwatch.parsers.general.planning.bare_bars import total_of_a_bare_bar
-from trainwatch.parsers.general.planning.doubts import account_of
+from trainwatch.parsers.general.planning.doubts import diagnostics_of
 from trainwatch.parsers.general.planning.plan import Plan, make_plan
 from trainwatch.parsers.general.planning.survey import Survey
 from trainwatch.parsers.general.points import AXES, PointMaker
 from trainwatch.parsers.general.settings_lines import MaybeSetting
 from trainwatch.parsers.general.statements import EpochLength, Epochs
 from trainwatch.parsers.general.vocabulary import CounterKind
+from trainwatch.parsers.metrics import is_loss_like
 from trainwatch.parsers.notes import Noted, Skipped, Total
 
 #: All rereading together may cost this many times the log's size, plus the free bytes below. Past
@@ -95,12 +96,14 @@ class GeneralAssembler(Assembler):
         twin._points, twin._trainer = self._points.copy(), self._trainer and self._trainer.copy()
         return twin
 
-    def account(self) -> Account:
-        account = account_of(
+    def diagnostics(self) -> Diagnostics:
+        diagnostics = diagnostics_of(
             self._attempt.plan, self._survey, trainer_has_rows=self._trainer_has_rows
         )
         return (
-            replace(account, doubts=(*account.doubts, _OUTDATED)) if self._is_outdated else account
+            replace(diagnostics, doubts=(*diagnostics.doubts, _OUTDATED))
+            if self._is_outdated
+            else diagnostics
         )
 
     def assemble(self, batch: Batch) -> Batch:
@@ -198,7 +201,7 @@ class GeneralAssembler(Assembler):
             return make_plan(families), False
         if not has_loss and (own := make_plan(families)).scheme:
             series = (name for family in own.scheme.families for name in families[family].series)
-            if any(map(names.is_loss_like, series)):
+            if any(map(is_loss_like, series)):
                 return own, True
         return (Plan() if start is None else make_plan(families, trainer_start=start)), False
 

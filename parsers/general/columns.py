@@ -51,7 +51,7 @@ def column_tokens(
             value_at(index),
             total=total_at(index) if index in fractions else None,
             unit="G" if index in gigabytes else _A_VALUE * is_value,
-            whole=bool(vocabulary.counter_in(vocabulary.words_of(label))) and not is_value,
+            whole=bool(vocabulary.counter_in(vocabulary.text_words(label))) and not is_value,
         )
         tokens += [token] if label else []
     # Counters go first, so that a later header with its columns in another order gives the same

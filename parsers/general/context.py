@@ -7,8 +7,8 @@ import copy
 import numpy as np
 
 from trainwatch.parsers.batch import TIME, Batch, Rows
+from trainwatch.parsers.carried import CarriedValue
 from trainwatch.parsers.columns import Floats, Ints, finite_only, first_present, only_where
-from trainwatch.parsers.format import Carried
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.family import (
     EPOCH,
@@ -32,17 +32,17 @@ class Context:
     """Carries what earlier lines have said from one batch to the next."""
 
     def __init__(self, dialect: Dialect) -> None:
-        self._tidy = copy.copy(dialect.tidy)
+        self._correct_rows = copy.copy(dialect.correct_rows)
         self._tables = Tables(dialect)
         self._headings = Headings()
         self._carried = {
-            name: Carried() for name in (EPOCH, EPOCH_TOTAL, STATED_TOTAL, STATED_LENGTH)
+            name: CarriedValue() for name in (EPOCH, EPOCH_TOTAL, STATED_TOTAL, STATED_LENGTH)
         }
 
     def copy(self) -> Context:
         twin = copy.copy(self)
         twin._tables, twin._headings = self._tables.copy(), self._headings.copy()
-        twin._tidy = copy.copy(self._tidy)
+        twin._correct_rows = copy.copy(self._correct_rows)
         twin._carried = {name: copy.copy(value) for name, value in self._carried.items()}
         return twin
 
@@ -53,7 +53,7 @@ class Context:
             found.add(rows)
         headings = [batch.rows.pop(kind) for kind in list(batch.rows) if isinstance(kind, Heading)]
         for kind in [kind for kind in batch.rows if isinstance(kind, Family)]:
-            found.add(self._tidy(_with_time_in_seconds(batch.rows.pop(kind))))
+            found.add(self._correct_rows(_with_time_in_seconds(batch.rows.pop(kind))))
         for rows in self._headings.with_splits(list(found.rows.values()), headings, scores):
             families.add(rows)
         return self._with_epochs_and_totals(list(families.rows.values()), batch)
@@ -65,14 +65,14 @@ class Context:
             printed = ((r, np.isfinite(r.columns[name])) for r in families if name in r.columns)
             return [(rows.offsets[known], rows.columns[name][known]) for rows, known in printed]
 
-        epoch_at = self._carried[EPOCH].through_rows(changes(EPOCH))
+        epoch_at = self._carried[EPOCH].update_from_rows(changes(EPOCH))
         stated = [(np.array([at]), np.array([note.count])) for at, note in batch.notes_of(Epochs)]
-        epochs_at = self._carried[EPOCH_TOTAL].through_rows(changes(EPOCH_TOTAL) + stated)
-        total_at = self._carried[STATED_TOTAL].through_pairs(
+        epochs_at = self._carried[EPOCH_TOTAL].update_from_rows(changes(EPOCH_TOTAL) + stated)
+        total_at = self._carried[STATED_TOTAL].update_from_pairs(
             (at, n.steps) for at, n in batch.notes_of(Total) if not n.is_estimate
         )
         lengths = ((at, note.steps) for at, note in batch.notes_of(EpochLength))
-        length_at = self._carried[STATED_LENGTH].through_pairs(lengths)
+        length_at = self._carried[STATED_LENGTH].update_from_pairs(lengths)
         # The `+ 1` makes a row's own epoch count for it.
         return [
             rows.adding(

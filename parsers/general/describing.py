@@ -241,7 +241,7 @@ def _(line: Line) -> list[Record] | None:
 def _(line: Line) -> list[Record] | None:
     if line.dict_start is None:
         return None
-    split = vocabulary.split_in(vocabulary.words_of(line.head[-_SPLIT_REACH:]))
+    split = vocabulary.split_in(vocabulary.text_words(line.head[-_SPLIT_REACH:]))
     tokens = [token._replace(split=token.split or split) for token in line.dict_tokens]
     return line.read([*line.tokens, *tokens], line.bar.fields, split if not line.tokens else "")
 
@@ -340,7 +340,7 @@ def _check_lone_number(tokens: list[Token]) -> list[Token]:
     if len(token.label.split(" ")) >= _SENTENCE_WORDS and not token.has_separator:
         is_named = vocabulary.mentions_a_metric(token.label) or "rate" in token.label
         return tokens if is_named else []  # `reopened the shard after 0.3s`
-    says_loss = "loss" in vocabulary.words_of(token.preceding[:_LOSS_REACH])
+    says_loss = "loss" in vocabulary.text_words(token.preceding[:_LOSS_REACH])
     if says_loss and not token.label and token.preceding.rstrip().endswith((":", "=")):
         return [token._replace(label="loss", has_separator=True)]
     return tokens
@@ -357,13 +357,13 @@ def _split_into_records(tokens: list[Token]) -> list[list[Token]]:
 
 def _restates(opening: str) -> bool:
     """Whether the text introduces a value that was already printed, as `New best loss` does."""
-    words = vocabulary.words_of(opening)
+    words = vocabulary.text_words(opening)
     return not vocabulary.RESTATING.isdisjoint(words) or "最佳" in opening or "最优" in opening
 
 
 def _heading_words(line: Line) -> list[str]:
     """Return the line's words, or an empty list if there are too many for a heading."""
-    words = [word for word in vocabulary.words_of(line.head) if not word.isdigit()]
+    words = [word for word in vocabulary.text_words(line.head) if not word.isdigit()]
     return words if len(words) <= _LONGEST_HEADING_WORDS else []
 
 

@@ -40,7 +40,7 @@ class Dialect:
     #: True if what `tokens` reads is training progress, even without a known metric or a counter.
     tokens_are_sure: bool = False
     #: Corrects the rows of one kind of line. Each reader has a copy, so it may keep some state.
-    tidy: Callable[[Rows], Rows] = lambda rows: rows
+    correct_rows: Callable[[Rows], Rows] = lambda rows: rows
     hints: Hints = field(default_factory=Hints)
 
     def unit_of(self, key: str) -> Unit:

@@ -19,8 +19,8 @@ import numpy as np
 
 from trainwatch.parsers import metrics, names
 from trainwatch.parsers.batch import Kind, Rows, is_series
+from trainwatch.parsers.carried import CarriedValue
 from trainwatch.parsers.columns import Flags, Floats, Ints
-from trainwatch.parsers.format import Carried
 from trainwatch.parsers.general.family import (
     AVERAGE,
     CLOSING,
@@ -70,10 +70,10 @@ class Headings:
     """Remembers, from one batch to the next, which heading is in force."""
 
     def __init__(self) -> None:
-        self._code = Carried(0)
-        self._heading_line = Carried(-_HEADING_REACH)
-        self._in_test_pass = Carried(0)
-        self._after_training = Carried(0)
+        self._code = CarriedValue(0)
+        self._heading_line = CarriedValue(-_HEADING_REACH)
+        self._in_test_pass = CarriedValue(0)
+        self._after_training = CarriedValue(0)
         #: Each family's latest epoch and count, as one complex number so that they compare at once.
         self._last_positions: dict[Kind, complex] = {}
         #: For each family: the total of its last training pass, and the total and code of its
@@ -109,8 +109,8 @@ class Headings:
             return
         changes = [_changes_to(rows, _MEANINGS.index(_meaning_of(rows))) for rows in headings]
         changes += [_changes_to(rows, 0) for rows in families if _ends_a_heading(rows)]
-        code_at = self._code.through_rows(changes)
-        line_at = self._heading_line.through_rows(
+        code_at = self._code.update_from_rows(changes)
+        line_at = self._heading_line.update_from_rows(
             [(r.offsets, r.lines.astype(np.float64)) for r in headings]
         )
         for rows in families:
@@ -201,7 +201,11 @@ def _with_scores_held_out(rows: Rows, scores: ScoreEvidence) -> Rows:
 
 
 def _as_tests(
-    families: list[Rows], headings: list[tuple[Rows, bool]], state: Carried, *, batches_only: bool
+    families: list[Rows],
+    headings: list[tuple[Rows, bool]],
+    state: CarriedValue,
+    *,
+    batches_only: bool,
 ) -> Iterator[Rows]:
     """Turn validation rows into test rows, from a heading paired with True to the next other row.
 
@@ -221,7 +225,7 @@ def _as_tests(
         for rows in families
         if not is_affected(family_of(rows)) and (batches_only or _has_step_or_epoch(rows))
     ]
-    testing_at = state.through_rows(changes)
+    testing_at = state.update_from_rows(changes)
     for rows in families:
         if is_affected(family_of(rows)) and (testing := testing_at(rows.offsets) == 1).any():
             yield in_split(rows.take(testing), "test", instead_of="val")

@@ -39,7 +39,7 @@ class ScoreEvidence(NamedTuple):
 
     def after_notes(self, batch: Batch) -> ScoreEvidence:
         words = {metrics.main_word_of(note.label) for _, note in batch.notes_of(BestSoFar)}
-        scores = {word for word in words if word and not metrics.is_loss(word)}
+        scores = {word for word in words if word and not metrics.main_word_is_loss(word)}
         return self._replace(with_a_best=self.with_a_best | scores)
 
     def after_survey(self, families: Families) -> ScoreEvidence:

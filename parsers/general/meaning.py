@@ -81,7 +81,7 @@ class _LineReader:
         alias = line.dialect.aliases.get(key)
         if alias and "/" not in alias:
             token = token._replace(label=alias, has_separator=True)
-            words = vocabulary.words_of(alias)
+            words = vocabulary.text_words(alias)
         number = Number(token, words, key, following, line)
         self._follow_split(number)
         if not line.fields:
@@ -104,7 +104,9 @@ class _LineReader:
         counts = token.whole and (vocabulary.ends_in_epoch(words) or vocabulary.counter_in(words))
         if counts and not self._line.fields:
             # `Eval after train step 3` is an evaluation.
-            splits = {SPLITS.get(word) for word in (*free_words, *vocabulary.words_of(token.label))}
+            splits = {
+                SPLITS.get(word) for word in (*free_words, *vocabulary.text_words(token.label))
+            }
             free_words += ["val"] if splits >= {"val", "train"} else words
         elif " " in token.label.strip() or all(word in SPLITS for word in words):
             free_words += _plain_words(token.label)
@@ -152,7 +154,7 @@ class _LineReader:
         if self._is_new(name.series, token, is_named_for_training=own_split == "train"):
             self._add(name, token)
             self._first_label = self._first_label or number.key
-            if names.is_loss_like(name.series):
+            if metrics.is_loss_like(name.series):
                 self._loss_labels.setdefault(split in HELD_OUT, number.key)
 
     def _is_dropped_in_validation(self, series: str) -> bool:
@@ -189,7 +191,7 @@ class _LineReader:
         fields, (series, unit) = self._line.fields, name
         fields[series] = Field(series, token.value, unit, token.label_span)
         # After a value that is itself an average, a number in brackets is its change.
-        if token.average and _AVERAGING.isdisjoint(vocabulary.words_of(series)[1:2]):
+        if token.average and _AVERAGING.isdisjoint(vocabulary.text_words(series)[1:2]):
             fields[AVERAGE + series] = Field(AVERAGE + series, token.average, unit)
 
     def record(self, bar: Sequence[Field], *, is_trusted: bool) -> Record | None:
@@ -265,7 +267,7 @@ def _plain_words(text: str) -> list[str]:
     """Return the words that stand alone, unlike those in `train_loss` or `pkg.test.util`."""
     if not text.strip(" ,|-"):
         return []
-    return vocabulary.words_of(re.sub(r"\w+(?:[_./]\w+)+", " ", text[-_SPLIT_REACH:]))
+    return vocabulary.text_words(re.sub(r"\w+(?:[_./]\w+)+", " ", text[-_SPLIT_REACH:]))
 
 
 def _has_no_split(name: str) -> bool:

@@ -69,7 +69,7 @@ def _(value: Value) -> Name | None:
 
 @NAMES.rule("the loss that you named", "--loss J\nstep 1 J 0.5")
 def _(value: Value) -> Name | None:
-    named = vocabulary.words_of(value.number.line.dialect.hints.loss or "")
+    named = vocabulary.text_words(value.number.line.dialect.hints.loss or "")
     is_named = value.key and value.key == "_".join(word for word in named if word not in SPLITS)
     return Name(f"{value.split or 'train'}/loss") if is_named else None
 

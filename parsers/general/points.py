@@ -35,6 +35,7 @@ from trainwatch.parsers.general.planning.plan import Plan
 from trainwatch.parsers.general.planning.step_scheme import StepScheme, StepSource
 from trainwatch.parsers.general.stepping import Stepper
 from trainwatch.parsers.general.vocabulary import CounterKind
+from trainwatch.parsers.metrics import is_loss_like
 from trainwatch.parsers.notes import Axis, AxisName, Noted
 
 #: The name of the axis, for logs whose steps are not printed ones.
@@ -106,7 +107,7 @@ class PointMaker:
         Such a bar may show a placeholder, the last epoch's loss, or a new loss that was set before
         the bar moved. Only the last is a point.
         """
-        losses = rows.get(next(filter(names.is_loss_like, sorted(rows.columns, key=len)), ""))
+        losses = rows.get(next(filter(is_loss_like, sorted(rows.columns, key=len)), ""))
         before = np.concatenate(([self._last_loss], losses[:-1]))
         self._last_loss = float(losses[-1])
         return np.asarray(np.isfinite(losses) & (losses != 0) & (losses != before))

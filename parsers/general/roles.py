@@ -62,14 +62,16 @@ class Number(NamedTuple):
 
 _TOTALS = frozenset({"total_steps", "max_steps", "total_iters", "max_iters", "num_steps"})
 #: These labels number whole trainings or workers, as in `Fold 2`, and never count steps.
-WHOLE_TRAININGS = frozenset({"run", "fold", "trial", "seed", "repeat", "model", "rank", "gpu"})
+RUN_AND_WORKER_LABELS = frozenset(
+    {"run", "fold", "trial", "seed", "repeat", "model", "rank", "gpu"}
+)
 
 ROLES: Rules[Number, Role] = Rules()
 
 
 @ROLES.rule("the step that you named", "--step tick\ntick 4 loss 0.5")
 def _(number: Number) -> Role | None:
-    named = "_".join(vocabulary.words_of(number.line.dialect.hints.step or ""))
+    named = "_".join(vocabulary.text_words(number.line.dialect.hints.step or ""))
     return Role(Part.COUNTER, CounterKind.NAMED) if named and number.key == named else None
 
 
@@ -140,7 +142,9 @@ def _(number: Number) -> Role | None:
 
 @ROLES.rule("the number of a training or a worker", "Fold 2/5 epoch 3 loss 0.5")
 def _(number: Number) -> Role | None:
-    return Role(Part.NOTHING) if number.words and number.words[-1] in WHOLE_TRAININGS else None
+    return (
+        Role(Part.NOTHING) if number.words and number.words[-1] in RUN_AND_WORKER_LABELS else None
+    )
 
 
 @ROLES.rule(

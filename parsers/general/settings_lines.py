@@ -44,7 +44,7 @@ def _one_setting(text: str) -> re.Match[str] | None:
         return None
     if re.search(r"(?i)(?:loss|acc)\w* \d+\.\d", match[2]):
         return None
-    words = vocabulary.words_of(match[1])
+    words = vocabulary.text_words(match[1])
     numeric = match[2].lstrip("-")[:1].isdigit() or match[2].lower() in ("nan", "inf")
     counts = vocabulary.counter_in(words) or vocabulary.ends_in_epoch(words)
     return None if numeric and (counts or metrics.is_metric(match[1])) else match

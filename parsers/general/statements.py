@@ -11,7 +11,7 @@ from trainwatch.parsers.general.notations.dicts import MAX_JSON_DEPTH
 from trainwatch.parsers.general.notations.masking import masked
 from trainwatch.parsers.general.notations.rows import headers_in_line
 from trainwatch.parsers.general.settings_lines import SETTINGS
-from trainwatch.parsers.notes import Ending, LastWords, Launch, Note, Save, Skipped, Total
+from trainwatch.parsers.notes import Ending, Launch, Note, PossibleFinish, Save, Skipped, Total
 from trainwatch.parsers.numerals import INTEGER, parse_count
 from trainwatch.parsers.rule import Rule
 
@@ -181,7 +181,7 @@ class _PossibleFinishRule(Rule):
         return is_brief and super().applies(words) and not _NOT_A_POSSIBLE_FINISH.search(words)
 
     def notes(self, text: str) -> list[Note]:
-        return [LastWords(text.strip()[-_LONGEST_QUOTE:])]
+        return [PossibleFinish(text.strip()[-_LONGEST_QUOTE:])]
 
 
 class _LongLineRule(Rule):

@@ -106,10 +106,10 @@ _SETTINGS = word_set(
 )
 
 
-def words_of(label: str) -> list[str]:
+def text_words(label: str) -> list[str]:
     """Split text from a log into lower-case words, with common foreign terms put into English.
 
-    `Val AvgLoss` has the words val, avg and loss. Unlike `metrics.words_of`, which judges the
+    `Val AvgLoss` has the words val, avg and loss. Unlike `metrics.name_words`, which judges the
     names of series, this keeps a word such as `acc@5` whole and does not merge phrases.
     """
     text = _CAMEL.sub(" ", label).lower().replace("'s", "")

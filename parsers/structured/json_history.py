@@ -14,11 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from trainwatch.parsers import names
 from trainwatch.parsers.batch import STEP, TOO_MANY_SERIES, Batch, Kind, Rows
 from trainwatch.parsers.columns import Floats, missing, present
 from trainwatch.parsers.format import Format, FormatError
-from trainwatch.parsers.metrics import SPLITS
+from trainwatch.parsers.metrics import SPLITS, is_loss_like
 from trainwatch.parsers.notes import Axis, AxisName, Noted
 from trainwatch.parsers.structured.document_reader import (
     MAX_VALUES,
@@ -106,7 +105,7 @@ def _is_metric(label: str, *, has_fraction: bool) -> bool:
     """A bare `train` or `valid` needs a fraction. Whole numbers are a split's size or members."""
     if label.lower() in SPLITS:
         return has_fraction
-    return names.is_loss_like(label) or bool(_SCORE.search(label.lower()))
+    return is_loss_like(label) or bool(_SCORE.search(label.lower()))
 
 
 def _has_counter(labels: Iterable[str]) -> bool:
@@ -240,7 +239,7 @@ def _record_offsets(data: bytes, count: int) -> Any:
 
 JSON_HISTORY = Format(
     name="json-history",
-    opens=_opens_a_history,
+    matches_head=_opens_a_history,
     reader=_HistoryReader,
     rewritten=True,
     samples=('[\n  {\n    "train": 1.5,\n    "valid": 1.75\n  }\n]\n',),

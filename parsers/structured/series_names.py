@@ -7,7 +7,7 @@ import re
 from trainwatch.parsers import names
 from trainwatch.parsers.batch import MAX_SERIES
 from trainwatch.parsers.lines.text import printable
-from trainwatch.parsers.metrics import SPLITS
+from trainwatch.parsers.metrics import SPLITS, is_loss_like
 
 
 def series_for(tag: str) -> str:
@@ -31,7 +31,7 @@ def series_for(tag: str) -> str:
 
 
 def is_training_loss(name: str) -> bool:
-    return name.startswith("train/") and names.is_loss_like(name)
+    return name.startswith("train/") and is_loss_like(name)
 
 
 class SeriesNames:

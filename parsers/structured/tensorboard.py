@@ -118,7 +118,7 @@ def _shortest_decimals(values: Any) -> Any:
 TENSORBOARD = Format(
     name="tensorboard",
     # A record starts with its length in eight bytes, of which the upper four are zero.
-    opens=lambda head: b"brain.Event" in head[12:100] and head[4:8] == bytes(4),
+    matches_head=lambda head: b"brain.Event" in head[12:100] and head[4:8] == bytes(4),
     reader=_EventReader,
     binary=True,
 )

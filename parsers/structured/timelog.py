@@ -172,7 +172,7 @@ class _TimelogReader:
 
 TIMELOG = Format(
     name="timelog",
-    opens=lambda head: _OPENING.match(head) is not None,
+    matches_head=lambda head: _OPENING.match(head) is not None,
     reader=_TimelogReader,
     samples=("\ngcc-15-1700000000000,1700000000040,1700000000050,",),
 )

@@ -191,7 +191,7 @@ class _LinesReader:
 def _tracker_format(tracker: str, *, announces_finish: bool) -> Format:
     return Format(
         name=tracker,
-        opens=lambda head: head.startswith(first_line(tracker)),
+        matches_head=lambda head: head.startswith(first_line(tracker)),
         reader=_LinesReader,
         binary=True,
         tracker=True,

@@ -92,7 +92,7 @@ def _notes(state: dict[str, Any]) -> Iterator[Note]:
 
 TRAINER_STATE = Format(
     name="trainer-state",
-    opens=lambda head: _OPENING.match(head) is not None,
+    matches_head=lambda head: _OPENING.match(head) is not None,
     reader=_StateReader,
     completion_marker="trainer_state.json",
     rewritten=True,

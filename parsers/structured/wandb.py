@@ -228,7 +228,7 @@ def _json_value(text: bytes) -> Any:
 
 WANDB = Format(
     name="wandb",
-    opens=lambda head: head.startswith(MAGIC),
+    matches_head=lambda head: head.startswith(MAGIC),
     reader=_WandbReader,
     binary=True,
     tracker=True,

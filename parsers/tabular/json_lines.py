@@ -25,9 +25,9 @@ from trainwatch.parsers.columns import MISSING, Floats, Ints
 from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.columns import ColumnNamer, total_at, value_at
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.notations.dicts import MAX_JSON_DEPTH, SPLIT_KEYS, under_their_keys
+from trainwatch.parsers.general.notations.dicts import MAX_JSON_DEPTH, SPLIT_KEYS, with_parent_keys
 from trainwatch.parsers.general.notations.tokens import Token
-from trainwatch.parsers.general.roles import WHOLE_TRAININGS
+from trainwatch.parsers.general.roles import RUN_AND_WORKER_LABELS
 from trainwatch.parsers.general.statements import TOO_DEEP
 from trainwatch.parsers.lines.scanners import ShapeScanner
 from trainwatch.parsers.lines.splitter import Stretch, line_spans, lines_of
@@ -205,7 +205,7 @@ class JsonLinesScanner:
             cells[value_at(index)] = values
             cells |= {} if totals is None else {total_at(index): totals}
         rows = rows if group.times is None else rows.adding({TIME: group.times})
-        return self._namer.named(rows, under_their_keys(tuple(items), group.split), cells)
+        return self._namer.named(rows, with_parent_keys(tuple(items), group.split), cells)
 
 
 def _on_each(rows: Rows, note: Note) -> list[Noted]:
@@ -298,7 +298,7 @@ def _classify_text(text: str, key: str) -> tuple[str, Cell]:
         return "whole" if text.isdigit() and _may_be_a_counter(key) else "number", cell
     if cell.time is not None:
         return "date", cell
-    split = vocabulary.split_in(vocabulary.words_of(text)) if key in SPLIT_KEYS else ""
+    split = vocabulary.split_in(vocabulary.text_words(text)) if key in SPLIT_KEYS else ""
     return split or "nothing", Cell()
 
 
@@ -331,8 +331,8 @@ def _as_floats(numbers: Sequence[float]) -> Floats:
 @lru_cache(maxsize=8192)
 def _may_be_a_counter(key: str) -> bool:
     """Whether the key may name a counter. Only then does it matter if its numbers are whole."""
-    words = vocabulary.words_of(key)
-    is_an_index = "_".join(words) in vocabulary.VAGUE_COUNTERS | WHOLE_TRAININGS
+    words = vocabulary.text_words(key)
+    is_an_index = "_".join(words) in vocabulary.VAGUE_COUNTERS | RUN_AND_WORKER_LABELS
     return (
         is_an_index
         or not words

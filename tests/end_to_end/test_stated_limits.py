@@ -99,9 +99,9 @@ def test_scores_beside_a_log(log):
 
 def test_a_reading_that_is_not_done_again_has_a_doubt(monkeypatch):
     chunks = [b"loss 2.5\nloss 2.4\nloss 2.3\n", jobs.log_text().encode()]
-    assert logs.ingested(chunks).account().doubts == ()
+    assert logs.ingested(chunks).diagnostics().doubts == ()
     monkeypatch.setattr(assembler, "_FREE_REREAD_BYTES", -(1 << 30))
-    assert "it was not read again" in " ".join(logs.ingested(chunks).account().doubts)
+    assert "it was not read again" in " ".join(logs.ingested(chunks).diagnostics().doubts)
 
 
 def test_memory_is_of_the_rank_that_wrote_the_line():

@@ -23,7 +23,8 @@ def test_no_format_claims_the_sample_of_another(name, sample):
     claimants = [
         format.name
         for format in FORMATS
-        if format.claims(sample) or (format.opens and format.opens(sample.encode()))
+        if format.matches_line(sample)
+        or (format.matches_head and format.matches_head(sample.encode()))
     ]
     assert claimants == [name]
     assert logs.ingested([sample.encode() + b"\n"]).format.name == name

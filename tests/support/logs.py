@@ -104,7 +104,9 @@ def ingested(chunks, *, previews=False, **options):
 
 
 def snapshot_of(ingest, key=""):
-    reading = Reading(ingest.format, end=ingest.fed, modified=time.time(), account=ingest.account())
+    reading = Reading(
+        ingest.format, end=ingest.fed, modified=time.time(), diagnostics=ingest.diagnostics()
+    )
     return judged(ingest.runs[key].frozen(ingest.fed), reading)
 
 

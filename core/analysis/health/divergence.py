@@ -74,7 +74,9 @@ def _nan_events_of_other_losses(series: SeriesSet) -> list[Event]:
 
     All of them must be NaN, because one alone can be when a batch lacks a class.
     """
-    own = (name for name in series.names if metrics.is_loss(name) and metrics.is_result(name))
+    own = (
+        name for name in series.names if metrics.main_word_is_loss(name) and metrics.is_result(name)
+    )
     losses = [series[name] for name in own if metrics.split_of(name) == "train" and name in series]
     if not losses or any(np.isfinite(one.last) for one in losses):
         return []

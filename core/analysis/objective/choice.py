@@ -113,7 +113,7 @@ def second_opinion(run: Record, objective: Objective) -> str | None:
     if objective.why != _WHY_VALIDATION_LOSS or best is None or len(ranked) < 2:
         return None
     name = ranked[1]
-    if metrics.rank_of(name)[0] >= _FIRST_UNTRUSTED_TIER or metrics.is_loss(name):
+    if metrics.rank_of(name)[0] >= _FIRST_UNTRUSTED_TIER or metrics.main_word_is_loss(name):
         return None
     scores = run.series[name]
     own_best = best_index_by_name(scores)

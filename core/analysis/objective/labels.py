@@ -62,10 +62,10 @@ def nearest_names(series: SeriesSet, label: str) -> list[str]:
 
 
 def _split_named_in(label: str) -> str | None:
-    words = metrics.words_of(label)
+    words = metrics.name_words(label)
     return next((metrics.SPLITS[word] for word in words if word in metrics.SPLITS), None)
 
 
 def _metric_words(label: str) -> tuple[str, ...]:
     """Returns the label's words without its split: `eval_macro_f1` gives `macro` and `f1`."""
-    return tuple(word for word in metrics.words_of(label) if word not in metrics.SPLITS)
+    return tuple(word for word in metrics.name_words(label) if word not in metrics.SPLITS)

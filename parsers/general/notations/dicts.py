@@ -42,16 +42,16 @@ def dict_tokens(text: str, start: int) -> list[Token]:
             titled = _NEXT_DICT.match(text, item.end()) if len(parents) <= is_titled else None
             parents, is_titled = ((titled[1],), True) if titled else (parents[:-1], is_titled)
         elif item["word"] and item["key"] in SPLIT_KEYS:
-            split = vocabulary.split_in(vocabulary.words_of(item["word"])) or split
+            split = vocabulary.split_in(vocabulary.text_words(item["word"])) or split
         elif item["value"]:
             total = item.span("total") if item["total"] else None
             token = Token(item["key"], item.span("key"), item.span("value"), total=total)
             items.append((parents, token._replace(whole=is_whole(item["value"]))))
-    return under_their_keys(tuple(items), split)
+    return with_parent_keys(tuple(items), split)
 
 
 @lru_cache(maxsize=16)
-def under_their_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: str) -> list[Token]:
+def with_parent_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: str) -> list[Token]:
     """Complete each token's label and split from the keys of the objects around it.
 
     Each item has those keys, outermost first, and the token. A parent's key joins the label only if
@@ -60,7 +60,10 @@ def under_their_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: st
     tokens = []
     taken: Counter[tuple[str, str]] = Counter()
     for parents, token in items:
-        label, own_split = token.label, vocabulary.split_in(vocabulary.words_of(" ".join(parents)))
+        label, own_split = (
+            token.label,
+            vocabulary.split_in(vocabulary.text_words(" ".join(parents))),
+        )
         if parents and label.lower() in vocabulary.SPLITS:
             label = f"{label} {parents[-1]}"
         elif parents and taken[label, own_split]:

@@ -77,11 +77,11 @@ def text_tokens(text: str) -> Iterator[Token]:
             continue  # the number is part of the next label, as in `Top 1 accuracy`
         start = match.end()
         if pending and (token.has_separator or token.label.endswith(" is")):
-            split = vocabulary.split_in(vocabulary.words_of(token.label))
+            split = vocabulary.split_in(vocabulary.text_words(token.label))
             token = token._replace(
                 label=f"{split} {pending.label}".strip(), label_span=pending.label_span
             )
-        if not (loose and vocabulary.counter_in(vocabulary.words_of(token.label))):
+        if not (loose and vocabulary.counter_in(vocabulary.text_words(token.label))):
             pending = None
         after = text[match.end("value") : match.end("value") + _LONGEST_LABEL_REST]
         if loose and (inside := _inside_a_label(token.label, after)):

@@ -126,7 +126,7 @@ def are_names(labels: list[str]) -> bool:
 
 
 def names_a_counter_or_metric(label: str) -> bool:
-    words = vocabulary.words_of(label)
+    words = vocabulary.text_words(label)
     counts = vocabulary.counter_in(words) or vocabulary.ends_in_epoch(words)
     return bool(counts) or metrics.is_sure_metric(label)
 

@@ -42,7 +42,7 @@ def is_whole(number: str) -> bool:
 
 def label_words(token: Token) -> list[str]:
     """Return the words of a token's label, without fillers. Of a sentence, only the end is kept."""
-    parts = [vocabulary.words_of(part) for part in token.label.split()]
+    parts = [vocabulary.text_words(part) for part in token.label.split()]
     parts = [part for part in parts if part and (len(part) > 1 or part[0] not in _FILLERS)] or parts
     if len(parts) > _LONGEST_LABEL_WORDS:
         at_metrics = (i for i, part in enumerate(parts) if metrics.is_metric("_".join(part)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainwatch.parsers import names
-from trainwatch.parsers.account import Account
+from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.general.planning.plan import Plan
 from trainwatch.parsers.general.planning.survey import Families, FamilyStats, Survey
 
@@ -15,7 +15,7 @@ _REMEDY = "`trainwatch explain` shows them, and --pattern reads them"
 _FREQUENT, _SHARE = 10, 0.5
 
 
-def account_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Account:
+def diagnostics_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Diagnostics:
     families = survey.families
     read = {family: stats for family, stats in families.items() if family in plan.admitted}
     doubts = [*_about_a_second_loss(plan, read), *_about_an_early_validation(plan, read)]
@@ -27,7 +27,7 @@ def account_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Account
         fate = " that were not read" if read else ", but none was recognised as a metric"
         doubts.append(f"{lines}{fate}; {_REMEDY}")
     rulings = {families[f].first: rule for f, rule in plan.rulings.items() if f in families}
-    return Account(
+    return Diagnostics(
         plan.decisions, rulings, tuple(doubts), is_unrecognised=bool(unread and not read)
     )
 

@@ -11,6 +11,7 @@ from trainwatch.parsers.general.named_rules import Evidence, Score
 from trainwatch.parsers.general.planning.examples import TRAINING, thrice
 from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
 from trainwatch.parsers.general.vocabulary import CounterKind
+from trainwatch.parsers.metrics import is_loss_like
 
 Column = tuple[Family, str]
 #: A line that is printed this many times as often as another with the same score is per batch.
@@ -106,7 +107,7 @@ def loss_columns(
     """
     columns = [(f, loss) for f in ranked if (loss := names.main_loss(admitted[f].series, split))]
     columns = [column for column in columns if column not in restated]
-    if split == "train" and mains and any(map(names.is_loss_like, admitted[mains[0]].series)):
+    if split == "train" and mains and any(map(is_loss_like, admitted[mains[0]].series)):
         rows = admitted[mains[0]].rows
         columns = [(f, loss) for f, loss in columns if f in mains or admitted[f].rows == rows]
     if not columns:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trainwatch.parsers import names
 from trainwatch.parsers.general.family import Family
 from trainwatch.parsers.general.named_rules import Evidence, Score
 from trainwatch.parsers.general.planning.examples import TRAINING, thrice
 from trainwatch.parsers.general.planning.losses import Clarity, loss_clarity
 from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
+from trainwatch.parsers.metrics import is_loss_like
 
 #: A line ended early if another has lasted this many times as many epochs. Its own epochs are
 #: counted with a margin, so that a short log is not judged.
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
 
 def _has_training_loss(family: Family, stats: FamilyStats) -> bool:
     own = (name for name in stats.series if not name.startswith(("val/", "test/")))
-    return not family.is_held_out and any(map(names.is_loss_like, own))
+    return not family.is_held_out and any(map(is_loss_like, own))
 
 
 def _ended_early(family: Family, stats: FamilyStats, longest: FamilyStats) -> bool:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from trainwatch.parsers.account import Decision
+from trainwatch.parsers.diagnostics import Decision
 from trainwatch.parsers.general.family import Family
 from trainwatch.parsers.general.named_rules import Score
 from trainwatch.parsers.general.planning.admission import ANCHORS, COMPANIONS, Candidate

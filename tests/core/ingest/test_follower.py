@@ -191,7 +191,7 @@ def test_an_ending_has_the_files_name_and_time(log, follower):
     follower.poll()
     end = follower.run.record.launch.end
     assert (end.place.file, end.written) == (str(log), log.stat().st_mtime)
-    assert follower.run.reading.account.decisions
+    assert follower.run.reading.diagnostics.decisions
 
 
 def test_scores_beside_a_marian_log_are_news(log, follower, monkeypatch):

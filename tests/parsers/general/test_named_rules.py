@@ -26,11 +26,11 @@ def options_and_text(example):
 def test_a_rule_decides_on_its_examples(name, example):
     options, text = options_and_text(example)
     notation, trace = ReadOptions(**options).first_format().explain_line(text.partition("\n")[0])
-    account = logs.ingested([text.encode() + b"\n"], **options).account()
+    diagnostics = logs.ingested([text.encode() + b"\n"], **options).diagnostics()
     deciding = {
         notation,
         *(rule for _, _, rules in trace for rule in rules.split("; ")),
-        *account.rulings.values(),
-        *(reason for decision in account.decisions for reason in decision.reasons),
+        *diagnostics.rulings.values(),
+        *(reason for decision in diagnostics.decisions for reason in decision.reasons),
     }
     assert name in deciding

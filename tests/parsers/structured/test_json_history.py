@@ -100,4 +100,4 @@ def test_what_is_left_out_is_counted():
     ids=lambda text: text[:40],
 )
 def test_other_json_is_not_claimed(text):
-    assert not JSON_HISTORY.opens(text.encode())
+    assert not JSON_HISTORY.matches_head(text.encode())

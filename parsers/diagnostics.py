@@ -19,7 +19,7 @@ class Decision(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Account:
+class Diagnostics:
     decisions: tuple[Decision, ...] = ()
     #: The name of the rule that accepted or rejected each kind of line, by the offset of the first
     #: such line.
