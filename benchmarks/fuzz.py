@@ -31,7 +31,7 @@ with atheris.instrument_imports(include=["trainwatch"]):
     from trainwatch.parsers.formats import FORMATS
     from trainwatch.parsers.lines.text import printable
     from trainwatch.parsers.settings import read_settings
-    from trainwatch.parsers.structured.wandb_frames import MAGIC, Frames
+    from trainwatch.parsers.structured.wandb_frames import MAGIC, FrameReader
 
 FOLDER = ROOT / "build" / "fuzz"
 LONGEST = 4096
@@ -134,7 +134,7 @@ def failure_seeds():
 
 def wandb_seeds():
     for path in sorted(TESTS.glob("trackers/*.wandb")):
-        records = [record for _, record in Frames().records(path.read_bytes(), last=True)]
+        records = [record for _, record in FrameReader().records(path.read_bytes(), last=True)]
         for start in range(0, len(records), 6):
             yield b"".join(record + BETWEEN_RECORDS for record in records[start : start + 6])
 

@@ -24,7 +24,7 @@ from tensorboardX.record_writer import RecordWriter
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.exports.tensorboard_tags import Scalars, active_time, scalars_of
 from trainwatch.parsers.format import FormatError
-from trainwatch.parsers.structured.tensorboard import EventStream
+from trainwatch.parsers.structured.event_stream import EventStream
 
 _EVENT_FILE_PATTERN = "events.out.tfevents.[0-9]*.trainwatch"
 _READ_BYTES = 1 << 20

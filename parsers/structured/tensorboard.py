@@ -17,8 +17,6 @@ from trainwatch.parsers.structured.event_settings import EventSettings
 from trainwatch.parsers.structured.event_stream import EventStream
 from trainwatch.parsers.structured.series_names import SeriesNames, is_training_loss
 
-__all__ = ["TENSORBOARD", "EventStream"]
-
 #: From TensorFlow's number for a type to the field that holds such values, and their byte layout.
 _TENSOR_TYPES = {
     1: ("float_val", "<f"),

@@ -26,7 +26,7 @@ from trainwatch.parsers.structured.documents import (
 from trainwatch.parsers.structured.history_steps import HistorySteps
 from trainwatch.parsers.structured.tracked_run import DAMAGED, TrackedRun
 from trainwatch.parsers.structured.wandb_ending import ConsoleTail
-from trainwatch.parsers.structured.wandb_frames import MAGIC, Frames
+from trainwatch.parsers.structured.wandb_frames import MAGIC, FrameReader
 from trainwatch.parsers.structured.wire import ONE_BYTE_LIMIT, as_text, fields
 
 # The fields of a `Record`. Each record has one of them, which tells its type.
@@ -48,7 +48,7 @@ _MALFORMED = (ValueError, TypeError, FormatError, struct.error)
 
 class _WandbReader:
     def __init__(self) -> None:
-        self._frames = Frames()
+        self._frames = FrameReader()
         self._skipped: Counter[str] = Counter()
         self._run = TrackedRun("", self._skipped)
         self._steps = HistorySteps(self._run)

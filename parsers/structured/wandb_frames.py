@@ -24,7 +24,7 @@ _LENGTH_AND_TYPE = re.compile(rb"[\x00-\x7f][\x01-\x04]")
 _LARGEST_RECORD = 32 << 20
 
 
-class Frames:
+class FrameReader:
     """Takes a file's bytes in pieces. After damage, it goes on at the next valid frame."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ def test_accuracy_events_are_points_and_the_stop_event_is_the_ending(status, out
     scores = [(1, 0.25), (2, 0.5), (3, 0.75)]
     run = run_of(
         event("global_batch_size", 256)
-        + "".join(event("eval_accuracy", score, step_num=step) for step, score in scores)
+        + "".join(event("eval_accuracy", score, epoch_num=epoch) for epoch, score in scores)
         + event("run_stop", None, status=status)
     )
     assert (points(run, "val/accuracy"), run.record.outcome) == (scores, outcome)
