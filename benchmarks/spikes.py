@@ -33,7 +33,7 @@ def logged_curves(logs):
     for log in logs:
         for run in read_once(Watchlist([str(log)]), ReadOptions()).runs:
             losses = run.series.get("train/loss")
-            if losses and len(losses) >= LEAST_POINTS and np.isfinite(losses.honest_values).all():
+            if losses and len(losses) >= LEAST_POINTS and np.isfinite(losses.true_values).all():
                 yield Path(log).name, losses, run.series.get("train/epoch")
 
 
@@ -58,7 +58,7 @@ def simulated_curves(dice):
 
 
 def spike_steps(losses, values, epochs):
-    changed = replace(losses, values=values, disguised=None, history=History())
+    changed = replace(losses, values=values, hidden_nans=None, history=History())
     return {event.step for event in spike_events(changed, LOSS, epochs=epochs)}
 
 

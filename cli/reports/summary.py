@@ -95,7 +95,7 @@ def _incident(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
 
 def _change(run: Snapshot, series: Series, last: float, label: str = "") -> str:
     """Such as `2.000 → 1.500, 25.0% better`."""
-    first = float(series.honest_values[0])
+    first = float(series.true_values[0])
     text = f"{wording.value_of(series.name, first)} → {wording.value_of(series.name, last)}{label}"
     direction = run.direction_of(series.name)
     # A percentage means nothing for a reward, whose zero is arbitrary, or across a change of sign.
@@ -115,7 +115,7 @@ def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
     if objective and not (len(objective.series) == 1 and has_only_tests(run.record.stored)):
         own, best = objective.series, run.best
         at = f" (best, at {wording.step(best.step)})" if best else ""
-        yield own.name, _change(run, own, best.value if best else float(own.honest_values[-1]), at)
+        yield own.name, _change(run, own, best.value if best else float(own.true_values[-1]), at)
         better = "lower" if objective.lowest else "higher"
         yield "objective", f"{objective.why}; {better} is better"
         if opinion := second_opinion(run.record, objective):
@@ -125,7 +125,7 @@ def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
     others += series.rewards.beside if series.rewards else []
     for name in (*others, *series.starting_with(("valid-avg/",))):
         if name not in shown and name in series:
-            yield name, _change(run, series[name], float(series[name].honest_values[-1]))
+            yield name, _change(run, series[name], float(series[name].true_values[-1]))
     if tests:
         ranked = sorted(tests, key=metrics.rank_of)[:_MAX_TESTS]
         scores = (f"{n.removeprefix('test/')} {wording.number(tests[n].last)}" for n in ranked)
@@ -219,7 +219,7 @@ def _comparison(runs: Sequence[Snapshot], now: float) -> list[str]:
                 run.name,
                 state_words(run, now),
                 "-" if run.step is None else wording.step(run.step),
-                wording.number(float(headline.honest_values[-1]))
+                wording.number(float(headline.true_values[-1]))
                 if headline and (run.series.rewards or names.lower_is_better(headline.name))
                 else "-",
                 f"{named}{wording.number(best.value)} at {wording.step(best.step)}"

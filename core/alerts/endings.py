@@ -124,7 +124,7 @@ class EndingWatch:
         launch = self._run.record.launch
         # A single report shows only that the launch has started. Doubted reports may be buffered
         # output of the process that died.
-        if launch.step is None or launch.step == launch.first_step or launch.doubted:
+        if launch.step is None or launch.step == launch.first_step or launch.possible_end:
             return False
         episode.training_since = episode.training_since or self._now
         if episode.is_flapping and self._now - episode.noticed < STEADY_SECONDS:

@@ -27,7 +27,7 @@ _Sample = tuple[str, str, Mapping[str, object], float]
 
 def _loss(run: Snapshot, _: float) -> float | None:
     losses = run.series.get(names.LOSS)
-    return float(losses.honest_values[-1]) if losses else None
+    return float(losses.true_values[-1]) if losses else None
 
 
 def _resume_step(run: Snapshot, _: float) -> float | None:

@@ -148,7 +148,7 @@ def _mean_at(series: Series, steps: Floats) -> float:
     first, last = np.searchsorted(series.steps, (steps[0], steps[-1]))
     near = slice(max(0, first - 1), last + 1)
     with np.errstate(all="ignore"):
-        return float(np.mean(np.interp(steps, series.steps[near], series.honest_values[near])))
+        return float(np.mean(np.interp(steps, series.steps[near], series.true_values[near])))
 
 
 def compared_metric(runs: Sequence[Snapshot]) -> str | None:

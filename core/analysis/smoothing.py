@@ -50,7 +50,7 @@ def sensible_weight(series: Series) -> float:
     # Only a power of two of points is looked at. So the weight changes only when the series has
     # doubled, and a live chart does not flip between weights.
     count = 1 << (len(series).bit_length() - 1)
-    roughness = _roughness(series.honest_values[:count])
+    roughness = _roughness(series.true_values[:count])
     if not roughness > _NOISY_ROUGHNESS:  # a constant series has a roughness of NaN
         return 0
     if count < _MIN_POINTS_FOR_HEAVY_WEIGHT or roughness < _VERY_NOISY_ROUGHNESS:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from trainwatch.core.discovery.file_kinds import homes, is_console_output
+from trainwatch.core.discovery.file_kinds import is_console_output, possible_job_folders
 from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
 from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.agreement import agreement, contradict
@@ -35,7 +35,7 @@ class _Match(NamedTuple):
     priority: tuple[int, float]
 
 
-def evidence_in(record: Record) -> tuple[object, ...]:
+def grouping_fingerprint(record: Record) -> tuple[object, ...]:
     """Returns a value that changes whenever the record may have to be grouped differently.
 
     In a young run it changes with every row, and later only when the number of rows has doubled.
@@ -115,7 +115,7 @@ class AgreementGrouper:
                 yield _Match(one, other, why, priority=(-similarity, steps_apart))
 
     def _compare(self, one: Group, other: Group) -> str | None:
-        key = tuple((group.tree, evidence_in(group.record)) for group in (one, other))
+        key = tuple((group.tree, grouping_fingerprint(group.record)) for group in (one, other))
         if key not in self._results:
             known = self._previous_results
             self._results[key] = known[key] if key in known else _reason_to_join(one, other)
@@ -146,7 +146,9 @@ def _are_from_one_process(one: Group, other: Group) -> bool:
         return True
     # A script's own log file often has fewer fields than what it prints.
     fields = [set(g.record.stored.starting_with(("train/", "speed/"))) for g in (one, other)]
-    if fields[0] != fields[1] and not set(homes(one.main.path)).isdisjoint(homes(other.main.path)):
+    if fields[0] != fields[1] and not set(possible_job_folders(one.main.path)).isdisjoint(
+        possible_job_folders(other.main.path)
+    ):
         return True
     ours, theirs = one.record.first, other.record.first
     if ours and theirs and one.record.stamped and other.record.stamped:
@@ -163,7 +165,9 @@ def _is_named_as_console_of(console: str, log: str) -> bool:
         return True
     # A name such as `slurm-12.out` is not the name of a run, so it fits any log in the project.
     is_anonymous = not without_launch_marks(posixpath.basename(console)).strip("_0123456789")
-    return is_anonymous and any(log.startswith(f"{home}/") for home in homes(console))
+    return is_anonymous and any(
+        log.startswith(f"{home}/") for home in possible_job_folders(console)
+    )
 
 
 def _has_the_number_of(console: str, folder: str) -> bool:

@@ -107,17 +107,17 @@ def in_launch_order(groups: Sequence[Group]) -> list[Group]:
 
 
 def first_step(group: Group) -> float:
-    first = group.record.takes_up
+    first = group.record.training_start
     return first.step if first else 0
 
 
 def _start_time(group: Group) -> float | None:
-    first = group.record.takes_up
+    first = group.record.training_start
     return first.stamp if first and np.isfinite(first.stamp) else None
 
 
 def _may_be_a_resume(group: Group) -> bool:
-    record, start = group.record, group.record.takes_up
+    record, start = group.record, group.record.training_start
     if group.consulted or record.axis == "record":
         return False
     if start is None:
@@ -188,10 +188,13 @@ def _starts_where_it_stopped(earlier: Record, later: Record, *, is_stated: bool)
     `is_stated` says that `later` names the checkpoint or the tracker's run of `earlier`. It may
     then start anywhere after the first step of `earlier`, even far beyond its last.
     """
-    if not (earlier.first and later.takes_up and earlier.step is not None):
+    if not (earlier.first and later.training_start and earlier.step is not None):
         return False
     # If each file has only one report, the step of the first is the best guess at the stride.
-    start, stride = later.takes_up.step, max(earlier.stride, later.stride) or earlier.first.step
+    start, stride = (
+        later.training_start.step,
+        max(earlier.stride, later.stride) or earlier.first.step,
+    )
     if earlier.axis != later.axis or (is_stated and start <= earlier.first.step):
         return False
     if not is_stated and start < earlier.first.step + 2 * stride:
@@ -204,7 +207,7 @@ def _starts_where_it_stopped(earlier: Record, later: Record, *, is_stated: bool)
     if earlier.outcome == "finished" and start < earlier.step - stride:
         return False
     if earlier.stamped and later.stamped and earlier.clock:
-        return not later.takes_up.stamp < earlier.clock.last
+        return not later.training_start.stamp < earlier.clock.last
     return True
 
 
@@ -249,7 +252,7 @@ def _loss_continues(earlier: Record, later: Record) -> bool:
 
 
 def _reason(evidence: _Evidence, run: Group, later: Group) -> str:
-    name, first = posixpath.basename(run.main.path), later.record.takes_up
+    name, first = posixpath.basename(run.main.path), later.record.training_start
     if evidence == _Evidence.LOADS_ITS_CHECKPOINT or first is None:
         return f"it resumes from {later.record.clues.loaded}, which an earlier launch saved"
     where = f"{later.record.axis} {wording.step(first.step)}"

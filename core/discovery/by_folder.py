@@ -62,7 +62,7 @@ def group_by_folder(groups: Sequence[Group]) -> list[Group]:
 
 def _job_folders(group: Group) -> set[str]:
     paths = (group.name_path, *(file.path for file in group.files))
-    return {home for path in paths for home in file_kinds.homes(path)}
+    return {home for path in paths for home in file_kinds.possible_job_folders(path)}
 
 
 def _can_be_one_job(one: Group, other: Group) -> bool:

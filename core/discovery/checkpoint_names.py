@@ -54,7 +54,7 @@ _NOT_THE_MODEL = re.compile(
 _SHORTEST_SEQUENCE = 3
 
 
-class Name(NamedTuple):
+class CheckpointName(NamedTuple):
     """What the name of a checkpoint's file or folder says about it."""
 
     step: int | None = None
@@ -78,11 +78,11 @@ class Name(NamedTuple):
 
 # A live run's folder of checkpoints is listed again and again, with mostly the same names.
 @lru_cache(maxsize=1 << 14)
-def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
+def parse_name(name: str, *, is_folder: bool = False) -> CheckpointName | None:
     """Returns None if the name is not a checkpoint's, or gives neither a number nor a role."""
     if is_folder and (match := _STEP_FOLDER.fullmatch(name)):
-        return Name(step=int(match[1]))
-    if is_companion(name):
+        return CheckpointName(step=int(match[1]))
+    if is_training_state(name):
         return None
     # A sharded checkpoint is a folder that is named as its file would have been.
     if not (_WEIGHTS.search(name) or (is_folder and re.search(r"(?:step|epoch)[=_-]\d", name))):
@@ -92,7 +92,7 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
     is_best = _BEST.search(stem) is not None
     # CleanRL saves once, when training is over.
     is_last = _LAST.search(stem) is not None or name.endswith(".cleanrl_model")
-    parsed = Name(
+    parsed = CheckpointName(
         int(step[step.lastindex or 1]) if step else None,
         int(epoch[epoch.lastindex or 1]) if epoch else None,
         int(number[1]) if number and not step else None,
@@ -103,7 +103,7 @@ def parse_name(name: str, *, is_folder: bool = False) -> Name | None:
     return parsed if parsed.is_numbered or parsed.role else None
 
 
-def numbered_alike(names: Iterable[str]) -> dict[str, Name]:
+def evenly_numbered_checkpoints(names: Iterable[str]) -> dict[str, CheckpointName]:
     """Returns the files that only their even numbering shows to be checkpoints.
 
     `vae_10.pt` is a checkpoint if it lies beside `vae_20.pt` and `vae_30.pt`, but a lone
@@ -111,10 +111,10 @@ def numbered_alike(names: Iterable[str]) -> dict[str, Name]:
     """
     sequences: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for match in filter(None, map(_ENDS_IN_A_NUMBER.fullmatch, names)):
-        if not (is_companion(match[0]) or _COUNTS_SOMETHING_ELSE.search(match[1])):
+        if not (is_training_state(match[0]) or _COUNTS_SOMETHING_ELSE.search(match[1])):
             sequences[match[1], match[3]][match[0]] = int(match[2])
     return {
-        name: Name(number=number)
+        name: CheckpointName(number=number)
         for sequence in sequences.values()
         if len(sequence) >= _SHORTEST_SEQUENCE
         and len({b - a for a, b in pairwise(sorted(sequence.values())[1:])}) == 1
@@ -122,7 +122,7 @@ def numbered_alike(names: Iterable[str]) -> dict[str, Name]:
     }
 
 
-def is_companion(name: str) -> bool:
+def is_training_state(name: str) -> bool:
     """Whether it is saved beside the weights and is not the model, like an optimizer's state."""
     return _NOT_THE_MODEL.search(name) is not None
 

@@ -12,7 +12,7 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.DOTALL)
 
 
-_CLUTTER = frozenset(
+_IGNORED_FOLDERS = frozenset(
     {"__pycache__", "node_modules", "site-packages", "dist-packages", "venv", "conda-meta"}
     | {"lost+found", "mlartifacts"}
 )
@@ -70,8 +70,8 @@ _LOG_FOLDER = _pattern(r"logs?|slurm(?:[_-]?(?:logs?|out(?:puts?)?))?")
 _LONGEST_NUMBER = 20
 
 
-def is_clutter(folder_name: str) -> bool:
-    return folder_name.startswith(".") or folder_name in _CLUTTER
+def is_ignored_folder(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name in _IGNORED_FOLDERS
 
 
 def could_be_log(name: str) -> bool:
@@ -123,7 +123,7 @@ def is_log_folder(folder_name: str) -> bool:
     return bool(_LOG_FOLDER.fullmatch(folder_name))
 
 
-def homes(path: str) -> tuple[str, ...]:
+def possible_job_folders(path: str) -> tuple[str, ...]:
     """Returns the folders that could be the job's own, from the file's folder upwards.
 
     For `run/tb/version_0/events…` these are `run/tb/version_0`, `run/tb` and `run`.

@@ -30,7 +30,7 @@ from trainwatch.core.discovery.event_folders import group_event_files, is_event_
 from trainwatch.core.discovery.file_kinds import could_be_data, is_console_output
 from trainwatch.core.discovery.group import Group, join_as_launches
 from trainwatch.core.discovery.job import FileRecord, Job
-from trainwatch.core.discovery.job_names import named
+from trainwatch.core.discovery.job_names import with_names
 from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.start_up import is_clearly_starting
 from trainwatch.parsers import metrics
@@ -64,7 +64,7 @@ class Grouper:
             jobs = [replace(joined.job(), key=_JOINED_KEY)]
         else:
             jobs = [run.job() for run in runs]
-        jobs = named(jobs, by_key)
+        jobs = with_names(jobs, by_key)
         used = {file.key for run in runs for file in run.files}
         unused = [f.key for f in files if f.key not in used and f.target.origin == "found"]
         return Grouping(jobs, unused)

@@ -14,7 +14,7 @@ from trainwatch.core.sources.pipe import STDIN
 from trainwatch.parsers.lines.text import printable
 
 
-def named(jobs: Sequence[Job], files: Files) -> list[Job]:
+def with_names(jobs: Sequence[Job], files: Files) -> list[Job]:
     """Returns the jobs with their names. Jobs that were given one name become `NAME/…`."""
     members = [[files[member.key] for member in job.tree.members()] for job in jobs]
     own = [_recorded_name(own_files) for own_files in members]

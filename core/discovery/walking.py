@@ -253,7 +253,7 @@ def _folders_to_enter(folder: str, entries: list[Entry]) -> list[Entry]:
     return [
         entry
         for entry in folders
-        if not (file_kinds.is_clutter(entry.name) or is_checkpoint_folder(entry.name))
+        if not (file_kinds.is_ignored_folder(entry.name) or is_checkpoint_folder(entry.name))
         and not (has_wandb_runs and entry.name == "latest-run")
     ]
 

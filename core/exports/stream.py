@@ -104,4 +104,4 @@ def _points_to_send(series: Series, sent: Series | None, discard_from: float) ->
         return series
     index, has_step = _match_steps(series, sent)
     is_same = np.isclose(series.values, sent.values[index], 0, 0, equal_nan=True)
-    return series.taken(np.flatnonzero(~(has_step & is_same & (series.steps < discard_from))))
+    return series.take(np.flatnonzero(~(has_step & is_same & (series.steps < discard_from))))

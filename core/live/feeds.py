@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.config.session import Objective, Session
-from trainwatch.core.discovery.by_agreement import evidence_in
+from trainwatch.core.discovery.by_agreement import grouping_fingerprint
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.discovery.targets import Target
 from trainwatch.core.errors import TrainwatchError
@@ -150,7 +150,10 @@ class FileFeed:
         self.runs = {run.key: run for run in runs}
         self.caught_up |= not more
         self._published_at = 0 if more else time.monotonic()
-        evidence = [(r.key, r.format.name, evidence_in(r.record)) for r in runs], self._follower
+        evidence = (
+            [(r.key, r.format.name, grouping_fingerprint(r.record)) for r in runs],
+            self._follower,
+        )
         known, self._evidence = self._evidence, (evidence, self.caught_up)
         self._on_change(self, self._evidence != known)
 

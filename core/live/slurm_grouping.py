@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from trainwatch.core.discovery.grouping import Grouping
 from trainwatch.core.discovery.job import Job
-from trainwatch.core.discovery.job_names import named
+from trainwatch.core.discovery.job_names import with_names
 from trainwatch.core.ingest.reading import FileRun
 from trainwatch.core.machines.slurm import SlurmJob
 from trainwatch.core.machines.slurm_history import resubmission_key
@@ -40,7 +40,7 @@ def group_by_job_times(
             runs += grouping.jobs
             unused += grouping.unused
     order = {key: index for index, key in enumerate(by_key)}
-    return Grouping(named(sorted(runs, key=lambda run: order[run.key]), by_key), unused)
+    return Grouping(with_names(sorted(runs, key=lambda run: order[run.key]), by_key), unused)
 
 
 def _jobs_to_split_off(

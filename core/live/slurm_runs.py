@@ -144,7 +144,9 @@ def _not_continued(files: Sequence[FileRun], jobs: Mapping[str, SlurmJob]) -> se
     its first step is no later than the first step of the job before.
     """
     starts = {
-        file.target.slurm_id: start for file in files if (start := file.record.takes_up) is not None
+        file.target.slurm_id: start
+        for file in files
+        if (start := file.record.training_start) is not None
     }
     resuming = {file.target.slurm_id for file in files if file.record.clues.loaded}
     return {

@@ -22,7 +22,10 @@ def merge_launches(records: Sequence[Record]) -> Record:
     # For each record, the lowest step at which any later one resumed.
     cuts = [math.inf]
     for later in records[:0:-1]:
-        cuts.insert(0, min(cuts[0], resume_point(later.takes_up) if later.takes_up else math.inf))
+        cuts.insert(
+            0,
+            min(cuts[0], resume_point(later.training_start) if later.training_start else math.inf),
+        )
     trained = [record for record in records if record.step is not None] or records
     clocks = [(r.clock, cut) for r, cut in zip(records, cuts, strict=True) if r in trained]
     stretches = [(record.stored, cut) for record, cut in zip(records, cuts, strict=True)]
@@ -47,7 +50,7 @@ def merge_launches(records: Sequence[Record]) -> Record:
 
 def _without_step_zero(record: Record) -> Record:
     """Drops the points at step 0 that a resumed launch reports before it has restored its step."""
-    first = record.takes_up
+    first = record.training_start
     if first is None or first.step <= max(1, record.stride):
         return record
 
@@ -61,14 +64,14 @@ def _without_step_zero(record: Record) -> Record:
 def _merge_metadata(earlier: Record, later: Record) -> Record:
     """Merges everything but the points. The result has the points of the later one that trained."""
     restarts, saves = earlier.restarts, earlier.saves
-    if later.takes_up and earlier.step is not None:
+    if later.training_start and earlier.step is not None:
         restart = restart_after(
-            earlier.timeline, earlier.step, earlier.outcome, later.takes_up, restarts
+            earlier.timeline, earlier.step, earlier.outcome, later.training_start, restarts
         )
-        from_step = resume_point(later.takes_up)
+        from_step = resume_point(later.training_start)
         if not restart.kept and earlier.first and earlier.first.step < from_step:
             # It resumes from a step of an older file, which `earlier.timeline` does not cover.
-            restart = restart._replace(kept=max(0.0, later.takes_up.step - earlier.stride))
+            restart = restart._replace(kept=max(0.0, later.training_start.step - earlier.stride))
         restarts += (restart,)
         saves = tuple(
             s._replace(superseded=True) if (s.step or 0) >= from_step else s for s in saves

@@ -86,7 +86,7 @@ class Launch(NamedTuple):
     end: End | None = None
     #: A failure that was followed by steps, but by no more output than Python's buffer holds. Those
     #: steps may have been flushed at exit, so the failure may be real.
-    doubted: End | None = None
+    possible_end: End | None = None
     #: The time at which its last step was written, if that is known.
     progressed_at: float | None = None
     #: More text than Python's buffer holds follows the last line about an ending.
@@ -108,7 +108,7 @@ class LaunchState:
     resumed_from: float | None = None
     end: End | None = None
     #: The last failure that steps have cancelled, if those steps may be only flushed output.
-    doubted: End | None = None
+    possible_end: End | None = None
     #: The position of the last step, and the file's modification time when that was read.
     progress: tuple[int, float | None] = (0, None)
     _last_words: str | None = None
@@ -127,13 +127,13 @@ class LaunchState:
         def is_near_the_end(position: int) -> bool:
             return log_end - position <= _PYTHON_BUFFER_BYTES
 
-        doubted, (position, written) = self.doubted, self.progress
+        possible_end, (position, written) = self.possible_end, self.progress
         end = self.end_by(log_end)
         return Launch(
             self.first_step,
             self.step,
             end,
-            doubted if doubted and is_near_the_end(doubted.place.position) else None,
+            possible_end if possible_end and is_near_the_end(possible_end.place.position) else None,
             written if is_near_the_end(position) else None,
             end is not None and not is_near_the_end(self._last_ending_at),
             self._last_words,
@@ -192,7 +192,7 @@ class LaunchState:
         """
         self._last_words = None
         if not may_be_flush and advances:
-            self.doubted = None
+            self.possible_end = None
         if self.end is None:
             self._evidence = Evidence() if self._evidence.lines else self._evidence
             return None
@@ -204,7 +204,9 @@ class LaunchState:
         self.end, self._evidence = None, Evidence()
         if cancelled is None:
             return None
-        self.doubted = cancelled if may_be_flush and cancelled.ending.state != "finished" else None
+        self.possible_end = (
+            cancelled if may_be_flush and cancelled.ending.state != "finished" else None
+        )
         return cancelled._replace(was_survived=True)
 
 

@@ -243,13 +243,13 @@ def _with_nans_of_ranks(series: Series, ranks: Sequence[Series]) -> Series:
     if not found:
         return series
     values = series.values.copy()
-    values[list(found)] = [rank.honest_values[index] for rank, index in found.values()]
+    values[list(found)] = [rank.true_values[index] for rank, index in found.values()]
 
     def place(index: int) -> Place | None:
         source, at = found.get(index, (series, index))
         return source.place(at)
 
-    return Series(series.name, series.steps, values, series.derived, series.disguised, place)
+    return Series(series.name, series.steps, values, series.derived, series.hidden_nans, place)
 
 
 def _with_places_in_logs(series: Series, texts: Sequence[Record]) -> Series:

@@ -134,7 +134,7 @@ class Record:
         return stride_of(self.clock.steps) if self.clock else 0
 
     @cached_property
-    def takes_up(self) -> FirstStep | None:
+    def training_start(self) -> FirstStep | None:
         """The step at which training really starts.
 
         This is `first`, unless a resumed trainer reported step 0 before it had restored its step,

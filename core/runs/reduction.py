@@ -49,7 +49,7 @@ def _block_summaries(series: Series) -> Floats:
     cache = series.cached("block summaries", lambda: [np.empty((4, 0))])
     known, settled = cache[0], series.settled // _BLOCK
     if settled > known.shape[1]:
-        values = series.honest_values[known.shape[1] * _BLOCK : settled * _BLOCK]
+        values = series.true_values[known.shape[1] * _BLOCK : settled * _BLOCK]
         known = np.concatenate(
             (known, _summarise(values, np.arange(0, len(values), _BLOCK))), axis=1
         )
@@ -66,7 +66,7 @@ def reduce(series: Series, edges: Ints) -> Buckets:
     if edges[-1] - edges[0] > _MANY_POINTS and np.diff(edges).max() > 2 * _BLOCK:
         edges, (sums, counts, lows, highs) = _from_blocks(series, edges)
     else:
-        values = series.honest_values[edges[0] : edges[-1]]
+        values = series.true_values[edges[0] : edges[-1]]
         sums, counts, lows, highs = _summarise(values, edges[:-1] - edges[0])
     with np.errstate(all="ignore"):
         return Buckets((sums / counts).clip(lows, highs), lows, highs, counts, edges)
@@ -81,15 +81,15 @@ def _from_blocks(series: Series, edges: Ints) -> tuple[Ints, Floats]:
     wide_from = int(edges[np.argmax(np.diff(edges) > 2 * _BLOCK)])
     first, last = wide_from // _BLOCK + 1, min(int(edges[-1] - 1) // _BLOCK, blocks.shape[1])
     if first >= last:
-        return edges, _summarise(series.honest_values[edges[0] : edges[-1]], edges[:-1] - edges[0])
+        return edges, _summarise(series.true_values[edges[0] : edges[-1]], edges[:-1] - edges[0])
     start, stop = first * _BLOCK, last * _BLOCK
     edges = np.unique(np.where((edges > start) & (edges < stop), edges // _BLOCK * _BLOCK, edges))
     before, after = edges[edges < start], np.unique(np.append(stop, edges[:-1][edges[:-1] > stop]))
     pieces = np.concatenate(
         (
-            _summarise(series.honest_values[edges[0] : start], before - edges[0]),
+            _summarise(series.true_values[edges[0] : start], before - edges[0]),
             blocks[:, first:last],
-            _summarise(series.honest_values[stop : edges[-1]], after - stop),
+            _summarise(series.true_values[stop : edges[-1]], after - stop),
         ),
         axis=1,
     )

@@ -27,7 +27,7 @@ class Series:
     derived: bool = False
     #: Marks the points that stand for a NaN, such as the loss of 0 that Hugging Face prints for
     #: one.
-    disguised: Flags | None = None
+    hidden_nans: Flags | None = None
     #: Returns where the point at an index was read.
     place: Callable[[int], Place | None] = lambda index: None
     history: History = field(default_factory=History)
@@ -42,15 +42,15 @@ class Series:
         return float(self.values[-1])
 
     @cached_property
-    def honest_values(self) -> Floats:
+    def true_values(self) -> Floats:
         """The values, with NaN wherever the trainer printed a number in place of one."""
-        if self.disguised is None:
+        if self.hidden_nans is None:
             return self.values
-        return np.where(self.disguised, np.nan, self.values)
+        return np.where(self.hidden_nans, np.nan, self.values)
 
     def extreme(self, *, lowest: bool) -> int | None:
         """Returns the index of the first lowest or highest finite value, if there is any."""
-        finite = np.isfinite(self.honest_values)
+        finite = np.isfinite(self.true_values)
         if not finite.any():
             return None
         return int(np.argmin(np.where(finite, self.values if lowest else -self.values, np.inf)))
@@ -94,7 +94,7 @@ class Series:
         known = self.cached("non-finite", lambda: [(0, np.empty(0, np.int64))])
         checked, found = known[0]
         checked = min(checked, self.settled)
-        fresh = checked + np.flatnonzero(~np.isfinite(self.honest_values[checked:]))
+        fresh = checked + np.flatnonzero(~np.isfinite(self.true_values[checked:]))
         found = np.concatenate((found[: found.searchsorted(checked)], fresh))
         known[0] = (self.settled, found)
         return found
@@ -106,7 +106,7 @@ class Series:
             self.steps[rows],
             self.values[rows],
             self.derived,
-            None if self.disguised is None else self.disguised[rows],
+            None if self.hidden_nans is None else self.hidden_nans[rows],
             lambda index: self.place(start + index),
             self.history.derived((self.name, "part", bool(start)), (start, stop)),
         )
@@ -115,13 +115,13 @@ class Series:
         count = int(self.steps.searchsorted(step))
         return self if count == len(self) else self.part(0, count)
 
-    def taken(self, indices: Ints) -> Series:
+    def take(self, indices: Ints) -> Series:
         return Series(
             self.name,
             self.steps[indices],
             self.values[indices],
             self.derived,
-            None if self.disguised is None else self.disguised[indices],
+            None if self.hidden_nans is None else self.hidden_nans[indices],
             lambda index: self.place(int(indices[index])),
         )
 
@@ -137,16 +137,16 @@ def concatenated(parts: list[Series], history: History | None = None) -> Series:
         which = int(starts.searchsorted(index, side="right")) - 1
         return parts[which].place(index - int(starts[which]))
 
-    disguised = None
-    if any(part.disguised is not None for part in parts):
-        flags = (np.zeros(len(p), bool) if p.disguised is None else p.disguised for p in parts)
-        disguised = np.concatenate(list(flags))
+    hidden_nans = None
+    if any(part.hidden_nans is not None for part in parts):
+        flags = (np.zeros(len(p), bool) if p.hidden_nans is None else p.hidden_nans for p in parts)
+        hidden_nans = np.concatenate(list(flags))
     return Series(
         parts[0].name,
         np.concatenate([part.steps for part in parts]),
         np.concatenate([part.values for part in parts]),
         parts[-1].derived,
-        disguised,
+        hidden_nans,
         place,
         history or History(),
         parts[-1].open_points,

@@ -95,4 +95,4 @@ def _step_times(elapsed: Series | None) -> Series | None:
     with np.errstate(all="ignore"):
         seconds = np.diff(elapsed.values, prepend=np.nan) / np.diff(elapsed.steps, prepend=np.nan)
     times = replace(elapsed, name=names.STEP_TIME, values=seconds, derived=True)
-    return times.taken(np.flatnonzero(seconds > 0))
+    return times.take(np.flatnonzero(seconds > 0))

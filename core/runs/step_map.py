@@ -66,7 +66,7 @@ class StepMap:
                 first_step=self._optional(launch.first_step),
                 step=self._optional(launch.step),
                 end=launch.end and self._end(launch.end),
-                doubted=launch.doubted and self._end(launch.doubted),
+                possible_end=launch.possible_end and self._end(launch.possible_end),
             ),
             past_ends=tuple(map(self._end, record.past_ends)),
             saves=tuple(self._save_step(save) for save in record.saves),
@@ -94,7 +94,7 @@ class StepMap:
         mapped = replace(series, steps=self.steps(series.steps), history=history)
         if (np.diff(mapped.steps) > 0).all():
             return mapped
-        return mapped.taken(last_of_each_step(mapped.steps, np.arange(len(mapped))))
+        return mapped.take(last_of_each_step(mapped.steps, np.arange(len(mapped))))
 
 
 SAME_STEPS = StepMap.shifted(0)

@@ -69,7 +69,7 @@ class StoredSeries:
         if series is None:
             return None
         order = np.argsort(series.steps, kind="stable")
-        return series.taken(last_of_each_step(series.steps, order))
+        return series.take(last_of_each_step(series.steps, order))
 
     def _superseded(self, name: str) -> list[Series]:
         tables = (*self._store.tables, *self._store.abandoned)
@@ -81,16 +81,16 @@ class StoredSeries:
         values = table.column(column)
         rows = np.flatnonzero(present(values)) if table.has_gaps(column) else None
         which = slice(None) if rows is None else rows
-        disguised = None
+        hidden_nans = None
         if column == names.LOSS and table.kind.zero_hides_nan and not values.all():
-            disguised = values == 0
+            hidden_nans = values == 0
             if names.GRAD_NORM in table:
                 # A loss can round to 0 in a healthy run, but then the gradient is finite.
-                disguised &= ~np.isfinite(table.column(names.GRAD_NORM))
-            disguised = disguised[which]
+                hidden_nans &= ~np.isfinite(table.column(names.GRAD_NORM))
+            hidden_nans = hidden_nans[which]
         steps, place = table.column(STEP)[which], partial(self._place, table, rows)
         derived = column.endswith(DERIVED)
-        return Series(name, steps, values[which], derived, disguised, place, table.history)
+        return Series(name, steps, values[which], derived, hidden_nans, place, table.history)
 
     def _place(self, table: Table, rows: Ints | None, index: int) -> Place:
         row = index if rows is None else rows[index]
@@ -105,4 +105,4 @@ def _interleaved(parts: list[Series], tables: Sequence[Table], column: str) -> S
     """Makes one series from several kinds of line. At a shared step, the later line wins."""
     whole = concatenated(parts)
     positions = np.concatenate([t.column(POSITION)[present(t.column(column))] for t in tables])
-    return whole.taken(last_of_each_step(whole.steps, np.lexsort((positions, whole.steps))))
+    return whole.take(last_of_each_step(whole.steps, np.lexsort((positions, whole.steps))))

@@ -32,7 +32,7 @@ def sparkline(series: Series, width: int, style: str) -> Row:
     if not len(finite):
         return fit([("×" * len(means), "bad")], width)
     low, high = _limits(series.name, finite)
-    if not np.isfinite(series.honest_values[-1]):
+    if not np.isfinite(series.true_values[-1]):
         means[-1] = np.nan
     if high - low <= EPSILON * abs(high):
         levels = np.where(np.isfinite(means), _CONSTANT_LEVEL, np.nan)

@@ -114,7 +114,7 @@ def trace(curve: Curve, x: Scale, columns: int, smoothing: float | None) -> Trac
         is_automatic = smoothing is None and not curve.is_exact
         weight = sensible_weight(series) if is_automatic else smoothing or 0
     start = int(buckets.edges[0])
-    ys = smoothed(buckets, weight, series.honest_values[max(0, start - _SMOOTHING_HISTORY) : start])
+    ys = smoothed(buckets, weight, series.true_values[max(0, start - _SMOOTHING_HISTORY) : start])
     non_finite = xs[buckets.counts < np.diff(buckets.edges)]
     return Trace(curve, xs, ys, buckets.lows, buckets.highs, buckets.edges, non_finite, weight)
 

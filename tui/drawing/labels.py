@@ -70,7 +70,7 @@ def short_label(name: str, width: int) -> str:
 
 
 def current_value(series: Series) -> Row:
-    value = float(series.honest_values[-1])
+    value = float(series.true_values[-1])
     text = wording.value_of(series.name, value) + ("s" if series.name.endswith("_time_s") else "")
     return [(text, "text bold" if math.isfinite(value) else "bad bold")]
 

@@ -48,7 +48,7 @@ def chart_rows(
         text = f"This log has no {no_axis if name in run.series else label(name)}."
         return centre_block(wrap(text, width, "dim"), width, height), None
     step, series = state.cursor_step(run), run.series[name]
-    value = None if step is None else float(series.honest_values[series.nearest(step)])
+    value = None if step is None else float(series.true_values[series.nearest(step)])
     return drawn.with_cursor(state.cursor_position(), value), drawn
 
 

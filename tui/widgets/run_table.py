@@ -48,7 +48,7 @@ _STATE_ORDER = {word: index for index, word in enumerate(STATES)}
 def _loss(run: Snapshot) -> float | None:
     headline = run.now_showing.series.headline()
     sign = -1 if run.series.rewards else 1
-    return sign * float(headline.honest_values[-1]) if headline else None
+    return sign * float(headline.true_values[-1]) if headline else None
 
 
 def _best(run: Snapshot) -> float | None:

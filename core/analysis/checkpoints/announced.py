@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint, Presence
 from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.analysis.objective.choice import score_names
-from trainwatch.core.discovery.checkpoint_names import Name, is_companion, parse_name
+from trainwatch.core.discovery.checkpoint_names import CheckpointName, is_training_state, parse_name
 from trainwatch.core.runs.record import Record, SaveRecord
 from trainwatch.core.runs.series import Series
 from trainwatch.core.sources.files import Entry
@@ -51,7 +51,7 @@ def _saves_with_steps(run: Record) -> list[_Save]:
     saves = []
     for record in run.saves:
         folder, name = posixpath.split((record.save.path or "").replace("\\", "/").rstrip("/"))
-        if not name or is_companion(name):
+        if not name or is_training_state(name):
             continue
         if (step := _step_of(record, name, run, scores)) is not None:
             saves.append(_Save(record, step, folder, name))
@@ -75,7 +75,7 @@ def _checkpoint(
     run: Record, save: _Save, presence: Presence, folder: str | None, entry: Entry | None
 ) -> Checkpoint:
     name, is_folder = (entry.name, entry.is_folder) if entry else (save.name, False)
-    parsed = parse_name(name, is_folder=is_folder) or Name()
+    parsed = parse_name(name, is_folder=is_folder) or CheckpointName()
     return Checkpoint(
         save.step,
         posixpath.join(folder if entry and folder is not None else save.logged_folder, name),
@@ -98,7 +98,7 @@ def _step_of(record: SaveRecord, name: str, run: Record, scores: Series | None) 
     """
     if record.save.step is not None or record.superseded:
         return record.step
-    parsed = parse_name(name) or Name()
+    parsed = parse_name(name) or CheckpointName()
     candidates = (
         _step_of_next_score(record, run),
         _step_of_validation_above(record, run, scores),
@@ -132,7 +132,7 @@ def _step_of_validation_above(
     return float(scores.steps[index]) if is_above else None
 
 
-def _step_in_name(record: SaveRecord, name: Name, run: Record) -> float | None:
+def _step_in_name(record: SaveRecord, name: CheckpointName, run: Record) -> float | None:
     """A script that reports every 10 steps may save `step_25.pt` after its line for step 20."""
     step = name.number if name.step is None else name.step
     if step is None or record.step is None or run.axis != "step":
@@ -140,7 +140,7 @@ def _step_in_name(record: SaveRecord, name: Name, run: Record) -> float | None:
     return step if 0 <= step - record.step <= run.stride else None
 
 
-def _epoch_in_name(record: SaveRecord, name: Name, run: Record) -> float | None:
+def _epoch_in_name(record: SaveRecord, name: CheckpointName, run: Record) -> float | None:
     """A script may announce `epoch_3.pth` before it prints the line of epoch 3.
 
     In a log that counts from 0, the same name could be epoch 2 counted from 1. There it is

@@ -51,7 +51,7 @@ def score(checkpoint: Checkpoint, scores: Series | None) -> Scored:
     if scores is None:
         return Scored(checkpoint)
     index = scores.nearest(checkpoint.step)
-    step, value = float(scores.steps[index]), float(scores.honest_values[index])
+    step, value = float(scores.steps[index]), float(scores.true_values[index])
     in_name = _score_in_name(checkpoint, scores)
     # If the two agree, the log's value is used, because it usually has more digits.
     if in_name is not None and not equal_as_printed(in_name, value):

@@ -45,7 +45,7 @@ class Surroundings:
         self.log_stem = self._log_name.partition(".")[0]
         self._listings: dict[str, dict[str, Entry]] = {}
         self._had_too_many_folders = False
-        chains = [file_kinds.homes(_as_job_file(path)) for path in paths]
+        chains = [file_kinds.possible_job_folders(_as_job_file(path)) for path in paths]
         self._home = chains[0][0]
         self._homes = list(dict.fromkeys(home for chain in chains for home in chain))
         self._own_folders = {folder for path in self._paths for folder in _folders_above(path)}
@@ -215,7 +215,7 @@ def _is_for_checkpoints(folder: str) -> bool:
 
 def _is_worth_entering(name: str) -> bool:
     is_checkpoint = is_checkpoint_folder(name) or parse_name(name, is_folder=True)
-    return not (file_kinds.is_clutter(name) or name in ("wandb", "mlruns") or is_checkpoint)
+    return not (file_kinds.is_ignored_folder(name) or name in ("wandb", "mlruns") or is_checkpoint)
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from trainwatch.core.analysis.checkpoints.epoch_numbers import has_fractions, numbering_of
 from trainwatch.core.analysis.objective.labels import find_metric
-from trainwatch.core.discovery.checkpoint_names import Name
+from trainwatch.core.discovery.checkpoint_names import CheckpointName
 from trainwatch.core.runs.agreement import equal_as_printed
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
@@ -33,7 +33,9 @@ class NamedStep(NamedTuple):
     caveat: str | None = None
 
 
-def steps_of(files: Mapping[str, Name], run: Record, reached: float) -> dict[str, NamedStep]:
+def steps_of(
+    files: Mapping[str, CheckpointName], run: Record, reached: float
+) -> dict[str, NamedStep]:
     """Returns the step of each numbered file of one folder that can be matched with the log.
 
     `reached` is the furthest step in the log.
@@ -71,13 +73,13 @@ def _are_epochs(numbers: list[int], run: Record, reached: float) -> bool:
     )
 
 
-def _steps_restart_each_epoch(files: Mapping[str, Name]) -> bool:
+def _steps_restart_each_epoch(files: Mapping[str, CheckpointName]) -> bool:
     """Whether one step occurs in several epochs, as in `epoch1_step500` and `epoch2_step500`."""
     pairs = {(name.step, name.epoch) for name in files.values() if name.step is not None}
     return len(pairs) > len({step for step, _ in pairs})
 
 
-def _stated_step(name: Name, run: Record, *, numbers_are_epochs: bool) -> float | None:
+def _stated_step(name: CheckpointName, run: Record, *, numbers_are_epochs: bool) -> float | None:
     if run.axis == "step" and name.step is not None:
         return name.step
     if name.number is not None and not numbers_are_epochs:
@@ -85,7 +87,7 @@ def _stated_step(name: Name, run: Record, *, numbers_are_epochs: bool) -> float 
     return _step_with_score(name, run)
 
 
-def _step_with_score(name: Name, run: Record) -> float | None:
+def _step_with_score(name: CheckpointName, run: Record) -> float | None:
     """Returns the step of the one validation that has the score in the name, if just one has."""
     for label, value in name.scores.items():
         if (scores := find_metric(run.series, label)) and len(scores) < _MAX_SCORES:

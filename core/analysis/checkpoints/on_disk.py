@@ -13,7 +13,11 @@ from trainwatch.core.analysis.checkpoints.locating import Surroundings
 from trainwatch.core.analysis.checkpoints.name_steps import steps_of
 from trainwatch.core.analysis.checkpoints.ray_numbers import ray_steps
 from trainwatch.core.analysis.objective.labels import find_metric
-from trainwatch.core.discovery.checkpoint_names import Name, numbered_alike, parse_name
+from trainwatch.core.discovery.checkpoint_names import (
+    CheckpointName,
+    evenly_numbered_checkpoints,
+    parse_name,
+)
 from trainwatch.core.discovery.file_kinds import natural_order
 from trainwatch.core.runs.record import Record
 
@@ -137,7 +141,7 @@ class _Finder:
     def holds(self, role: str, folder: str) -> bool:
         return any(checkpoint.role == role for checkpoint in self.best_and_last_in(folder))
 
-    def _named_after_log(self, files: dict[str, Name]) -> dict[str, Name]:
+    def _named_after_log(self, files: dict[str, CheckpointName]) -> dict[str, CheckpointName]:
         """`vgg.log` goes with `vgg_epoch_3.pth`, and not with `resnet_epoch_3.pth` beside it."""
         stem = re.compile(rf"{re.escape(self._around.log_stem)}[._-]")
         return {file: name for file, name in files.items() if stem.match(file)} or files
@@ -203,20 +207,20 @@ class _Finder:
         return checkpoint.step, name.role, metric and metric.name, ending
 
 
-def _checkpoint_names(around: Surroundings, folder: str) -> dict[str, Name]:
+def _checkpoint_names(around: Surroundings, folder: str) -> dict[str, CheckpointName]:
     """Returns the entries of a folder that are named like checkpoints, with what each name says."""
     listing = around.listing(folder)
     parsed = {file: parse_name(file, is_folder=entry.is_folder) for file, entry in listing.items()}
     if not any(name and name.is_numbered for name in parsed.values()):
-        parsed |= numbered_alike(file for file, name in parsed.items() if name is None)
+        parsed |= evenly_numbered_checkpoints(file for file, name in parsed.items() if name is None)
     parsed |= _orbax_names(around, folder)
     return {file: name for file, name in parsed.items() if name}
 
 
-def _orbax_names(around: Surroundings, folder: str) -> dict[str, Name]:
+def _orbax_names(around: Surroundings, folder: str) -> dict[str, CheckpointName]:
     """Orbax names a checkpoint's folder by its step alone, so only a file inside identifies it."""
     entries = around.listing(folder).values()
     steps = [e.name for e in entries if e.is_folder and _ONLY_DIGITS.fullmatch(e.name)]
     if not steps or _ORBAX_MARKER not in around.listing(posixpath.join(folder, steps[0])):
         return {}
-    return {name: Name(step=int(name)) for name in steps}
+    return {name: CheckpointName(step=int(name)) for name in steps}

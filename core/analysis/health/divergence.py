@@ -47,7 +47,7 @@ def nan_events(series: SeriesSet) -> list[Event]:
     events: list[Event] = []
     for name, label in ((names.LOSS, "loss"), (names.VAL_LOSS, "validation loss")):
         if losses := series.get(name):
-            for start, stop in stretches(~np.isfinite(losses.honest_values)):
+            for start, stop in stretches(~np.isfinite(losses.true_values)):
                 printed = losses.values[start]
                 what = f"{label} is {printed}" if printed else f"{label} is NaN, printed as 0"
                 events.append(_nan_event(losses, start, stop, what))
@@ -95,7 +95,7 @@ def _nan_event(series: Series, start: int, stop: int, what: str) -> Event:
 
 def divergence(losses: Series) -> Event | None:
     """Returns an event if the loss has gone far above its best level and is not coming back."""
-    values = losses.honest_values
+    values = losses.true_values
     recent_count = min(max(_BLOCK, len(values) // _RECENT_PARTS), _MOST_RECENT_POINTS)
     if len(values) < recent_count + _BLOCK:
         return None

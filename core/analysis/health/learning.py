@@ -112,7 +112,7 @@ def _nan_gradients(norms: Series, *, counts_steps: bool) -> Iterator[Event]:
 
 
 def _zero_loss(losses: Series) -> Iterator[Event]:
-    if losses.honest_values[-1] != 0:
+    if losses.true_values[-1] != 0:
         return
     start = _start_of_last_stretch(losses.values == 0)
     before = losses.values[max(0, start - _ZERO_LOSS_POINTS) : start]

@@ -85,7 +85,7 @@ class ResetNoise:
 
     def _epoch(self, series: Series, start: int, stop: int) -> _EpochStatistics:
         # The last point is left out, since it is often a summary that is worked out otherwise.
-        epoch = self._epochs.get((start, stop)) or _measure(series.honest_values[start : stop - 1])
+        epoch = self._epochs.get((start, stop)) or _measure(series.true_values[start : stop - 1])
         if stop <= series.settled:
             self._epochs[start, stop] = epoch
         return epoch

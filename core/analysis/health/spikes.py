@@ -60,7 +60,7 @@ class _SpikeFinder:
     def events(self, series: Series, epochs: Series | None) -> list[Event]:
         if len(series) < self._settled:
             self._forget()
-        new = find_onsets(series.honest_values, self._settled, self._sensitivity)
+        new = find_onsets(series.true_values, self._settled, self._sensitivity)
         onsets = (self._settled_onsets + new)[-_MAX_ONSETS:]
         self._settled = settled = max(self._settled, series.settled)
         self._settled_onsets += [onset for onset in new if onset.at < settled]
@@ -80,7 +80,7 @@ class _SpikeFinder:
 
     def _follow(self, series: Series, onset: Onset) -> _Spike:
         """Follows a spike to its peak and its recovery."""
-        values = series.honest_values
+        values = series.true_values
         recovered = _find_recovery(values, onset)
         heights = values[onset.at : min(recovered or len(values), onset.at + _LONGEST_SPIKE)]
         peak = float(heights[np.isfinite(heights)].max(initial=values[onset.at]))

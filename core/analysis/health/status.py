@@ -59,8 +59,8 @@ def judge(run: Record, *, silent: bool, input_ended: bool, has_started_up: bool)
     launch = run.launch
     end = launch.end
     # The steps after a doubted failure may be only buffered output that was flushed at exit.
-    if end is None and launch.doubted and (silent or launch.doubted.step is None):
-        end = launch.doubted
+    if end is None and launch.possible_end and (silent or launch.possible_end.step is None):
+        end = launch.possible_end
     if end and (silent or input_ended or not exception_may_be_handled(run)):
         return Status.of_end(end)
     if run.step is None and not run.has_metrics:
@@ -90,7 +90,7 @@ def _status_after_training(run: Record, *, silent: bool, input_ended: bool) -> S
     is_quiet = silent or (input_ended and run.reached_total)
     if (run.reached_total and run.total_is_sure) or (is_at_the_end and is_quiet and end is None):
         return Status("finished")
-    why = reason_to_infer_a_finish(run) if silent and not (end or run.launch.doubted) else None
+    why = reason_to_infer_a_finish(run) if silent and not (end or run.launch.possible_end) else None
     return Status("finished", why=why) if why else None
 
 

@@ -163,6 +163,6 @@ def _keeps_worsening(worse: Floats) -> bool:
 def _has_fallen(losses: Series, since_step: float) -> bool:
     start = losses.nearest(since_step)
     count = min(_MOST_COMPARED_LOSSES, max(1, (len(losses) - start) // 4))
-    then, now = losses.honest_values[start : start + count], losses.honest_values[-count:]
+    then, now = losses.true_values[start : start + count], losses.true_values[-count:]
     with np.errstate(all="ignore"):
         return bool(np.median(now) < _FALLEN_SHARE * np.median(then))

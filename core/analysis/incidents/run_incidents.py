@@ -30,7 +30,7 @@ class RunIncidents:
     @cached_property
     def _diagnosis(self) -> Diagnosis | None:
         """The diagnosis of the latest launch's end, or of a failure after its training finished."""
-        end = self._run.launch.end or self._run.launch.doubted
+        end = self._run.launch.end or self._run.launch.possible_end
         if end is None or (end.ending.state == "finished" and not end.evidence):
             return None
         return diagnose_latest(end, self._run)

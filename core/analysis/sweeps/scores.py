@@ -55,7 +55,7 @@ _best_so_far_cache: WeakKeyDictionary[Series, tuple[int, BestSoFar]] = WeakKeyDi
 def best_so_far(series: Series, metric: Metric) -> BestSoFar:
     cached = _best_so_far_cache.get(series)
     if cached is None or cached[0] != metric.sign:
-        values = series.honest_values
+        values = series.true_values
         lowest = np.minimum.accumulate(np.where(np.isfinite(values), metric.sign * values, np.inf))
         better = np.flatnonzero(lowest < np.append(np.inf, lowest[:-1]))
         cached = _best_so_far_cache[series] = (
@@ -145,5 +145,5 @@ def final_test_score(series: Series | None, best_step: float) -> float | None:
     if series is None:
         return None
     index = series.index_at(best_step)
-    value = float(series.honest_values[-1 if index is None else index])
+    value = float(series.true_values[-1 if index is None else index])
     return value if math.isfinite(value) else None

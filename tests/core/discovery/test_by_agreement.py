@@ -14,7 +14,7 @@ from support.grouped import (
 from support.jobs import ERROR, curve, event_file, log_text, loss, table_text
 from support.logs import OUT_OF_MEMORY
 from trainwatch.core.discovery import by_agreement
-from trainwatch.core.discovery.by_agreement import evidence_in
+from trainwatch.core.discovery.by_agreement import grouping_fingerprint
 from trainwatch.core.discovery.grouping import Grouper
 
 LOG, TABLE = log_text(), table_text()
@@ -175,7 +175,7 @@ def test_a_grouper_compares_again_when_a_file_has_grown():
 
 def fingerprint(text):
     (file,) = read({"train.log": text})
-    return evidence_in(file.record)
+    return grouping_fingerprint(file.record)
 
 
 @pytest.mark.parametrize(

@@ -34,4 +34,4 @@ def test_a_snapshot_that_showed_half_a_line_never_changes():
 @pytest.mark.parametrize(("second", "start"), [(50, 50), (40, 0)])
 def test_a_jump_of_five_strides_from_step_0_is_a_resume(second, start):
     text = "".join(megatron_line(step) for step in (0, second, second + 10, second + 20))
-    assert run_of(text).record.takes_up.step == start
+    assert run_of(text).record.training_start.step == start

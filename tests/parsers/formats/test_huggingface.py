@@ -11,7 +11,7 @@ def test_the_zero_that_hugging_face_prints_for_nan_is_no_minimum():
     losses = run.series["train/loss"]
     assert (losses.last, run.diverged) == (0, True)
     assert losses.values[losses.extreme(lowest=True)] > 0
-    assert math.isnan(losses.honest_values[-1])
+    assert math.isnan(losses.true_values[-1])
 
 
 @pytest.mark.parametrize(
