@@ -116,7 +116,7 @@ def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
         own, best = objective.series, run.best
         at = f" (best, at {wording.step(best.step)})" if best else ""
         yield own.name, _change(run, own, best.value if best else float(own.true_values[-1]), at)
-        better = "lower" if objective.lowest else "higher"
+        better = "lower" if objective.lower_is_better else "higher"
         yield "objective", f"{objective.why}; {better} is better"
         if opinion := second_opinion(run.record, objective):
             yield "", opinion

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.core import wording
-from trainwatch.core.analysis.checkpoints.best import Best, Scored, latest
+from trainwatch.core.analysis.checkpoints.best import Best, Scored, latest_checkpoint
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
@@ -76,7 +76,7 @@ def _without_scores(run: Snapshot) -> Advice:
     caveats = [f"{why}, so this is the latest checkpoint"]
     if run.findings.went_wrong_at is not None:
         caveats.append(f"the run {'had diverged' if run.diverged else 'was not learning'} by then")
-    return Advice(latest(run.checkpoints), caveats)
+    return Advice(latest_checkpoint(run.checkpoints), caveats)
 
 
 def _score_caveats(run: Snapshot, best: Best, available: Scored) -> list[str]:

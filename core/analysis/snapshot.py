@@ -101,7 +101,9 @@ class Snapshot:
     @property
     def scores(self) -> Series | None:
         """The series that checkpoints are ranked by."""
-        return self.objective.series if self.objective and self.objective.ranks else None
+        return (
+            self.objective.series if self.objective and self.objective.ranks_checkpoints else None
+        )
 
     @property
     def findings(self) -> Findings:
@@ -134,7 +136,7 @@ class Snapshot:
         return next((file.rank for file in self.files if file.address == place.file), None)
 
     @property
-    def now_showing(self) -> Snapshot:
+    def newest(self) -> Snapshot:
         """The snapshot with the current step, values and state: the preview while a log loads."""
         return self.tail_preview or self
 
@@ -187,7 +189,7 @@ class Snapshot:
 
     def idle(self, now: float) -> float | None:
         """Returns the seconds since the last step, or since the last new line if there is none."""
-        return self.now_showing.liveness.idle(now)
+        return self.newest.liveness.idle(now)
 
     def time_of(self, event: Event) -> str | None:
         """Returns an event's time in ISO 8601, if the log states it or we saw the line arrive."""
@@ -206,7 +208,7 @@ class Snapshot:
 
     def incident(self, now: float) -> Incident | None:
         """Returns why the last launch ended badly or hangs, or None if it did neither."""
-        return self.now_showing._incidents.latest(self.status(now))
+        return self.newest._incidents.latest(self.status(now))
 
     @property
     def past_incidents(self) -> tuple[Incident, ...]:

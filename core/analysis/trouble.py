@@ -17,7 +17,7 @@ def in_trouble(run: Snapshot, now: float) -> bool:
     """Whether the run has failed, stalled, been stopped, diverged or stopped learning."""
     if run.job and run.job.excused:
         return False
-    is_broken = run.now_showing.findings.went_wrong_at is not None
+    is_broken = run.newest.findings.went_wrong_at is not None
     return is_broken or run.status(now).state in ("failed", "stalled", "stopped")
 
 

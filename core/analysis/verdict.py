@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trainwatch.core.analysis.checkpoints.best import Best, choose_best, latest
+from trainwatch.core.analysis.checkpoints.best import Best, choose_best, latest_checkpoint
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.checkpoints.inventory import Inventory
 from trainwatch.core.analysis.health.checker import Findings, check_health
@@ -42,7 +42,7 @@ class _Selection(NamedTuple):
     resume: Checkpoint | None = None
 
 
-class Judge:
+class VerdictBuilder:
     """Makes the verdicts of one run.
 
     Most new lines change neither the scores nor the checkpoints, so it keeps its last selection of
@@ -61,7 +61,11 @@ class Judge:
         default = default_objective(run, format, inventory.paths if inventory else ())
         objective = apply_options(run, default, options)
         findings = check_health(run, objective, self._ranks, skips_spikes=options.skips_spikes)
-        scores = [(o.series.version, o.direction) for o in (default, objective) if o and o.ranks]
+        scores = [
+            (o.series.version, o.direction)
+            for o in (default, objective)
+            if o and o.ranks_checkpoints
+        ]
         inputs = (inventory, findings.went_wrong_at, scores)
         if inputs != self._selection_inputs:
             self._selection = _select(run, default, objective, findings.went_wrong_at, inventory)
@@ -106,10 +110,10 @@ def _select(
     while True:
         checkpoints = inventory.checkpoints(run, default) if inventory else ()
         best = None
-        if objective and objective.ranks:
+        if objective and objective.ranks_checkpoints:
             best = choose_best(objective, checkpoints, went_wrong_at)
-        resume = latest(checkpoints, went_wrong_at)
+        resume = latest_checkpoint(checkpoints, went_wrong_at)
         available = best.available.checkpoint if best and best.available else None
-        offered = filter(None, (available, resume, latest(checkpoints)))
+        offered = filter(None, (available, resume, latest_checkpoint(checkpoints)))
         if inventory is None or not inventory.inspect(offered):
             return _Selection(checkpoints, best, resume)

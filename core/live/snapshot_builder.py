@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from trainwatch.core.analysis.checkpoints.completeness import Verdicts
+from trainwatch.core.analysis.checkpoints.completeness import WholenessCache
 from trainwatch.core.analysis.checkpoints.inventory import Inventory
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.analysis.snapshot import RunFile, Snapshot
-from trainwatch.core.analysis.verdict import Judge, Verdict
+from trainwatch.core.analysis.verdict import Verdict, VerdictBuilder
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.errors import MissingError, TrainwatchError
@@ -33,7 +33,12 @@ _RECHECK_SECONDS = 2.0
 def judged(record: Record, reading: Reading) -> Snapshot:
     """Returns the snapshot of a record alone, without looking for checkpoints."""
     return Snapshot(
-        "", "", reading, record, (), Judge().verdict(record, reading.format, ReadOptions(), None)
+        "",
+        "",
+        reading,
+        record,
+        (),
+        VerdictBuilder().verdict(record, reading.format, ReadOptions(), None),
     )
 
 
@@ -41,9 +46,9 @@ class SnapshotBuilder:
     """There is one for each run. It keeps the results that the next snapshot can use again."""
 
     def __init__(self) -> None:
-        self._judge = Judge()
+        self._verdict_builder = VerdictBuilder()
         self._inventory: Inventory | None = None
-        self._verdicts: Verdicts = {}
+        self._wholeness_cache: WholenessCache = {}
         #: The run's progress at the last snapshot, and the file's time when that progress was first
         #: seen.
         self._progress: tuple[object, float | None] = (None, None)
@@ -81,11 +86,13 @@ class SnapshotBuilder:
         options = main.options
         self._take_inventory(record, [main, *(files[file.key] for file in run_files)])
         try:
-            verdict = self._judge.verdict(record, reading.format, options, self._inventory)
+            verdict = self._verdict_builder.verdict(
+                record, reading.format, options, self._inventory
+            )
         except TrainwatchError:
             # The machine is out of reach, so no checkpoint can be checked until it is back.
             self._inventory = None
-            verdict = self._judge.verdict(record, reading.format, options, None)
+            verdict = self._verdict_builder.verdict(record, reading.format, options, None)
         return replace(
             run,
             verdict=verdict,
@@ -139,7 +146,9 @@ class SnapshotBuilder:
         ]
         marker = next(filter(None, (file.format.completion_marker for file in files)), None)
         with suppress(TrainwatchError):  # The reading reports a machine that is out of reach.
-            self._inventory = Inventory(run, Surroundings(log.files, paths), marker, self._verdicts)
+            self._inventory = Inventory(
+                run, JobFolders(log.files, paths), marker, self._wholeness_cache
+            )
             self._inventory_cost = time.thread_time() - started
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trainwatch.core.analysis.advice import steps_lost
-from trainwatch.core.analysis.checkpoints.best import Best, score
+from trainwatch.core.analysis.checkpoints.best import Best, score_checkpoint
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
@@ -107,7 +107,7 @@ def summarize(run: Snapshot, now: float) -> Json:
                 "caveat": checkpoint.caveat or checkpoint.guessed,
             }
             for checkpoint in run.checkpoints
-            for scored in [score(checkpoint, run.scores)]
+            for scored in [score_checkpoint(checkpoint, run.scores)]
         ],
         "events": [
             {

@@ -6,7 +6,7 @@ from pathlib import Path
 from support import jobs
 from support.logs import mlx_log, run_of, write
 from trainwatch.core.analysis.advice import advise, advise_resuming
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.sources.files import LOCAL, LocalFiles
 
 #: Lowest in the sixth epoch.
@@ -22,7 +22,7 @@ def record_of(text):
 
 
 def folders_around(*paths, files=LOCAL):
-    return Surroundings(files, paths or ["train.log"])
+    return JobFolders(files, paths or ["train.log"])
 
 
 def save(*paths):

@@ -30,4 +30,10 @@ def objective(*sources, **options):
 
 def described(*sources, **options):
     found = objective(*sources, **options)
-    return found.series.name, found.direction, found.why, found.ranks, found.is_the_trainers
+    return (
+        found.series.name,
+        found.direction,
+        found.why,
+        found.ranks_checkpoints,
+        found.is_trainers_choice,
+    )

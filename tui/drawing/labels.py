@@ -77,7 +77,7 @@ def current_value(series: Series) -> Row:
 
 def newest_value(run: Snapshot, name: str) -> Row:
     """Returns a series' last value. While a large log loads, it is taken from the log's end."""
-    series = run.now_showing.series.get(name) or run.series.get(name)
+    series = run.newest.series.get(name) or run.series.get(name)
     return current_value(series) if series else []
 
 
@@ -88,7 +88,7 @@ def state_word(run: Snapshot, now: float) -> str:
         return "unreadable"
     if run.disconnected and not status.over:
         return "disconnected"
-    if run.now_showing.diverged and status.state != "failed":
+    if run.newest.diverged and status.state != "failed":
         return "diverged"
     if run.findings.not_learning and status.state != "failed":
         return "not learning"

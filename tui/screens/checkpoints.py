@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.advice import advise, last_before_divergence
-from trainwatch.core.analysis.checkpoints.best import latest, score
+from trainwatch.core.analysis.checkpoints.best import latest_checkpoint, score_checkpoint
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.drawing.rows import (
@@ -89,7 +89,9 @@ class CheckpointsScreen(TableScreen[Checkpoint]):
 
 
 def _cells(run: Snapshot, checkpoint: Checkpoint) -> list[Row]:
-    scored = score(checkpoint, run.scores if checkpoint.presence != "abandoned" else None)
+    scored = score_checkpoint(
+        checkpoint, run.scores if checkpoint.presence != "abandoned" else None
+    )
     about = "" if scored.exact else "≈"
     value = "" if scored.score is None else about + wording.number(scored.score)
     size = "" if checkpoint.size is None else wording.memory(checkpoint.size)
@@ -100,7 +102,7 @@ def _cells(run: Snapshot, checkpoint: Checkpoint) -> list[Row]:
 def _roles(run: Snapshot) -> dict[Checkpoint | None, Row]:
     """Labels the special checkpoints. If one has several roles, the last of these wins."""
     return {
-        latest(run.checkpoints): [("latest", "accent")],
+        latest_checkpoint(run.checkpoints): [("latest", "accent")],
         last_before_divergence(run): [("last sound", "warn")],
         advise(run).checkpoint if run.best else None: [("★ best", "good bold")],
     }

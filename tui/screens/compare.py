@@ -67,7 +67,7 @@ class CompareScreen(BrowsingScreen, ChosenRunsScreen):
         # Runs are compared by their objective if it is a score such as accuracy, or if the user
         # chose it. Otherwise the main chart's series is used, which has more points.
         objective = self.state.run.objective
-        is_a_score = objective and objective.is_the_trainers and not objective.lowest
+        is_a_score = objective and objective.is_trainers_choice and not objective.lower_is_better
         if objective and (is_a_score or self.host.monitor.session.objective):
             return (objective.series.name,)
         return next(filter(None, map(choices.main_chart, runs)), ())

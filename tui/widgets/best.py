@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.advice import STATUS_WORDS, last_before_divergence
-from trainwatch.core.analysis.checkpoints.best import Best, latest
+from trainwatch.core.analysis.checkpoints.best import Best, latest_checkpoint
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.parsers import names
@@ -56,7 +56,10 @@ def best_rows(run: Snapshot, width: int) -> Block:
     best, axis = run.best, run.record.axis
     rows = _best_score_rows(run, best, width) if best else []
     steps = [best.available.checkpoint.step] if best and best.available else []
-    others = (("last sound", last_before_divergence(run)), ("latest", latest(run.checkpoints)))
+    others = (
+        ("last sound", last_before_divergence(run)),
+        ("latest", latest_checkpoint(run.checkpoints)),
+    )
     for role, checkpoint in others:
         if checkpoint and checkpoint.step not in steps:
             rows.append(name_value_row(role, f"{axis} {wording.step(checkpoint.step)}", width))

@@ -128,7 +128,7 @@ class RunChart(ChartPanel):
                 ]
                 for number, (name, style) in enumerate(styled, start=1)
             ]
-        (name, style), newest = styled[0], run.now_showing
+        (name, style), newest = styled[0], run.newest
         series = newest.series.get(name)
         scores = paired_validation(newest, series) if series else None
         own = [("━ ", style), ("train " if scores else "latest ", "dim"), *newest_value(run, name)]

@@ -46,10 +46,10 @@ class Progress(RowsWidget):
         loading = run.reading.loaded is not None
         share = run.reading.loaded if loading else run.progress
         done: Row = [] if share is None else [(percent(share), "text")]
-        eta = run.now_showing.eta(now)
+        eta = run.newest.eta(now)
         timing: Row = [] if eta is None else [("ETA ", "dim"), (wording.duration(eta), "text")]
         timing = [("loading", "warn")] if loading else timing
-        where = position(run.now_showing)
+        where = position(run.newest)
         room = width - width_of(join_rows((state, where, timing))) - 2
         name_width = max(min(_NARROWEST_NAME, width // 4), min(room, _WIDEST_NAME))
         name = [(shorten(run.name, name_width), f"{style} bold")]
@@ -92,5 +92,5 @@ def _clock(run: Snapshot, now: float, *, with_label: bool) -> Row:
         return []
     ago = [(brief_duration(idle).rjust(3), "text"), (" ago", "dim")]
     unit = "epoch" if run.record.axis == "epoch" else "step"
-    words = "last line " if run.now_showing.step is None else f"last {unit} "
+    words = "last line " if run.newest.step is None else f"last {unit} "
     return [(words, "dim"), *ago] if with_label else ago

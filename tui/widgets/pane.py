@@ -77,7 +77,7 @@ class Pane(Panel):
         return rows + chart + below
 
     def _progress(self, run: Snapshot, width: int) -> Row:
-        newest, loaded = run.now_showing, run.reading.loaded
+        newest, loaded = run.newest, run.reading.loaded
         share, eta = newest.progress if loaded is None else loaded, newest.eta(self.state.now)
         right: Row = [] if share is None else [(percent(share), "text")]
         right = right if eta is None else [("ETA ", "dim"), (wording.duration(eta), "text")]

@@ -38,7 +38,7 @@ def metric_name(name: str, *, wide: bool) -> str:
 
 def live_cells(run: Snapshot, word: str, now: float, *, wide: bool) -> dict[str, Row]:
     """Returns the cells that change with the time, even if the log does not."""
-    eta, idle = run.now_showing.eta(now), run.idle(now)
+    eta, idle = run.newest.eta(now), run.idle(now)
     left = "" if eta is None else wording.duration(eta) if wide else brief_duration(eta)
     return {
         "state": badge(word),
@@ -85,7 +85,7 @@ def steady_cells(run: Snapshot, style: str, wide: bool, names_metric: bool) -> d
     best: Row = [(wording.number(run.best.value), "text")] if run.best else []
     if run.best and names_metric:
         best = [(f"{metric_name(run.best.metric, wide=wide)} ", "dim"), *best]
-    newest = run.now_showing
+    newest = run.newest
     return {
         "done": _done(newest, style, wide),
         "loss": _loss(newest),

@@ -46,7 +46,7 @@ _STATE_ORDER = {word: index for index, word in enumerate(STATES)}
 
 
 def _loss(run: Snapshot) -> float | None:
-    headline = run.now_showing.series.headline()
+    headline = run.newest.series.headline()
     sign = -1 if run.series.rewards else 1
     return sign * float(headline.true_values[-1]) if headline else None
 
@@ -62,7 +62,7 @@ def _negated(value: float | None) -> float | None:
 
 
 def _speed(run: Snapshot) -> float | None:
-    speed = run.now_showing.series.first_of(*SPEEDS)
+    speed = run.newest.series.first_of(*SPEEDS)
     if speed is None:
         return None
     return speed.last if speed.name == names.STEP_TIME else -speed.last
@@ -72,12 +72,12 @@ def _speed(run: Snapshot) -> float | None:
 _SORTS: dict[str, Callable[[Snapshot, ViewState], float | None]] = {
     "state": lambda run, state: _STATE_ORDER[state.state_word_of(run)],
     "run": lambda run, state: 0,
-    "done": lambda run, state: _negated(run.now_showing.progress),
+    "done": lambda run, state: _negated(run.newest.progress),
     "loss": lambda run, state: _loss(run),
     "best": lambda run, state: _best(run),
     "speed": lambda run, state: _speed(run),
     "mem": lambda run, state: _negated(peak_memory(run)),
-    "ETA": lambda run, state: run.now_showing.eta(state.now),
+    "ETA": lambda run, state: run.newest.eta(state.now),
     "last": lambda run, state: run.idle(state.now),
 }
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint, Presence
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.analysis.objective.choice import score_names
 from trainwatch.core.discovery.checkpoint_names import CheckpointName, is_training_state, parse_name
 from trainwatch.core.runs.record import Record, SaveRecord
@@ -26,7 +26,7 @@ class _Save(NamedTuple):
     name: str
 
 
-def announced_checkpoints(run: Record, around: Surroundings) -> tuple[list[Checkpoint], set[str]]:
+def announced_checkpoints(run: Record, around: JobFolders) -> tuple[list[Checkpoint], set[str]]:
     """Returns the announced checkpoints, and the folders in which any of them were found."""
     saves = _saves_with_steps(run)
     names_in: dict[str, set[str]] = defaultdict(set)

@@ -46,7 +46,7 @@ class Best:
     available: Scored | None
 
 
-def score(checkpoint: Checkpoint, scores: Series | None) -> Scored:
+def score_checkpoint(checkpoint: Checkpoint, scores: Series | None) -> Scored:
     """Gives a checkpoint the score in its name, else that of the nearest validation, if any."""
     if scores is None:
         return Scored(checkpoint)
@@ -78,7 +78,9 @@ def _score_in_name(checkpoint: Checkpoint, scores: Series) -> float | None:
     return None
 
 
-def latest(checkpoints: Sequence[Checkpoint], before: float | None = None) -> Checkpoint | None:
+def latest_checkpoint(
+    checkpoints: Sequence[Checkpoint], before: float | None = None
+) -> Checkpoint | None:
     """Returns the latest saved checkpoint, or the latest that is known to precede step `before`.
 
     A checkpoint whose step is a guess may hold any step, so it never counts as one from `before`.
@@ -127,7 +129,7 @@ def choose_best(
 
 def _cost(objective: Objective, value: float) -> float:
     """Returns the value with the sign that makes lower better."""
-    return value if objective.lowest else -value
+    return value if objective.lower_is_better else -value
 
 
 def _best_available(
@@ -135,7 +137,7 @@ def _best_available(
 ) -> Scored | None:
     ranked = []
     for checkpoint in (c for c in checkpoints if c.presence == "saved"):
-        scored = score(checkpoint, objective.series)
+        scored = score_checkpoint(checkpoint, objective.series)
         if scored.score is None or scored.scored_at is None:
             continue
         # A score from a nearby step says nothing about weights from after the run went wrong.

@@ -34,7 +34,7 @@ def _at_last_step(checkpoint: Checkpoint, run: Record, default: Objective | None
     if "final" in name or (run.outcome == "finished" and ("last" in name or "latest" in name)):
         return replace(checkpoint, step=last_step)
     # Trainers usually save when they validate.
-    step = float(default.series.steps[-1]) if default and default.ranks else last_step
+    step = float(default.series.steps[-1]) if default and default.ranks_checkpoints else last_step
     guessed = f"the log does not say at which step {name} was saved"
     return replace(checkpoint, step=step, guessed=guessed)
 
@@ -52,7 +52,9 @@ def _at_best_step(
     if default is None or (index := default.best_index) is None:
         return None
     step = float(default.series.steps[index])
-    if default.ranks and (default.is_the_trainers or run.series.rewards or _all_prefer(run, step)):
+    if default.ranks_checkpoints and (
+        default.is_trainers_choice or run.series.rewards or _all_prefer(run, step)
+    ):
         return replace(checkpoint, step=step)
     guessed = f"the log does not say by which metric {name} was chosen"
     return replace(checkpoint, step=step, guessed=guessed)

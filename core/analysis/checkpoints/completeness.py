@@ -15,7 +15,7 @@ from statistics import median
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.checkpoints.contents import is_whole
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.discovery.checkpoint_names import could_hold_weights
 from trainwatch.core.errors import DisconnectedError, TrainwatchError
 
@@ -42,7 +42,7 @@ _MAX_ITERATION_BYTES = 32
 _NEVER_CONFIRMED = "its save began, and was never confirmed"
 
 #: The result of `is_whole` for each file, by its path, size and identity.
-Verdicts = dict[tuple[str, int, object], bool | None]
+WholenessCache = dict[tuple[str, int, object], bool | None]
 
 
 class Inspector:
@@ -52,7 +52,7 @@ class Inspector:
     outlives the inspector, so that a whole file is read only once while a run is followed.
     """
 
-    def __init__(self, around: Surroundings, marker: str | None, cache: Verdicts) -> None:
+    def __init__(self, around: JobFolders, marker: str | None, cache: WholenessCache) -> None:
         self._around = around
         self._marker = marker
         self._cache = cache

@@ -10,8 +10,8 @@ from dataclasses import replace
 from trainwatch.core.analysis.checkpoints.announced import announced_checkpoints
 from trainwatch.core.analysis.checkpoints.best_and_last import with_step
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
-from trainwatch.core.analysis.checkpoints.completeness import Inspector, Verdicts
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.completeness import Inspector, WholenessCache
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.analysis.checkpoints.on_disk import checkpoints_on_disk
 from trainwatch.core.analysis.checkpoints.ownership import belongs_to_run
 from trainwatch.core.analysis.objective.choice import Objective
@@ -30,7 +30,7 @@ class Inventory:
     """
 
     def __init__(
-        self, run: Record, around: Surroundings, marker: str | None, cache: Verdicts
+        self, run: Record, around: JobFolders, marker: str | None, cache: WholenessCache
     ) -> None:
         self._run = run
         self._around = around

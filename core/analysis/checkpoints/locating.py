@@ -35,7 +35,7 @@ _UNORDERED = re.compile(r"[0-9a-f]{32}")
 _MIN_PARTS_BESIDE_HOME = 2
 
 
-class Surroundings:
+class JobFolders:
     """The folders around a job's files, each listed at most once. `paths[0]` is the main file."""
 
     def __init__(self, files: Files, paths: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.analysis.checkpoints.name_steps import steps_of
 from trainwatch.core.analysis.checkpoints.ray_numbers import ray_steps
 from trainwatch.core.analysis.objective.labels import find_metric
@@ -33,7 +33,7 @@ _LEADING_SERIES = 2
 
 
 def checkpoints_on_disk(
-    run: Record, around: Surroundings, announced_in: set[str]
+    run: Record, around: JobFolders, announced_in: set[str]
 ) -> list[Checkpoint]:
     """`announced_in` holds the folders in which announced checkpoints were found."""
     leading = [run.series[name] for name in run.series.by_importance()[:_LEADING_SERIES]]
@@ -59,7 +59,7 @@ def checkpoints_on_disk(
     return numbered + [c for folder in folders for c in finder.best_and_last_in(folder)]
 
 
-def _folders_with_copies(run: Record, around: Surroundings) -> list[str]:
+def _folders_with_copies(run: Record, around: JobFolders) -> list[str]:
     """Returns the logged folders that still have the trainer's copy of its best or last save.
 
     Such a copy is named after the saves: `checkpoint3.pt` is copied to `checkpoint_best.pt`.
@@ -73,7 +73,7 @@ def _folders_with_copies(run: Record, around: Surroundings) -> list[str]:
     return sorted(folder for folder in found if folder is not None)
 
 
-def _search(finder: _Finder, around: Surroundings) -> tuple[list[Checkpoint], list[str]]:
+def _search(finder: _Finder, around: JobFolders) -> tuple[list[Checkpoint], list[str]]:
     """Returns the numbered checkpoints, and the folders to take `best.pt` and `last.pt` from."""
     folder = around.find(lambda folder: bool(finder.numbered_in(folder)))
     numbered, folders = ([], []) if folder is None else (finder.numbered_in(folder), [folder])
@@ -92,7 +92,7 @@ class _Finder:
     """
 
     def __init__(
-        self, run: Record, around: Surroundings, reached: float, *, may_be_shared: bool
+        self, run: Record, around: JobFolders, reached: float, *, may_be_shared: bool
     ) -> None:
         self._run = run
         self._around = around
@@ -207,7 +207,7 @@ class _Finder:
         return checkpoint.step, name.role, metric and metric.name, ending
 
 
-def _checkpoint_names(around: Surroundings, folder: str) -> dict[str, CheckpointName]:
+def _checkpoint_names(around: JobFolders, folder: str) -> dict[str, CheckpointName]:
     """Returns the entries of a folder that are named like checkpoints, with what each name says."""
     listing = around.listing(folder)
     parsed = {file: parse_name(file, is_folder=entry.is_folder) for file, entry in listing.items()}
@@ -217,7 +217,7 @@ def _checkpoint_names(around: Surroundings, folder: str) -> dict[str, Checkpoint
     return {file: name for file, name in parsed.items() if name}
 
 
-def _orbax_names(around: Surroundings, folder: str) -> dict[str, CheckpointName]:
+def _orbax_names(around: JobFolders, folder: str) -> dict[str, CheckpointName]:
     """Orbax names a checkpoint's folder by its step alone, so only a file inside identifies it."""
     entries = around.listing(folder).values()
     steps = [e.name for e in entries if e.is_folder and _ONLY_DIGITS.fullmatch(e.name)]

@@ -10,7 +10,7 @@ import re
 from contextlib import closing
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
-from trainwatch.core.analysis.checkpoints.locating import Surroundings
+from trainwatch.core.analysis.checkpoints.locating import JobFolders
 from trainwatch.core.discovery.walking import TRAINER_STATE
 from trainwatch.core.errors import DisconnectedError, TrainwatchError
 from trainwatch.core.runs.agreement import equal_as_printed
@@ -24,7 +24,7 @@ _LOGGED_LOSS = re.compile(rb'"loss": (\d+(?:\.\d+)?(?:e-?\d+)?),[^{}]*?"step": (
 _REPORTS_OFF = 2
 
 
-def belongs_to_run(run: Record, checkpoint: Checkpoint, around: Surroundings) -> bool | None:
+def belongs_to_run(run: Record, checkpoint: Checkpoint, around: JobFolders) -> bool | None:
     """Whether most losses in its `trainer_state.json` are the run's. None if it cannot tell."""
     losses = run.series.get(names.LOSS)
     if not (losses and checkpoint.is_folder and TRAINER_STATE in around.listing(checkpoint.path)):

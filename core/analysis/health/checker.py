@@ -53,8 +53,8 @@ def check_health(
         found.append(diverged)
     stuck = None if diverged else not_learning(run)
     found += [stuck, *_system_events(run)]
-    if objective and objective.ranks and not (diverged or stuck):
-        found.append(validation_trend(objective.series, losses, lowest=objective.lowest))
+    if objective and objective.ranks_checkpoints and not (diverged or stuck):
+        found.append(validation_trend(objective.series, losses, lowest=objective.lower_is_better))
     found += map(_restart_event, run.restarts[-MAX_EVENTS_OF_A_KIND:])
     events = sorted(ranks.with_ranks([*filter(None, found)], run), key=lambda e: e.step or 0)
     if diverged and diverged.kind == "nan":

@@ -38,19 +38,19 @@ class Objective:
     #: The reason for this choice, in the words that `summary` prints.
     why: str
     #: Whether checkpoints are ranked by it. They are if it is held out, or if the user chose it.
-    ranks: bool
+    ranks_checkpoints: bool
     #: Whether the trainer picks its own best checkpoint by this metric.
-    is_the_trainers: bool = False
+    is_trainers_choice: bool = False
     doubts: tuple[str, ...] = ()
 
     @property
-    def lowest(self) -> bool:
+    def lower_is_better(self) -> bool:
         return self.direction == "min"
 
     @property
     def best_index(self) -> int | None:
         """The index of the best point, or None if no value is finite."""
-        return self.series.extreme(lowest=self.lowest)
+        return self.series.extreme(lowest=self.lower_is_better)
 
 
 def score_names(series: SeriesSet) -> list[str]:
@@ -78,7 +78,7 @@ def default_objective(
 ) -> Objective | None:
     """Returns the objective that applies if the user gives none, or None if there is no result."""
     if choice := trainers_choice(run, format, checkpoint_paths):
-        return replace(_objective_from(choice, ranks=True), is_the_trainers=True)
+        return replace(_objective_from(choice, ranks_checkpoints=True), is_trainers_choice=True)
     scores = [run.series[name] for name in score_names(run.series)]
     if run.series.rewards:
         return _reinforcement_objective(run, run.series.rewards, scores)
@@ -90,9 +90,9 @@ def apply_options(run: Record, default: Objective | None, options: ReadOptions) 
     wanted = find_metric(run.series, options.metric) if options.metric else None
     objective = default
     if wanted and default and wanted.name == default.series.name:
-        objective = replace(default, why=_WHY_USER, ranks=True)
+        objective = replace(default, why=_WHY_USER, ranks_checkpoints=True)
     elif wanted:
-        objective = _objective_from(Choice(wanted, None, _WHY_USER), ranks=True)
+        objective = _objective_from(Choice(wanted, None, _WHY_USER), ranks_checkpoints=True)
     elif options.metric and default:
         nearest = ", ".join(nearest_names(run.series, options.metric))
         doubt = f"no series is called {options.metric!r}; give --metric one of {nearest}"
@@ -135,13 +135,15 @@ def _reinforcement_objective(
 ) -> Objective | None:
     reward = run.series.get(rewards.evaluation) if rewards.evaluation else None
     if reward and not _counts_episodes(reward, run):
-        return Objective(reward, "max", "the evaluation reward", ranks=True)
+        return Objective(reward, "max", "the evaluation reward", ranks_checkpoints=True)
     for score in scores:
         # A policy's loss does not show how good the policy is, even on held-out data.
         if metrics.direction_of(score.name) == "max" and not _counts_episodes(score, run):
             return _held_out_objective(score)
     reward = run.series.get(rewards.training) if rewards.training else None
-    return Objective(reward, "max", "the training reward", ranks=False) if reward else None
+    return (
+        Objective(reward, "max", "the training reward", ranks_checkpoints=False) if reward else None
+    )
 
 
 def _counts_episodes(scores: Series, run: Record) -> bool:
@@ -152,29 +154,33 @@ def _counts_episodes(scores: Series, run: Record) -> bool:
 
 def _held_out_objective(scores: Series) -> Objective:
     why = _WHY_VALIDATION_LOSS if scores.name == names.VAL_LOSS else "the main held-out metric"
-    return _objective_from(Choice(scores, None, why), ranks=True)
+    return _objective_from(Choice(scores, None, why), ranks_checkpoints=True)
 
 
 def _training_objective(series: SeriesSet) -> Objective | None:
     headline = series.headline()
     if headline and metrics.direction_of(headline.name) == "min":
-        return Objective(headline, "min", "the training loss, as nothing is held out", ranks=False)
+        return Objective(
+            headline, "min", "the training loss, as nothing is held out", ranks_checkpoints=False
+        )
     known = [
         name for name in series.names if metrics.is_result(name) and metrics.direction_of(name)
     ]
     if score := series.first_of(*sorted(known, key=metrics.rank_of)):
-        return _objective_from(Choice(score, None, "the main metric in the log"), ranks=False)
+        return _objective_from(
+            Choice(score, None, "the main metric in the log"), ranks_checkpoints=False
+        )
     return None
 
 
-def _objective_from(choice: Choice, *, ranks: bool) -> Objective:
+def _objective_from(choice: Choice, *, ranks_checkpoints: bool) -> Objective:
     """Takes the direction from the choice, else from the metric's name, else from its trend.
 
     The trend compares the median of the first third of the values with that of the last third.
     """
     series = choice.series
     if direction := choice.direction or metrics.direction_of(series.name):
-        return Objective(series, direction, choice.why, ranks)
+        return Objective(series, direction, choice.why, ranks_checkpoints)
     values = series.values[np.isfinite(series.values)]
     has_trend, third = len(values) > 1, max(1, len(values) // 3)
     falls = has_trend and np.median(values[-third:]) < np.median(values[:third])
@@ -183,4 +189,6 @@ def _objective_from(choice: Choice, *, ranks: bool) -> Objective:
         f"{'going by its trend' if has_trend else 'though nothing tells'}; "
         f"if not, give --direction {'max' if falls else 'min'}"
     )
-    return Objective(series, "min" if falls else "max", choice.why, ranks, doubts=(doubt,))
+    return Objective(
+        series, "min" if falls else "max", choice.why, ranks_checkpoints, doubts=(doubt,)
+    )

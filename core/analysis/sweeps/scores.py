@@ -90,9 +90,9 @@ def common_metric(runs: Sequence[Snapshot], label: str | None = None) -> Metric 
         return _metric_with_direction(runs, series_called(runs, label))
     objectives = [run.objective for run in runs if run.objective]
     supervised = [run for run in runs if not run.series.rewards]
-    trainer_choices = {one.series.name for one in objectives if one.is_the_trainers}
+    trainer_choices = {one.series.name for one in objectives if one.is_trainers_choice}
     preferences: Sequence[Callable[[], Iterable[str]]] = (
-        lambda: (one.series.name for one in objectives if one.ranks),
+        lambda: (one.series.name for one in objectives if one.ranks_checkpoints),
         lambda: (n for run in supervised for n in score_names(run.series) if _has_direction(n)),
         lambda: (one.series.name for one in objectives),
         lambda: (s.name for run in runs if (s := run.series.headline()) and _has_direction(s.name)),

@@ -252,12 +252,12 @@ def test_a_large_log_shows_its_end_and_its_share_while_it_loads(log, follower):
         follower.file.advance()
     run = follower.snapshot()
     assert (run.reading.loaded, run.reading.catching_up) == (run.reading.end / len(LARGE_LOG), True)
-    assert (run.step < 3000, run.now_showing.step) == (True, 3000)
-    assert (run.now_showing.record.series.names, run.reading.format.name) == (
+    assert (run.step < 3000, run.newest.step) == (True, 3000)
+    assert (run.newest.record.series.names, run.reading.format.name) == (
         run.record.series.names,
         "mlx",
     )
-    assert follower.snapshot(settled_only=True).now_showing.step == 3000
+    assert follower.snapshot(settled_only=True).newest.step == 3000
     assert (len(follower.poll()), follower.run.tail_preview) == (300, None)
     assert (follower.run.reading.loaded, follower.run.reading.catching_up) == (None, False)
     assert follower.run.reading.modified == log.stat().st_mtime
@@ -288,7 +288,7 @@ def test_a_large_log_that_is_truncated_while_it_loads_drops_its_preview(log):
     write(log, logs.mlx_log(9000, total=10**6, first=6000))
     for _ in range(2):
         follower.file.advance()
-    assert follower.snapshot().now_showing.step == 9000
+    assert follower.snapshot().newest.step == 9000
 
 
 def test_a_large_log_that_is_truncated_just_after_its_first_chunk(log, follower):

@@ -6,7 +6,12 @@ from math import nan
 import numpy as np
 import pytest
 
-from trainwatch.core.analysis.checkpoints.best import Best, choose_best, latest, score
+from trainwatch.core.analysis.checkpoints.best import (
+    Best,
+    choose_best,
+    latest_checkpoint,
+    score_checkpoint,
+)
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.objective.choice import Objective
 from trainwatch.core.runs.place import Place
@@ -30,7 +35,7 @@ def named(step, role, **fields):
 
 
 def best_of(*checkpoints, direction="min", points=SCORES, went_wrong_at=None):
-    objective = Objective(series(points), direction, "a test", ranks=True)
+    objective = Objective(series(points), direction, "a test", ranks_checkpoints=True)
     return choose_best(objective, checkpoints, went_wrong_at)
 
 
@@ -59,7 +64,12 @@ def test_scores_that_are_not_finite_give_no_best():
 @pytest.mark.parametrize("presence", ["incomplete", "deleted", "overwritten", "abandoned"])
 def test_only_a_saved_checkpoint_is_chosen(presence):
     checkpoints = [at(100), at(200, presence)]
-    assert chosen(*checkpoints) == latest(checkpoints) == latest(checkpoints, 300) == at(100)
+    assert (
+        chosen(*checkpoints)
+        == latest_checkpoint(checkpoints)
+        == latest_checkpoint(checkpoints, 300)
+        == at(100)
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,7 +77,12 @@ def test_only_a_saved_checkpoint_is_chosen(presence):
     [(49, None), (50, 100), (140, 100), (160, 200), (600, 500), (601, None)],
 )
 def test_a_checkpoint_takes_the_nearest_score_up_to_one_interval_away(step, scored_at):
-    assert score(at(step), series()) == (at(step), SCORES.get(scored_at), scored_at, False)
+    assert score_checkpoint(at(step), series()) == (
+        at(step),
+        SCORES.get(scored_at),
+        scored_at,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,12 +96,16 @@ def test_a_checkpoint_takes_the_nearest_score_up_to_one_interval_away(step, scor
     ],
 )
 def test_the_interval_is_the_longer_one_beside_that_validation(steps, step, scored_at):
-    assert score(at(step), series(dict.fromkeys(steps, 0.5))).scored_at == scored_at
+    assert score_checkpoint(at(step), series(dict.fromkeys(steps, 0.5))).scored_at == scored_at
 
 
 def test_there_is_no_score_without_a_finite_validation():
     unscored = (at(200), None, None, False)
-    assert score(at(200), None) == score(at(200), series({100: 0.5, 200: nan})) == unscored
+    assert (
+        score_checkpoint(at(200), None)
+        == score_checkpoint(at(200), series({100: 0.5, 200: nan}))
+        == unscored
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,7 +120,7 @@ def test_there_is_no_score_without_a_finite_validation():
     ],
 )
 def test_a_score_is_exact_if_the_step_or_the_name_shows_it(checkpoint, expected):
-    assert score(checkpoint, series()) == (checkpoint, *expected)
+    assert score_checkpoint(checkpoint, series()) == (checkpoint, *expected)
 
 
 @pytest.mark.parametrize(("direction", "value"), [("min", 0.111), ("max", 0.999)])
@@ -191,18 +210,18 @@ def test_the_untrained_weights_are_not_taken_to_be_rotated_away():
 
 @pytest.mark.parametrize(("before", "step"), [(None, 300), (301, 300), (300, 200), (100, None)])
 def test_the_latest_is_from_strictly_before_the_run_went_wrong(before, step):
-    assert latest([at(200), at(300), at(100)], before) == (step and at(step))
+    assert latest_checkpoint([at(200), at(300), at(100)], before) == (step and at(step))
 
 
 def test_a_guessed_step_is_never_one_from_before_a_divergence():
     last, best = named(200, "last", guessed=GUESS), named(250, "best", guessed=GUESS)
-    assert latest([at(100), last, best], 300) == at(100)
-    assert latest([last, best], 300) is None
+    assert latest_checkpoint([at(100), last, best], 300) == at(100)
+    assert latest_checkpoint([last, best], 300) is None
 
 
 def test_a_sound_run_resumes_from_its_last_file_and_from_a_guessed_best_only_if_it_must():
     last, best = named(200, "last", guessed=GUESS), named(250, "best", guessed=GUESS)
-    assert [latest([*others, best]) for others in ([at(100), last], [at(100)], [])] == [
+    assert [latest_checkpoint([*others, best]) for others in ([at(100), last], [at(100)], [])] == [
         last,
         at(100),
         best,
@@ -219,4 +238,4 @@ def test_a_sound_run_resumes_from_its_last_file_and_from_a_guessed_best_only_if_
     ],
 )
 def test_of_one_step_the_latest_is_the_sure_then_numbered_then_regular_file(pair):
-    assert [latest(order) for order in permutations(pair)] == [pair[0]] * 2
+    assert [latest_checkpoint(order) for order in permutations(pair)] == [pair[0]] * 2

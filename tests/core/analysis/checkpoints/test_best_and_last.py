@@ -63,7 +63,7 @@ def test_a_best_files_step_is_a_guess_if_its_metric_is_open(text, name, step, is
 
 
 def test_the_trainers_own_metric_settles_the_step_of_its_best_file():
-    assert placed(DISAGREEING, "best.pt", "best", is_the_trainers=True) == (20, None)
+    assert placed(DISAGREEING, "best.pt", "best", is_trainers_choice=True) == (20, None)
 
 
 def test_a_best_file_is_left_out_if_no_step_is_the_best():
