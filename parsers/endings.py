@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from trainwatch.parsers.failures.builders import make_sign, sign_from_message, text_from
 from trainwatch.parsers.failures.launchers import OTHER_LAUNCHERS, SHELLS, TORCHRUN
-from trainwatch.parsers.failures.making import by_its_message, sign, words_of
 from trainwatch.parsers.failures.native import NATIVE
 from trainwatch.parsers.failures.python import PYTHON
 from trainwatch.parsers.failures.schedulers import LSF, PBS, SLURM
@@ -25,12 +25,12 @@ def ends(state: EndState, cause: str | None = None, *, vague: bool = False) -> N
     failure. Any other line becomes an `Ending` at once.
     """
     if state == "finished" or cause is None:
-        return lambda match: Ending(state, cause, words_of(match), vague=vague)
+        return lambda match: Ending(state, cause, text_from(match), vague=vague)
     unsure = Role.SUSPECT if state == "stopped" else Role.UNEXPLAINED
-    return lambda match: sign(match, unsure if vague else Role.CAUSE, kind_of_cause(cause))
+    return lambda match: make_sign(match, unsure if vague else Role.CAUSE, kind_of_cause(cause))
 
 
 def fails(match: re.Match[str]) -> Sign | None:
     """Make the note for a line that is a fatal error. Its message decides the kind of failure."""
-    made = by_its_message(match)
+    made = sign_from_message(match)
     return made and replace(made, role=Role.CAUSE)

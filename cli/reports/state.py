@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from trainwatch.core import wording
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
-from trainwatch.core.analysis.story import story_of
 from trainwatch.core.runs.place import Place
 
 
@@ -36,8 +36,8 @@ def describe_place(run: Snapshot, place: Place) -> str:
 
 def state_line(run: Snapshot, now: float) -> str:
     """The headline, followed by what happened if the run has an incident."""
-    line, story = headline(run, now), story_of(run, now)
-    return f"{line.rstrip('.')}. {story.text}" if story else line
+    line, description = headline(run, now), describe_incident(run, now)
+    return f"{line.rstrip('.')}. {description.text}" if description else line
 
 
 def headline(run: Snapshot, now: float) -> str:

@@ -18,9 +18,9 @@ from trainwatch.core.analysis.comparison import (
     gap_to,
 )
 from trainwatch.core.analysis.health.events import Level
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.story import story_of
 from trainwatch.core.analysis.times import for_people
 from trainwatch.core.analysis.trouble import in_trouble
 from trainwatch.core.reports.summary import improvement, mean_speed, peak_memory, tokens_trained
@@ -80,10 +80,10 @@ def _one_run(run: Snapshot, now: float) -> Iterator[str]:
 
 
 def _incident(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
-    incident, story = run.incident(now), story_of(run, now)
-    if incident is None or story is None:
+    incident, description = run.incident(now), describe_incident(run, now)
+    if incident is None or description is None:
         return
-    for number, part in enumerate(filter(None, story)):
+    for number, part in enumerate(filter(None, description)):
         yield "" if number else "what happened", part
     if incident.is_explained and incident.place:
         yield "in the log", f"{describe_place(run, incident.place)}: {incident.text}"

@@ -18,9 +18,9 @@ from trainwatch.core.alerts import kinds
 from trainwatch.core.alerts.alert import Alert
 from trainwatch.core.alerts.memory import RECOVERY_SECONDS, STEADY_SECONDS, Episode, RunMemory
 from trainwatch.core.analysis.health.events import Event, Level
+from trainwatch.core.analysis.incident_text import describe_incident, describe_past_incident
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.story import story_of, told
 
 #: Other ranks may still print steps after an ending. If the incident's step moves by at most this
 #: many reports within this many seconds, it is still the same incident.
@@ -82,7 +82,8 @@ class EndingWatch:
         for incident in self._take_new_past_incidents():
             kind = "stop" if incident.kind in _STOP_INCIDENTS else "error"
             event = Event(kind, incident.step, incident.place, incident.text, Level.TROUBLE)
-            text = f"{told(self._run, incident, self._now).text} It has been launched again since."
+            past = describe_past_incident(self._run, incident, self._now)
+            text = f"{past.text} It has been launched again since."
             alerts += self._add_ending(Alert(self._run, kind, text, event, incident), launch=None)
         return alerts
 
@@ -185,8 +186,10 @@ class EndingWatch:
         events = reversed(self._run.notable_events(self._now))
         fallback = Event(kind, incident.step, incident.place, incident.text, Level.TROUBLE)
         event = next((e for e in events if e.kind == kind and e.level == Level.TROUBLE), fallback)
-        story = story_of(self._run, self._now)
-        return Alert(self._run, kind, story.text if story else event.text, event, incident)
+        description = describe_incident(self._run, self._now)
+        return Alert(
+            self._run, kind, description.text if description else event.text, event, incident
+        )
 
     def _take_new_past_incidents(self) -> list[Incident]:
         """Returns the earlier launches' incidents that are not yet handled, and marks them so."""

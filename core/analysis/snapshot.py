@@ -16,14 +16,18 @@ from trainwatch.core import wording
 from trainwatch.core.analysis.checkpoints.best import Best
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint
 from trainwatch.core.analysis.health.checker import Findings
-from trainwatch.core.analysis.health.events import Event, Level, in_order
-from trainwatch.core.analysis.health.idle_gpus import idle_gpus
+from trainwatch.core.analysis.health.events import Event, Level, sort_events
+from trainwatch.core.analysis.health.idle_gpus import describe_idle_gpus
 from trainwatch.core.analysis.health.liveness import Liveness
-from trainwatch.core.analysis.health.slurm_status import as_slurm_tells
-from trainwatch.core.analysis.health.status import Status, judge, without_its_process
+from trainwatch.core.analysis.health.slurm_status import combine_with_slurm
+from trainwatch.core.analysis.health.status import (
+    Status,
+    status_after_process_exit,
+    status_from_files,
+)
 from trainwatch.core.analysis.health.time_limit import time_warning
 from trainwatch.core.analysis.incidents.incident import Incident
-from trainwatch.core.analysis.incidents.run_incidents import RunIncidents, as_event
+from trainwatch.core.analysis.incidents.run_incidents import RunIncidents, incident_event
 from trainwatch.core.analysis.objective.choice import Objective
 from trainwatch.core.analysis.times import StepTimes
 from trainwatch.core.analysis.verdict import Verdict
@@ -216,7 +220,7 @@ class Snapshot:
         return self._incidents.past
 
     def failure_after_finish(self, now: float) -> Event | None:
-        return self._incidents.after_the_finish(self.status(now))
+        return self._incidents.failure_after_finish(self.status(now))
 
     def status(self, now: float) -> Status:
         """Returns the state that the files show, corrected by Slurm and by the writing process."""
@@ -225,20 +229,20 @@ class Snapshot:
         # A log that cannot be reached, or is still loading, is not known to be silent.
         is_up_to_date = not self.disconnected and self.reading.loaded is None
         silent = is_up_to_date and self.liveness.is_overdue(now)
-        status = judge(
+        status = status_from_files(
             self.record,
             silent=silent,
             input_ended=self.reading.input_ended,
             has_started_up=silent and self._shows_a_start_up(),
         )
-        status = self._incidents.with_its_cause(status)
-        status = as_slurm_tells(status, self.job) if self.job else status
+        status = self._incidents.with_root_cause(status)
+        status = combine_with_slurm(status, self.job) if self.job else status
         gone_at = self.writer.gone_at if self.writer else None
         # A log that changed afterwards has a new writer, perhaps on another machine.
         if gone_at is None or status.over or (self.reading.modified or 0) > gone_at:
             return status
         would_announce_finish = bool(self.total_steps or self.reading.format.announces_finish)
-        return without_its_process(would_have_said=would_announce_finish)
+        return status_after_process_exit(finish_would_show=would_announce_finish)
 
     def _shows_a_start_up(self) -> bool:
         """Whether the log shows a training that has begun to start up.
@@ -289,7 +293,7 @@ class Snapshot:
     @cached_property
     def _past_events(self) -> list[Event]:
         past = self._incidents.past_events
-        return in_order([*self.findings.events, *past], self.record.restarts)
+        return sort_events([*self.findings.events, *past], self.record.restarts)
 
     def notable_events(self, now: float) -> list[Event]:
         """Returns the events other than saves in order of step, then those of the present state."""
@@ -305,7 +309,7 @@ class Snapshot:
         elif incident and incident.is_stall:
             events.append(self._stall_event(incident, now))
         elif incident:
-            events.append(as_event(incident, status.state, Level.TROUBLE))
+            events.append(incident_event(incident, status.state, Level.TROUBLE))
         warnings = {
             "time-limit": self.time_warning(now),
             "disk-space": None if status.over else self.disk_warning,
@@ -319,7 +323,7 @@ class Snapshot:
     def _stall_event(self, incident: Incident, now: float) -> Event:
         text = f"no step for {wording.duration(self.idle(now) or 0)}"
         hint = BUFFERING_HINT if self.may_be_buffering(now) else ""
-        if more := f"{idle_gpus(self.writer, now)} {hint}".strip():
+        if more := f"{describe_idle_gpus(self.writer, now)} {hint}".strip():
             text += f". {more}"
         stall = Event("stall", self.step, None, text, Level.TROUBLE, ongoing=True)
         return replace(stall, rank=incident.rank, time=incident.time)
@@ -331,4 +335,4 @@ class Snapshot:
             for record in reversed(self.record.saves)
             if not record.superseded and (text := f"saved {record.save.path or 'a checkpoint'}")
         }
-        return in_order([*saves.values(), *self.notable_events(now)], self.record.restarts)
+        return sort_events([*saves.values(), *self.notable_events(now)], self.record.restarts)

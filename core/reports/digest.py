@@ -12,8 +12,8 @@ import numpy as np
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.advice import advise, advise_resuming
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.story import story_of
 from trainwatch.core.analysis.sweeps import settings
 from trainwatch.core.analysis.sweeps.across import advise_across
 from trainwatch.core.analysis.sweeps.chart import Chart
@@ -170,10 +170,10 @@ def _position(run: Snapshot) -> str:
 
 
 def _trouble(run: Snapshot, entry: Entry, now: float) -> TroubledRun:
-    status, story, sentences = run.status(now), story_of(run, now), []
+    status, description, sentences = run.status(now), describe_incident(run, now), []
     state: str = status.state
     # An incident's description already gives the step, and how long a stall has lasted.
-    if story is None and run.step is not None:
+    if description is None and run.step is not None:
         state += f" at {_position(run)}"
     if status.over and (silence := run.silence(now)):
         state += f", {wording.duration(silence)} ago"
@@ -181,8 +181,8 @@ def _trouble(run: Snapshot, entry: Entry, now: float) -> TroubledRun:
         onset = f"{run.record.axis} {wording.step(fault.step or 0)}"
         verb = "diverged" if run.diverged else "stopped learning"
         sentences.append(f"It {verb} at {onset}: {fault.text.replace('since here', 'since then')}.")
-    if story:
-        sentences.append(story.text)
+    if description:
+        sentences.append(description.text)
     if entry.handle and not status.over:
         sentences.append(f"It is {entry.handle}.")
     return TroubledRun(run.name, state, " ".join(sentences))

@@ -9,10 +9,10 @@ import numpy as np
 
 from trainwatch.core.analysis.advice import steps_lost
 from trainwatch.core.analysis.checkpoints.best import Best, score_checkpoint
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.story import story_of
 from trainwatch.core.analysis.timings import is_timing
 from trainwatch.core.reports.json_numbers import json_count, json_float
 from trainwatch.core.runs.series import Series
@@ -132,8 +132,12 @@ def summarize(run: Snapshot, now: float) -> Json:
 
 
 def _incident(run: Snapshot, now: float) -> Json | None:
-    incident, story = run.incident(now), story_of(run, now)
-    return {**incident_json(incident), "verdict": story.text} if incident and story else None
+    incident, description = run.incident(now), describe_incident(run, now)
+    return (
+        {**incident_json(incident), "verdict": description.text}
+        if incident and description
+        else None
+    )
 
 
 def incident_json(incident: Incident) -> Json:

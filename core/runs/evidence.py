@@ -34,7 +34,7 @@ _MAX_OPEN_TRACEBACKS = 100
 _LONGEST_NUMBER = 9
 
 
-class Line(NamedTuple):
+class EvidenceLine(NamedTuple):
     """One line of evidence: what it says, and where it stands."""
 
     sign: Sign
@@ -68,7 +68,7 @@ class Evidence:
     """The evidence in one file. The launch starts a new one whenever it makes progress."""
 
     def __init__(self) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[EvidenceLine] = []
         self._writers: dict[Writer, _WriterState] = {}
 
     def copy(self) -> Evidence:
@@ -76,7 +76,7 @@ class Evidence:
         duplicate.lines, duplicate._writers = list(self.lines), dict(self._writers)
         return duplicate
 
-    def take(self, note: Sign | Mark, place: Place, *, is_stepless: bool) -> Sign | None:
+    def add(self, note: Sign | Mark, place: Place, *, is_stepless: bool) -> Sign | None:
         """Adds a line. Returns its sign, as the context has changed it, if it ends the launch."""
         if len(self.lines) >= MAX_LINES:
             half = LINES_ALWAYS_KEPT // 2
@@ -91,7 +91,7 @@ class Evidence:
             sign = self._with_entry_origin(writer, note)
         self._writers[key] = writer
         if sign:
-            self.lines.append(Line(sign, place, is_stepless))
+            self.lines.append(EvidenceLine(sign, place, is_stepless))
         return sign if sign and sign.ends_the_launch else None
 
     def _replace_sign(self, index: int, sign: Sign) -> None:

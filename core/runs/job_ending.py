@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.core.runs.launch import End, Launch
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers.failures.sign import Role
@@ -31,7 +31,7 @@ def job_ending(
     """
     ends, past_ends = [], []
     progressed_at = max((r.launch.progressed_at or 0 for r, _, _ in records), default=0) or None
-    warnings: list[Line] = []
+    warnings: list[EvidenceLine] = []
     for record, aligned, rank in records:
         warnings += _with_rank(record.launch.warnings, rank)
         if end := record.launch.end:
@@ -64,13 +64,13 @@ def with_report(launch: Launch, report: End | None) -> Launch:
     return launch._replace(end=_join_ends(ends, launch.warnings), goes_on_after_end=False)
 
 
-def _join_ends(ends: Sequence[End], warnings: Sequence[Line]) -> End:
+def _join_ends(ends: Sequence[End], warnings: Sequence[EvidenceLine]) -> End:
     """Returns the most informative ending, with the evidence of all of them."""
     evidence = (*(line for end in ends for line in end.evidence), *warnings)
     return min(ends, key=_vagueness)._replace(evidence=evidence)
 
 
-def _with_rank(lines: tuple[Line, ...], rank: int | None) -> tuple[Line, ...]:
+def _with_rank(lines: tuple[EvidenceLine, ...], rank: int | None) -> tuple[EvidenceLine, ...]:
     if rank is None:
         return lines
     return tuple(line._replace(place=line.place._replace(rank=rank)) for line in lines)

@@ -12,7 +12,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trainwatch.core.runs.evidence import Evidence, Line
+from trainwatch.core.runs.evidence import Evidence, EvidenceLine
 from trainwatch.core.runs.place import Place
 from trainwatch.parsers.failures.sign import Mark, Role, Sign, kind_of_cause
 from trainwatch.parsers.notes import Ending, EndState
@@ -37,7 +37,7 @@ class End(NamedTuple):
     #: The file's modification time when this was read. The line was written no later than that.
     written: float | None = None
     #: Every line that bears on the ending. `ending` itself comes from only one of them.
-    evidence: tuple[Line, ...] = ()
+    evidence: tuple[EvidenceLine, ...] = ()
     #: The launch went on after it.
     was_survived: bool = False
 
@@ -94,7 +94,7 @@ class Launch(NamedTuple):
     #: A line such as `Done!` after its last step. A line that also came earlier does not count.
     last_words: str | None = None
     #: The warnings since its last step, which could explain a failure.
-    warnings: tuple[Line, ...] = ()
+    warnings: tuple[EvidenceLine, ...] = ()
 
 
 @dataclass
@@ -156,7 +156,7 @@ class LaunchState:
     def note_sign(
         self, note: Sign | Mark, place: Place, step: float | None, written: float | None
     ) -> None:
-        if sign := self._evidence.take(note, place, is_stepless=self.step is None):
+        if sign := self._evidence.add(note, place, is_stepless=self.step is None):
             self._consider_ending(End(sign.ending, place, step, written))
 
     def note_end(self, end: End) -> None:
@@ -165,7 +165,7 @@ class LaunchState:
         if ending.state != "finished":
             role = Role.EXIT if ending.vague else Role.CAUSE
             sign = Sign(role, kind_of_cause(ending.cause), ending.text)
-            self._evidence.take(sign, end.place, is_stepless=self.step is None)
+            self._evidence.add(sign, end.place, is_stepless=self.step is None)
         self._consider_ending(end)
 
     def _consider_ending(self, end: End) -> None:
@@ -176,7 +176,9 @@ class LaunchState:
             self.end, self._steps_since_end = end, 0
 
     def _has_died(self) -> bool:
-        return self.end is not None and any(line.sign.is_fatal for line in self._evidence.lines)
+        return self.end is not None and any(
+            line.sign.process_has_died for line in self._evidence.lines
+        )
 
     def note_last_words(self, text: str) -> None:
         letters = re.sub(r"\S*\d\S*|\W", "", text)[:_LAST_WORDS_LETTERS]
@@ -210,7 +212,7 @@ class LaunchState:
         return cancelled._replace(was_survived=True)
 
 
-def _was_followed_by_more(line: Line, log_end: int) -> bool:
+def _was_followed_by_more(line: EvidenceLine, log_end: int) -> bool:
     """Whether the line is a sign of failure only as the last line of a log, and is not the last."""
     after = log_end - line.place.position - len(line.sign.text.encode())
     return line.sign.only_if_last and after > _LINE_END_BYTES

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import (
+from trainwatch.parsers.failures.builders import (
     LONGEST_TEXT,
     always,
     exit_sign,
     first_exit_sign,
-    sign,
-    words_of,
+    make_sign,
+    text_from,
 )
 from trainwatch.parsers.failures.messages import SIGNAL_WORDS
 from trainwatch.parsers.failures.origin import origin_of
@@ -43,7 +43,7 @@ def _missing_command(match: re.Match[str]) -> Sign | None:
     is_interpreter = _INTERPRETERS.fullmatch(command)
     if match["reason"].startswith("No such") and not is_interpreter:
         return None
-    made = sign(match, Role.CAUSE if is_interpreter else Role.UNEXPLAINED, "exception")
+    made = make_sign(match, Role.CAUSE if is_interpreter else Role.UNEXPLAINED, "exception")
     return made and replace(
         made, text=match.string.strip()[:LONGEST_TEXT], only_if_last=not is_interpreter
     )
@@ -99,7 +99,7 @@ OTHER_LAUNCHERS = (
     Rule(r"Main process received (?P<signal>SIG[A-Z]+)", exit_sign),
     Rule(
         r"Process \d+ exits successfully",
-        lambda match: Ending("finished", text=words_of(match), vague=True),
+        lambda match: Ending("finished", text=text_from(match), vague=True),
         cue="exits succ",
     ),
     # Open MPI, then MPICH and its relatives

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import always, by_its_message, exit_sign, sign
+from trainwatch.parsers.failures.builders import always, exit_sign, make_sign, sign_from_message
 from trainwatch.parsers.failures.sign import Role, Sign
 from trainwatch.parsers.rule import Rule
 
@@ -14,7 +14,7 @@ _HARDWARE_XIDS = "48|63|64|74|79|94|95"
 
 
 def _collective_timeout(match: re.Match[str]) -> Sign | None:
-    made = sign(match, Role.CAUSE, "hang")
+    made = make_sign(match, Role.CAUSE, "hang")
     if made is None or not match["number"]:
         return made
     # Each process group counts its own collectives.
@@ -25,7 +25,7 @@ def _collective_timeout(match: re.Match[str]) -> Sign | None:
 
 def _blame(match: re.Match[str]) -> Sign | None:
     """Makes the sign for a line that names the rank which the others waited for."""
-    made = sign(match, Role.WARNING, "hang")
+    made = make_sign(match, Role.WARNING, "hang")
     return made and replace(made, blames=int(match[match.lastindex or 0]))
 
 
@@ -57,13 +57,13 @@ NATIVE = (
         always("gpu-fault", Role.WARNING),
         cue=("NVRM: Xid", "GPU is lost", "fallen off the bus", "uncorrectable "),
     ),
-    Rule(r"JAX distributed service detected fatal errors", by_its_message),
+    Rule(r"JAX distributed service detected fatal errors", sign_from_message),
     Rule(r"HW Exception by GPU node", always("gpu-fault")),
     Rule(r"Memory access fault by GPU node", always("exception")),
-    Rule(r"\[METAL\] Command buffer execution failed", by_its_message),
-    Rule(r"Process group watchdog thread terminated with exception: ", by_its_message),
+    Rule(r"\[METAL\] Command buffer execution failed", sign_from_message),
+    Rule(r"Process group watchdog thread terminated with exception: ", sign_from_message),
     Rule(r"terminate called (?:after throwing|without an active)", always("crash", Role.EXIT)),
-    Rule(r"what\(\): +\S", by_its_message),
+    Rule(r"what\(\): +\S", sign_from_message),
     Rule(r"^backtrace \(\d+ entries\)", always("exception", Role.UNEXPLAINED)),
     Rule(r"\*\*\* Check failure stack trace", always("exception", Role.UNEXPLAINED)),
     Rule(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@\w+\) )?received ", exit_sign, cue="*** SIG"),
@@ -76,7 +76,7 @@ NATIVE = (
     Rule(
         r"double free or corruption|(?:free|malloc|munmap_chunk)\(\): (?:invalid|corrupted|double)"
         r"|corrupted (?:double-linked list|size vs)|stack smashing detected",
-        lambda match: sign(match, Role.SUSPECT, "crash", "SIGABRT"),
+        lambda match: make_sign(match, Role.SUSPECT, "crash", "SIGABRT"),
         cue=(
             "double free",
             "(): invalid",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import always, by_its_message, exit_sign, sign
+from trainwatch.parsers.failures.builders import always, exit_sign, make_sign, sign_from_message
 from trainwatch.parsers.failures.messages import classify_signal, signal_number
 from trainwatch.parsers.failures.origin import is_in_source_code, origin_of
 from trainwatch.parsers.failures.sign import Mark, MarkKind, Role, Sign
@@ -43,28 +43,28 @@ def _exception(match: re.Match[str]) -> Sign | None:
         # torchrun raises this when it gets a signal, which is usually SIGTERM.
         number = re.search(r"signal: (\d+)", match.string)
         name, role, kind = classify_signal(signal_number(number[1] if number else "15"))
-        made = sign(match, role, kind, name)
+        made = make_sign(match, role, kind, name)
     else:
-        made = by_its_message(match)
+        made = sign_from_message(match)
     return made and replace(made, is_exception=True)
 
 
 def _interrupt(match: re.Match[str]) -> Sign | None:
     if match.string[: match.start()].endswith("    "):
         return None
-    made = sign(match, Role.CAUSE, "interrupted")
+    made = make_sign(match, Role.CAUSE, "interrupted")
     return made and replace(made, text="KeyboardInterrupt", is_exception=True)
 
 
 def _caught_message(match: re.Match[str]) -> Sign | None:
     is_of_an_exception = match.string.endswith("Error: ", 0, match.start())
-    made = None if is_of_an_exception else by_its_message(match)
+    made = None if is_of_an_exception else sign_from_message(match)
     return made and replace(made, role=Role.WARNING)
 
 
 def _caught_interrupt(match: re.Match[str]) -> Sign | None:
     is_hypothetical = _HYPOTHETICAL.search(match.string, 0, match.start())
-    return None if is_hypothetical else sign(match, Role.SUSPECT, "interrupted")
+    return None if is_hypothetical else make_sign(match, Role.SUSPECT, "interrupted")
 
 
 PYTHON = (

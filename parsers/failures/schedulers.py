@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from trainwatch.parsers.failures.making import always, exit_sign, sign
+from trainwatch.parsers.failures.builders import always, exit_sign, make_sign
 from trainwatch.parsers.failures.messages import SIGNAL_WORDS
 from trainwatch.parsers.failures.sign import Mark, Role, Sign
 from trainwatch.parsers.notes import Ending
@@ -36,20 +36,20 @@ def _slurm_cancel(match: re.Match[str]) -> Sign | None:
     reason = match["reason"] or ""
     kind = next((kind for words, kind in _SLURM_REASONS.items() if reason.startswith(words)), None)
     if reason.startswith("TASK FAILURE"):
-        made = sign(match, Role.EXIT, "exception")
+        made = make_sign(match, Role.EXIT, "exception")
     elif kind or match["what"] == "JOB":
-        made = sign(match, Role.CAUSE, kind or "cancelled")
+        made = make_sign(match, Role.CAUSE, kind or "cancelled")
     else:
         # Slurm cancels a step without a reason when one of its tasks has died, or just before it
         # gives the job's reason.
-        made = sign(match, Role.SUSPECT, "cancelled")
+        made = make_sign(match, Role.SUSPECT, "cancelled")
     # The node and the task on this line are the job's first, whichever was at fault.
     return made and replace(made, origin=made.origin._replace(task=None, node=None))
 
 
 def _task_ended(match: re.Match[str]) -> Sign | None:
     if match["memory"]:
-        return sign(match, Role.CAUSE, "host-memory")
+        return make_sign(match, Role.CAUSE, "host-memory")
     return exit_sign(match)
 
 
@@ -57,7 +57,7 @@ def _killed_by_scheduler(reasons: dict[str, str], match: re.Match[str]) -> Sign 
     words = match[1]
     otherwise = "host-memory" if words.endswith("mem") else "cancelled"
     kind = next((kind for name, kind in reasons.items() if words.startswith(name)), otherwise)
-    return sign(match, Role.CAUSE, kind)
+    return make_sign(match, Role.CAUSE, kind)
 
 
 SLURM = (

@@ -78,7 +78,7 @@ class Sign(Note):
         return self.text.startswith("Traceback")
 
     @property
-    def is_fatal(self) -> bool:
+    def process_has_died(self) -> bool:
         """Whether the line shows that a process is gone, and has not only logged an error."""
         is_reported = bool(self.signal) or self.is_first_exit or self.role == Role.EXIT
         return self.ends_the_launch and (self.is_uncaught or is_reported)

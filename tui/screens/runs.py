@@ -14,7 +14,7 @@ from trainwatch.tui.state import FigureMaker
 from trainwatch.tui.widgets.base import RowsWidget
 from trainwatch.tui.widgets.chart import RunChart
 from trainwatch.tui.widgets.events import recent_events
-from trainwatch.tui.widgets.incident import story_in_brief
+from trainwatch.tui.widgets.incident import incident_in_brief
 from trainwatch.tui.widgets.notes import NothingToChart, status_notes
 from trainwatch.tui.widgets.run_table import RunCounts, RunTable
 
@@ -30,7 +30,7 @@ class RunNotes(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
         run, now = self.state.run, self.state.now
         room = max(1, self.app.size.height // _ROWS_PER_NOTE_ROW)
-        rows = story_in_brief(run, now, width, room) or status_notes(run, now, width)[:room]
+        rows = incident_in_brief(run, now, width, room) or status_notes(run, now, width)[:room]
         return rows + recent_events(run, now, room - 1 - len(rows))
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from trainwatch.core.analysis.incident_text import IncidentText, describe_incident
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.story import Story, story_of
 from trainwatch.core.analysis.times import for_people
 from trainwatch.tui.drawing.labels import STATES, cause_words
 from trainwatch.tui.drawing.rows import (
@@ -42,8 +42,8 @@ class IncidentPanel(Panel):
 
     def draw(self, width: int, height: int) -> Block:
         run, now = self.state.run, self.state.now
-        incident, story = run.incident(now), story_of(run, now)
-        if incident is None or story is None:
+        incident, description = run.incident(now), describe_incident(run, now)
+        if incident is None or description is None:
             return []
         style = STATES[run.status(now).state][1]
         keys = [hint("enter", "show in the log")]
@@ -55,12 +55,16 @@ class IncidentPanel(Panel):
             join_rows(keys, "   "),
             _file_and_line(incident),
         )
-        rows = _dim_the_time(_story_rows(story, width), for_people(incident.time, now))
+        rows = _dim_the_time(_description_rows(description, width), for_people(incident.time, now))
         return rows + _last_lines(incident, self.room - len(rows), width)
 
 
-def _story_rows(story: Story, width: int) -> Block:
-    parts = ((story.what, "text bold"), (story.advice, "text"), (story.resume, "accent"))
+def _description_rows(description: IncidentText, width: int) -> Block:
+    parts = (
+        (description.what, "text bold"),
+        (description.advice, "text"),
+        (description.resume, "accent"),
+    )
     return [
         row
         for text, style in parts
@@ -106,11 +110,11 @@ def _shorten_line(text: str, width: int) -> str:
     return text
 
 
-def story_in_brief(run: Snapshot, now: float, width: int, count: int) -> Block:
+def incident_in_brief(run: Snapshot, now: float, width: int, count: int) -> Block:
     """Says what happened and, if there is room, where to resume, for views of several runs."""
-    story = story_of(run, now)
-    if story is None:
+    description = describe_incident(run, now)
+    if description is None:
         return []
-    rows = wrap_at_most(story.what, width, STATES[run.status(now).state][1], count)
-    resume = wrap(story.resume, width, "accent") if story.resume else []
+    rows = wrap_at_most(description.what, width, STATES[run.status(now).state][1], count)
+    resume = wrap(description.resume, width, "accent") if description.resume else []
     return rows + resume if len(rows) + len(resume) <= count else rows

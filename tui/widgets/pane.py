@@ -33,7 +33,7 @@ from trainwatch.tui.widgets.base import DOUBLE_CLICK
 from trainwatch.tui.widgets.best import best_line
 from trainwatch.tui.widgets.chart import chart_rows
 from trainwatch.tui.widgets.events import recent_events
-from trainwatch.tui.widgets.incident import story_in_brief
+from trainwatch.tui.widgets.incident import incident_in_brief
 from trainwatch.tui.widgets.notes import status_notes, why_empty
 from trainwatch.tui.widgets.panel import Captions, Panel
 from trainwatch.tui.widgets.sparklines import sparkline_rows, tiles_in
@@ -68,10 +68,15 @@ class Pane(Panel):
             word,
             as_many_as_fit(values, width - 1),
         )
-        story = story_in_brief(run, state.now, width, max(2, height // 3) if metrics else height)
+        description = incident_in_brief(
+            run, state.now, width, max(2, height // 3) if metrics else height
+        )
         if not metrics:
-            return story or centre_block(why_empty(run, state.now, width), width, height)
-        rows = [self._progress(run, width), *(story or status_notes(run, state.now, width)[:1])]
+            return description or centre_block(why_empty(run, state.now, width), width, height)
+        rows = [
+            self._progress(run, width),
+            *(description or status_notes(run, state.now, width)[:1]),
+        ]
         below = self._details(run, width) if roomy else []
         chart, _ = chart_rows(state, run, metrics, width, height - len(rows) - len(below))
         return rows + chart + below

@@ -47,7 +47,7 @@ def event_at(
     return Event(kind, float(series.steps[index]), place, text, level, series.name, ongoing)
 
 
-def in_order(events: list[Event], restarts: Sequence[Restart]) -> list[Event]:
+def sort_events(events: list[Event], restarts: Sequence[Restart]) -> list[Event]:
     """Sorts events into the order in which they happened.
 
     Within one file, their positions give that order. Events from several files are sorted by

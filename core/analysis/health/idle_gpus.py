@@ -10,7 +10,7 @@ from trainwatch.core.machines.gpu_history import idle_seconds
 from trainwatch.core.machines.writer import WriterUse
 
 
-def idle_gpus(writer: WriterUse | None, now: float) -> str:
+def describe_idle_gpus(writer: WriterUse | None, now: float) -> str:
     """Returns a sentence, or an empty string if no GPU is known to be idle."""
     history = writer.gpu_history if writer else {}
     idle = {

@@ -13,7 +13,7 @@ _CAUSES_BY_SIGNAL = ("cancelled", "killed")
 _KILLED_EXIT_CODE = 128 + signal.SIGKILL
 
 
-def as_slurm_tells(status: Status, job: SlurmJob) -> Status:
+def combine_with_slurm(status: Status, job: SlurmJob) -> Status:
     """Slurm's state overrules a vague line in the log, such as `Killed`, but no precise one."""
     if job.queued:
         # Before a job's first launch, whatever its file holds is an earlier job's.

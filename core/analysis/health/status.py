@@ -48,7 +48,9 @@ class Status:
 _PIPE_CLOSED_EARLY = Status("stopped", "interrupted", why="the pipe closed before the last step")
 
 
-def judge(run: Record, *, silent: bool, input_ended: bool, has_started_up: bool) -> Status:
+def status_from_files(
+    run: Record, *, silent: bool, input_ended: bool, has_started_up: bool
+) -> Status:
     """Returns the status that a run's files give, before Slurm or its process is asked.
 
     `silent` means that the run has gone too long without a step, and `input_ended` that its pipe
@@ -94,11 +96,11 @@ def _status_after_training(run: Record, *, silent: bool, input_ended: bool) -> S
     return Status("finished", why=why) if why else None
 
 
-def without_its_process(*, would_have_said: bool) -> Status:
+def status_after_process_exit(*, finish_would_show: bool) -> Status:
     """Returns the status of a run whose process is gone, although its log shows no ending.
 
     If a finish would show in this kind of log, the process must have been killed.
     """
-    if would_have_said:
+    if finish_would_show:
         return Status("failed", "killed", why="its process is gone, and left no message")
     return Status("stopped", why="its process has exited")

@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 
 from trainwatch.core.analysis.incidents.signature import Signature, signature_of
 from trainwatch.core.analysis.times import seconds_of
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.origin import Writer
 from trainwatch.parsers.failures.sign import Role
 
@@ -46,15 +46,15 @@ _LINES_AFTER_A_HELPER = 30
 _CLOCK_SLACK_SECONDS = 2
 
 
-def group_by_file(evidence: Sequence[Line]) -> list[list[Line]]:
+def group_by_file(evidence: Sequence[EvidenceLine]) -> list[list[EvidenceLine]]:
     """Returns the lines of each file, in the order in which they were written."""
-    files: dict[str, list[Line]] = {}
+    files: dict[str, list[EvidenceLine]] = {}
     for line in evidence:
         files.setdefault(line.place.file, []).append(line)
     return [sorted(lines, key=_position) for lines in files.values()]
 
 
-def find_root_cause(files: Sequence[Sequence[Line]]) -> Line | None:
+def find_root_cause(files: Sequence[Sequence[EvidenceLine]]) -> EvidenceLine | None:
     """Returns the line that began the failure, or None if no line ends the launch."""
     causes = [_remaining_causes(lines) for lines in files]
     first = _earliest([lines[0] for lines in causes if lines]) or _best_guess(files)
@@ -65,13 +65,13 @@ def find_root_cause(files: Sequence[Sequence[Line]]) -> Line | None:
     return _explaining_warning(cause, warnings) or cause
 
 
-def _position(line: Line) -> int:
+def _position(line: EvidenceLine) -> int:
     return line.place.position
 
 
-def _remaining_causes(lines: Sequence[Line]) -> list[Line]:
+def _remaining_causes(lines: Sequence[EvidenceLine]) -> list[EvidenceLine]:
     """Returns one file's causes, without the errors that the job got past."""
-    by_writer: dict[Writer, dict[Signature, Line]] = {}
+    by_writer: dict[Writer, dict[Signature, EvidenceLine]] = {}
     was_told_to_stop = False
     # This is the longest stretch of ordinary text since the previous cause.
     longest_gap = 0
@@ -94,7 +94,7 @@ def _remaining_causes(lines: Sequence[Line]) -> list[Line]:
     return sorted((line for own in by_writer.values() for line in own.values()), key=_position)
 
 
-def _gaps(lines: Sequence[Line]) -> list[int]:
+def _gaps(lines: Sequence[EvidenceLine]) -> list[int]:
     """Returns each line's distance from the one before it. A traceback's frames count as none."""
     gaps = [0] if lines else []
     for before, after in pairwise(lines):
@@ -104,13 +104,13 @@ def _gaps(lines: Sequence[Line]) -> list[int]:
     return gaps
 
 
-def _drop_survived(causes: dict[Signature, Line], later: Line, gap: int) -> None:
+def _drop_survived(causes: dict[Signature, EvidenceLine], later: EvidenceLine, gap: int) -> None:
     for signature, earlier in list(causes.items()):
         if _was_survived(earlier, later, gap):
             del causes[signature]
 
 
-def _was_survived(earlier: Line, later: Line, gap: int) -> bool:
+def _was_survived(earlier: EvidenceLine, later: EvidenceLine, gap: int) -> bool:
     """Whether a later cause, `gap` lines further on, shows that the job got past an exception."""
     error, sequel = earlier.sign, later.sign
     if not error.is_exception or error.kind not in ("exception", "gpu-memory"):
@@ -129,7 +129,7 @@ def _was_survived(earlier: Line, later: Line, gap: int) -> bool:
     return has_raised_again
 
 
-def _earliest(candidates: Sequence[Line]) -> Line | None:
+def _earliest(candidates: Sequence[EvidenceLine]) -> EvidenceLine | None:
     """Picks the earliest of lines from different files. A line without a time may be the one."""
     times = [_seconds_in_the_year(line) for line in candidates]
     first_time = min((time for time in times if time is not None), default=0)
@@ -141,24 +141,24 @@ def _earliest(candidates: Sequence[Line]) -> Line | None:
     return min(early, key=_tie_breaker, default=None)
 
 
-def _tie_breaker(line: Line) -> tuple[int, bool, bool, bool]:
+def _tie_breaker(line: EvidenceLine) -> tuple[int, bool, bool, bool]:
     """Within a kind, a program's own exception says more than a launcher's or a tracker's copy."""
     sign = line.sign
     is_from_a_tracker = not line.place.line
     return _precedence(line), not sign.is_exception, sign.origin.is_quoted, is_from_a_tracker
 
 
-def _precedence(line: Line) -> int:
+def _precedence(line: EvidenceLine) -> int:
     return _PRECEDENCE.index(line.sign.kind)
 
 
-def _seconds_in_the_year(line: Line) -> float | None:
+def _seconds_in_the_year(line: EvidenceLine) -> float | None:
     """Returns a line's time without its year, because some lines, such as glog's, have none."""
     time = line.sign.origin.time
     return seconds_of("-" + time[time.index("-", 1) :]) if time else None
 
 
-def _explains(line: Line, first: Line) -> bool:
+def _explains(line: EvidenceLine, first: EvidenceLine) -> bool:
     """Whether one cause has brought about the cause that was written first."""
     sign, effect = line.sign, first.sign
     if sign.kind in _EXPLAINED_BY.get(effect.kind, ()):
@@ -170,14 +170,14 @@ def _explains(line: Line, first: Line) -> bool:
     return died_first and effect.kind == "exception" and are_two_ranks
 
 
-def _best_guess(files: Sequence[Sequence[Line]]) -> Line | None:
+def _best_guess(files: Sequence[Sequence[EvidenceLine]]) -> EvidenceLine | None:
     """Picks the most informative line of a failure for which no line states a cause."""
     candidates = [
         [line for line in lines if Role.CAUSE < line.sign.role < Role.WARNING] for lines in files
     ]
     has_exceptions = any(line.sign.is_exception for line in chain(*candidates))
 
-    def vagueness(line: Line) -> tuple[float, bool]:
+    def vagueness(line: EvidenceLine) -> tuple[float, bool]:
         sign = line.sign
         is_notable_exit = sign.role == Role.EXIT and (sign.is_first_exit or sign.kind == "crash")
         level: float = sign.role
@@ -194,7 +194,9 @@ def _best_guess(files: Sequence[Sequence[Line]]) -> Line | None:
     return _earliest([line for line in bests if vagueness(line) == least])
 
 
-def _explaining_warning(cause: Line, warnings: Sequence[Line]) -> Line | None:
+def _explaining_warning(
+    cause: EvidenceLine, warnings: Sequence[EvidenceLine]
+) -> EvidenceLine | None:
     """Returns a warning that gives the reason which the cause leaves open, if there is one."""
     if cause.sign.kind in ("exception", "crash"):
         # A thread that runs out of a resource leaves the main thread to fail in some other way.
@@ -207,5 +209,5 @@ def _explaining_warning(cause: Line, warnings: Sequence[Line]) -> Line | None:
     return None
 
 
-def _gravest(lines: Sequence[Line], kinds: Sequence[str]) -> Line | None:
+def _gravest(lines: Sequence[EvidenceLine], kinds: Sequence[str]) -> EvidenceLine | None:
     return min((line for line in lines if line.sign.kind in kinds), key=_precedence, default=None)

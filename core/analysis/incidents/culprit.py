@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trainwatch.core.analysis.incidents.awaited_rank import find_awaited_rank, waiting_ranks
 from trainwatch.core.analysis.incidents.line_ranks import RankedLine, assign_ranks
 from trainwatch.core.analysis.incidents.signature import signature_of
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.messages import reports_a_lost_peer
 from trainwatch.parsers.failures.sign import Role, Sign
 
@@ -29,7 +29,9 @@ class Culprit(NamedTuple):
     nodes: tuple[tuple[int, str], ...] = ()
 
 
-def find_culprit(cause: Line, evidence: Sequence[Line], world_size: int | None) -> Culprit:
+def find_culprit(
+    cause: EvidenceLine, evidence: Sequence[EvidenceLine], world_size: int | None
+) -> Culprit:
     sign = cause.sign
     if sign.is_stop:
         # A stop reaches all ranks, so it does not matter which of them reported it.
@@ -44,7 +46,7 @@ def find_culprit(cause: Line, evidence: Sequence[Line], world_size: int | None) 
 
 
 def _culprit_of_a_wait(
-    cause: Line, lines: Sequence[RankedLine], nodes: dict[int, str], world_size: int | None
+    cause: EvidenceLine, lines: Sequence[RankedLine], nodes: dict[int, str], world_size: int | None
 ) -> Culprit:
     """The rank that wrote the cause was only waiting, so the culprit is another one."""
     rank = find_awaited_rank(lines, world_size)
@@ -54,7 +56,7 @@ def _culprit_of_a_wait(
 
 
 def _culprit_of_an_error(
-    cause: Line, lines: Sequence[RankedLine], nodes: dict[int, str]
+    cause: EvidenceLine, lines: Sequence[RankedLine], nodes: dict[int, str]
 ) -> Culprit:
     reports = _reports_of(cause, lines)
     ranks = {rank for rank, _ in reports if rank is not None}
@@ -71,7 +73,7 @@ def _culprit_of_an_error(
     return Culprit(None, node, tuple(sorted(alike)), tuple(sorted(followed)))
 
 
-def _reports_of(cause: Line, lines: Sequence[RankedLine]) -> list[RankedLine]:
+def _reports_of(cause: EvidenceLine, lines: Sequence[RankedLine]) -> list[RankedLine]:
     """Returns the lines that report the same failure as the cause, including the cause itself."""
     if cause.sign.role == Role.EXIT:
         return [ranked for ranked in lines if _is_the_same_exit(ranked.line.sign, cause.sign)]
@@ -96,7 +98,7 @@ def _is_the_same_exit(one: Sign, other: Sign) -> bool:
 
 
 def _only_failed_rank(
-    cause: Line, reports: Sequence[RankedLine], lines: Sequence[RankedLine]
+    cause: EvidenceLine, reports: Sequence[RankedLine], lines: Sequence[RankedLine]
 ) -> int | None:
     """Returns the rank of a failure whose reports name one rank at most."""
     labels = {rank for rank, _ in reports}
@@ -129,7 +131,7 @@ def _ended_ranks(lines: Sequence[RankedLine]) -> set[int]:
     return {rank for rank, line in lines if rank is not None and line.sign.role != Role.WARNING}
 
 
-def _node_of(line: Line) -> str | None:
+def _node_of(line: EvidenceLine) -> str | None:
     node = line.sign.origin.node
     return None if node in _ANONYMOUS_HOSTS else node
 

@@ -17,7 +17,7 @@ from trainwatch.core.analysis.incidents.error_streams import (
 )
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.incidents.signature import Signature, signature_of
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.core.runs.launch import End
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers.failures.messages import reports_a_lost_peer
@@ -34,7 +34,7 @@ class Diagnosis(NamedTuple):
     incident: Incident
     signature: Signature
     #: The root cause states a failure, and is no exception that the program may have caught. Unlike
-    #: `Sign.is_fatal`, this is false for a stop and for a bare report of an exit.
+    #: `Sign.process_has_died`, this is false for a stop and for a bare report of an exit.
     is_certain_failure: bool = False
 
 
@@ -87,7 +87,7 @@ def _diagnose(
 
 def _current_evidence(
     end: End, step_timestamp: float | None, launch_count: int
-) -> tuple[list[list[Line]], int]:
+) -> tuple[list[list[EvidenceLine]], int]:
     """Returns each file's lines about this end, and how often in a row error streams show it."""
     files, repeats = [], 1
     for lines in group_by_file(end.evidence):
@@ -117,7 +117,9 @@ def _ending_for(cause: Sign, first_ending: Ending) -> Ending:
     return ending
 
 
-def _borrowed_time(cause: Line, rank: int | None, lines: Sequence[Line]) -> str | None:
+def _borrowed_time(
+    cause: EvidenceLine, rank: int | None, lines: Sequence[EvidenceLine]
+) -> str | None:
     """Returns the time of another line of the culprit, or else of a line just below the cause."""
     candidates = [line for line in lines if _follows_at_once(line, cause)]
     # The culprit of a hang writes only when the launcher ends it, which is later.
@@ -126,7 +128,7 @@ def _borrowed_time(cause: Line, rank: int | None, lines: Sequence[Line]) -> str 
     return next((line.sign.origin.time for line in candidates if line.sign.origin.time), None)
 
 
-def _follows_at_once(line: Line, cause: Line) -> bool:
+def _follows_at_once(line: EvidenceLine, cause: EvidenceLine) -> bool:
     distance = line.place.line - cause.place.line
     is_near = line.place.file == cause.place.file and 0 <= distance <= _MAX_LINES_TO_A_TIME
     # A job that hangs after its failure times out, or is stopped, much later.

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from trainwatch.core.analysis.incidents.cause import find_root_cause
 from trainwatch.core.analysis.incidents.signature import Signature, signature_of
 from trainwatch.core.analysis.times import seconds_of
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.sign import Role, Sign
 
 #: Two libraries in one job may write their times in different zones. Zones differ by a whole
@@ -23,9 +23,9 @@ _MAX_ZONE_DIFFERENCE_SECONDS = 15 * 3600
 _ZONE_SLACK_SECONDS = 120
 
 
-def split_into_launches(lines: Sequence[Line]) -> list[list[Line]]:
+def split_into_launches(lines: Sequence[EvidenceLine]) -> list[list[EvidenceLine]]:
     """Starts a new launch at each cause that cannot belong to the launch which has just ended."""
-    launches: list[list[Line]] = [[]]
+    launches: list[list[EvidenceLine]] = [[]]
     causes: list[Sign] = []
     has_ended = False
     for line in lines:
@@ -51,7 +51,7 @@ def _is_of_another_launch(sign: Sign, earlier: Sequence[Sign]) -> bool:
     return sign.is_first_exit and any(other.is_first_exit for other in earlier)
 
 
-def count_repeats(launches: Sequence[Sequence[Line]]) -> int:
+def count_repeats(launches: Sequence[Sequence[EvidenceLine]]) -> int:
     """Returns how many of the last launches in a row have failed in the same way, at least 1."""
     if len(launches) == 1:
         return 1
@@ -62,12 +62,12 @@ def count_repeats(launches: Sequence[Sequence[Line]]) -> int:
     return count
 
 
-def _signature_of_launch(lines: Sequence[Line]) -> Signature | None:
+def _signature_of_launch(lines: Sequence[EvidenceLine]) -> Signature | None:
     cause = find_root_cause([lines])
     return signature_of(cause) if cause else None
 
 
-def since_the_last_step(lines: list[Line], step_timestamp: float) -> list[Line]:
+def since_the_last_step(lines: list[EvidenceLine], step_timestamp: float) -> list[EvidenceLine]:
     """Drops the lines that are clearly older than the last step, unless no ending would be left."""
     for index in reversed(range(len(lines) - 1)):
         time = seconds_of(lines[index].sign.origin.time, near=step_timestamp)

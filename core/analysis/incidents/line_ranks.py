@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.origin import Origin
 
 #: A job with more ranks than this is taken to span several nodes.
@@ -20,15 +20,15 @@ _RANKS_PER_NODE = 8
 class RankedLine(NamedTuple):
     #: The global rank, or None where it is not known.
     rank: int | None
-    line: Line
+    line: EvidenceLine
 
 
-def assign_ranks(lines: Sequence[Line], world_size: int | None) -> list[RankedLine]:
+def assign_ranks(lines: Sequence[EvidenceLine], world_size: int | None) -> list[RankedLine]:
     origins = [line.sign.origin for line in lines]
     tasks_are_ranks = not any(map(_shows_a_launcher_task, origins))
     local_ranks_are_ranks = _is_on_one_node(origins, world_size)
 
-    def rank_of(line: Line) -> int | None:
+    def rank_of(line: EvidenceLine) -> int | None:
         origin = line.sign.origin
         candidates = (
             origin.rank,

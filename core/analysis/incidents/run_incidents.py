@@ -45,7 +45,7 @@ class RunIncidents:
         failure = self._certain_failure
         return failure is not None and has_failed_to_save(self._run, failure.kind)
 
-    def with_its_cause(self, status: Status) -> Status:
+    def with_root_cause(self, status: Status) -> Status:
         """Returns the status that the root cause gives, instead of the first line's status."""
         has_ended_badly = self._has_failed_to_save if status.state == "finished" else status.end
         if self._diagnosis is None or not has_ended_badly:
@@ -88,17 +88,19 @@ class RunIncidents:
     def past_events(self) -> list[Event]:
         """One event for each earlier failure or stop, including those that a launch survived."""
         diagnoses = (diagnose_past(end, self._run) for end in recent_bad_ends(self._run))
-        return [as_event(one.incident, one.end.ending.state, Level.NOTABLE) for one in diagnoses]
+        return [
+            incident_event(one.incident, one.end.ending.state, Level.NOTABLE) for one in diagnoses
+        ]
 
-    def after_the_finish(self, status: Status) -> Event | None:
+    def failure_after_finish(self, status: Status) -> Event | None:
         """Returns an event if the training is complete, but the job died in what came next."""
         if status.state != "finished" or self._certain_failure is None:
             return None
-        event = as_event(self._certain_failure, "failed", Level.NOTABLE)
+        event = incident_event(self._certain_failure, "failed", Level.NOTABLE)
         return replace(event, text=f"training finished, and then: {event.text}")
 
 
-def as_event(incident: Incident, state: str, level: Level) -> Event:
+def incident_event(incident: Incident, state: str, level: Level) -> Event:
     return Event(
         "error" if state == "failed" else "stop",
         incident.step,

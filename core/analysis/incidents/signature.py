@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from trainwatch.core.runs.evidence import Line
+from trainwatch.core.runs.evidence import EvidenceLine
 
 #: Addresses, numbers and paths differ between two occurrences of one error.
 _VARYING_PARTS = re.compile(r"0x[0-9a-f]+|\d+|\S*/\S*")
@@ -20,7 +20,7 @@ class Signature(NamedTuple):
     message: str = ""
 
 
-def signature_of(line: Line) -> Signature:
+def signature_of(line: EvidenceLine) -> Signature:
     sign = line.sign
     if sign.kind != "exception":
         return Signature(sign.kind)

@@ -2,7 +2,7 @@
 
 from support import jobs
 from support.alerts import CANCELLED, Pager
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 
 
 def test_the_alert_blames_the_rank_that_the_launcher_names_later():
@@ -12,7 +12,7 @@ def test_the_alert_blames_the_rank_that_the_launcher_names_later():
     assert pager.after("srun: error: gpu018: task 2: Killed\n") == ["error"]
     (alert,) = pager.alerts
     assert (alert.incident.rank, alert.incident.node) == (2, "gpu018")
-    assert alert.text == story_of(alert.run, pager.now).text
+    assert alert.text == describe_incident(alert.run, pager.now).text
 
 
 def test_an_alert_waits_for_the_files_to_fall_quiet_but_not_for_ever():

@@ -7,7 +7,7 @@ import pytest
 
 from support import gpus
 from support.gpus import device, stalled_run
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.live import stalled_gpus
 from trainwatch.core.live.stalled_gpus import with_gpus_of_stalled_runs
 
@@ -23,7 +23,7 @@ def test_a_single_look_samples_a_stalled_runs_gpu(
     devices.append(device(processes={trainer.pid: 20}, use=iter(uses).__next__))
     (run,) = with_gpus_of_stalled_runs([stalled_run(log)])
     assert len(run.writer.gpu_history[0]) == len(uses)
-    assert ("GPU idle" in story_of(run, time.time()).what) is is_idle
+    assert ("GPU idle" in describe_incident(run, time.time()).what) is is_idle
 
 
 def test_a_driver_that_hangs_does_not_hold_up_a_single_look(devices, trainer, log, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from support import gpus
 from support.gpus import device, stalled_run
 from support.logs import eventually
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.live import monitor as monitor_module
 from trainwatch.core.live.monitor import Monitor
@@ -50,7 +50,7 @@ def test_a_stall_says_gpu_idle_only_on_enough_fresh_samples(log, uses, age, sent
         for number, own in enumerate(uses)
     }
     run = replace(stalled_run(log), writer=WriterUse(gpu_history=history))
-    for text in (story_of(run, now).what, run.notable_events(now)[-1].text):
+    for text in (describe_incident(run, now).what, run.notable_events(now)[-1].text):
         assert sentence in text if sentence else "GPU" not in text
 
 
@@ -64,6 +64,8 @@ def test_the_monitor_keeps_the_history_and_tells_of_the_idle_gpu(
     stalled_run(log)
     with Monitor(Watchlist([str(log)]), ReadOptions()) as monitor:
         eventually(
-            lambda: any("GPU idle" in story_of(r, time.time()).what for r in monitor.snapshots())
+            lambda: any(
+                "GPU idle" in describe_incident(r, time.time()).what for r in monitor.snapshots()
+            )
         )
         assert monitor.snapshots()[0].writer.gpu_history[0][-1][1:] == (0, 30)

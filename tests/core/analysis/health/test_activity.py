@@ -4,7 +4,7 @@ import pytest
 
 from support.health import STAMPED, every_20_s, state
 from support.logs import run_of
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,10 @@ def test_a_chatty_hang_is_timed_from_its_last_step():
     run = run_of(STAMPED + every_20_s(800, "WARNING still no data"))
     now = run.reading.modified
     assert (round(run.idle(now)), run.eta(now)) == (780, None)
-    assert "no step in 13m 00s. It still prints: WARNING still no data." in story_of(run, now).what
+    assert (
+        "no step in 13m 00s. It still prints: WARNING still no data."
+        in describe_incident(run, now).what
+    )
 
 
 def test_a_library_in_another_time_zone_is_no_sign_of_a_hang():

@@ -10,7 +10,7 @@ from support.following import Follower
 from support.health import STAMPED, START_UP, every_20_s, stamped, state
 from support.jobs import age, files, log_text, summary
 from support.logs import append, megatron_line, mlx_log, run_of, trainwatch, write
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_the_users_limit_overrides():
 
 def test_buffering_is_blamed_only_on_evidence():
     def is_blamed(text):
-        return "PYTHONUNBUFFERED" in story_of(run_of(text), time.time() + 9999).text
+        return "PYTHONUNBUFFERED" in describe_incident(run_of(text), time.time() + 9999).text
 
     whole = log_text(1, 49)
     in_blocks = "#" * (8191 - len(whole)) + "\n" + whole

@@ -4,7 +4,7 @@ import pytest
 
 from support import jobs, logs
 from support.logs import run_of
-from trainwatch.core.analysis.health.slurm_status import as_slurm_tells
+from trainwatch.core.analysis.health.slurm_status import combine_with_slurm
 from trainwatch.core.analysis.health.status import Status
 from trainwatch.core.machines.slurm import SlurmJob
 
@@ -13,7 +13,7 @@ TASK_EXITED = "srun: error: n1: task 0: Exited with exit code 1\n"
 
 
 def told(status, state, **details):
-    status = as_slurm_tells(status, SlurmJob("7", "llama", state, None, **details))
+    status = combine_with_slurm(status, SlurmJob("7", "llama", state, None, **details))
     return status.state, status.cause
 
 

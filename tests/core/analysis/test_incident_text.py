@@ -6,11 +6,11 @@ import pytest
 
 from support.failures import BAD, LOST_PEER, STEPS, launches, raised, srun
 from support.logs import run_of
-from trainwatch.core.analysis.story import story_of
+from trainwatch.core.analysis.incident_text import describe_incident
 
 
 def described(text, before=STEPS):
-    return story_of(run_of(before + text), time.time() + 9999)
+    return describe_incident(run_of(before + text), time.time() + 9999)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.advice import steps_lost
-from trainwatch.core.analysis.health.idle_gpus import idle_gpus
+from trainwatch.core.analysis.health.idle_gpus import describe_idle_gpus
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.incidents.remedies import remedy
 from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
@@ -39,7 +39,7 @@ _LEADING_TIMESTAMP = re.compile(r"^\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*\]
 _MOST_NAMED_RANKS = 3
 
 
-class Story(NamedTuple):
+class IncidentText(NamedTuple):
     """The description of an incident. Each part consists of whole sentences, or is empty."""
 
     #: What happened, when and where.
@@ -54,22 +54,24 @@ class Story(NamedTuple):
         return " ".join(filter(None, self))
 
 
-def story_of(run: Snapshot, now: float) -> Story | None:
+def describe_incident(run: Snapshot, now: float) -> IncidentText | None:
     """Describes the incident of the latest launch. Returns None if there is none."""
     incident = run.incident(now)
     if incident is None:
         return None
     if not incident.is_stall:
-        return Story(
+        return IncidentText(
             _describe_ending(run, incident, now), remedy(incident), _resume_advice(run, incident)
         )
     advice = BUFFERING_HINT if run.may_be_buffering(now) else remedy(incident)
-    return Story(_describe_stall(run, incident, now), advice, _resume_advice(run, incident))
+    return IncidentText(_describe_stall(run, incident, now), advice, _resume_advice(run, incident))
 
 
-def told(run: Snapshot, incident: Incident, now: float | None = None) -> Story:
+def describe_past_incident(
+    run: Snapshot, incident: Incident, now: float | None = None
+) -> IncidentText:
     """Describes an earlier launch's incident. The run has gone on, so no checkpoint is named."""
-    return Story(_describe_ending(run, incident, now), remedy(incident))
+    return IncidentText(_describe_ending(run, incident, now), remedy(incident))
 
 
 def _describe_ending(run: Snapshot, incident: Incident, now: float | None) -> str:
@@ -158,7 +160,9 @@ def _describe_stall(run: Snapshot, incident: Incident, now: float) -> str:
         sentence = f"the job got to {step}, and has made no step in {idle}"
     if incident.rank is not None:
         sentence += f"; rank {incident.rank} is behind the others"
-    sentence = f"{_with_time(sentence, incident, now)}. {idle_gpus(run.writer, now)}".rstrip()
+    sentence = (
+        f"{_with_time(sentence, incident, now)}. {describe_idle_gpus(run.writer, now)}".rstrip()
+    )
     if not incident.last_lines:
         if run.writer and run.writer.gone_at is None:
             return f"{sentence} The log just ends, but its process is still there."

@@ -23,12 +23,12 @@ LONGEST_TEXT = 300
 _LONGEST_MESSAGE = 4000
 
 
-def words_of(match: re.Match[str]) -> str:
+def text_from(match: re.Match[str]) -> str:
     """Returns the line from the match on, which leaves out a launcher's prefixes."""
     return match.string[match.start() : match.start() + LONGEST_TEXT].strip()
 
 
-def sign(match: re.Match[str], role: Role, kind: str, signal: str = "") -> Sign | None:
+def make_sign(match: re.Match[str], role: Role, kind: str, signal: str = "") -> Sign | None:
     """Makes a sign. Groups of the pattern that are named like fields of `Origin` override those."""
     if is_in_source_code(match.string, match.start()):
         return None
@@ -44,17 +44,17 @@ def sign(match: re.Match[str], role: Role, kind: str, signal: str = "") -> Sign 
         node=groups.get("node") or origin.node,
         time=time_in(groups.get("time") or "") or origin.time,
     )
-    return Sign(role, kind, words_of(match), origin, signal)
+    return Sign(role, kind, text_from(match), origin, signal)
 
 
 def always(kind: str, role: Role = Role.CAUSE) -> NoteMaker:
     """Returns the note maker for a rule whose every match has this kind and role."""
-    return lambda match: sign(match, role, kind)
+    return lambda match: make_sign(match, role, kind)
 
 
-def by_its_message(match: re.Match[str]) -> Sign | None:
+def sign_from_message(match: re.Match[str]) -> Sign | None:
     """Makes a sign whose role and kind follow from the words of the error."""
-    return sign(
+    return make_sign(
         match, *classify_message(match.string[match.start() : match.start() + _LONGEST_MESSAGE])
     )
 
@@ -66,7 +66,7 @@ def exit_sign(match: re.Match[str]) -> Sign | None:
         name, role, kind = classify_exit_code(int(groups["code"]))
     else:
         name, role, kind = classify_signal(signal_number(groups["signal"] or ""))
-    return sign(match, role, kind, name)
+    return make_sign(match, role, kind, name)
 
 
 def first_exit_sign(match: re.Match[str]) -> Sign | None:
