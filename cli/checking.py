@@ -20,7 +20,7 @@ from trainwatch.core.alerts.settling import LONGEST_WAIT_SECONDS, QUIET_SECONDS,
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.trouble import has_ended, in_trouble
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.live.once import Outcome, read_once
+from trainwatch.core.live.once import ReadResult, read_once
 from trainwatch.core.live.stalled_gpus import with_gpus_of_stalled_runs
 
 _WAIT_FOR_CHANGES_SECONDS = 0.25
@@ -114,7 +114,7 @@ class Check:
         print_lines(map(self._alerter.hidden_in, lines))
         sys.stdout.flush()
 
-    def _read_when_settled(self) -> Outcome:
+    def _read_when_settled(self) -> ReadResult:
         """Reads the runs, and reads them again while a crash is still being written.
 
         The ranks that lost their peer often print first, and an alert must not blame one of them.
@@ -133,7 +133,7 @@ class Check:
     def _all_have_ended(self, runs: Sequence[Snapshot], now: float) -> bool:
         if self._alerter.has_destinations and self._alerter.is_waiting(now):
             return False
-        return bool(runs) and all(has_ended(run, now) or run.reading.hopeless for run in runs)
+        return bool(runs) and all(has_ended(run, now) or run.reading.is_unreadable for run in runs)
 
     def _raise_alerts(self, runs: Sequence[Snapshot], *, final: bool, also_print: bool) -> None:
         alerts = self._alerter.update(runs, time.time(), final=final)

@@ -10,10 +10,10 @@ from trainwatch.core.errors import TrainwatchError
 
 if TYPE_CHECKING:
     from trainwatch.core.discovery.walking import Gap
-    from trainwatch.core.live.once import Outcome
+    from trainwatch.core.live.once import ReadResult
 
 
-def report_problems(outcome: Outcome) -> None:
+def report_problems(outcome: ReadResult) -> None:
     for problem in (*map(str, outcome.problems), *(gap.message for gap in outcome.gaps)):
         print_message(problem)
 

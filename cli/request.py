@@ -11,7 +11,7 @@ from trainwatch.cli.problems import report_problems
 
 if TYPE_CHECKING:
     from trainwatch.core.config.options import ReadOptions
-    from trainwatch.core.live.once import Outcome
+    from trainwatch.core.live.once import ReadResult
     from trainwatch.core.live.watchlist import Watchlist
 
 
@@ -45,7 +45,7 @@ class Request:
             watchlist.log_in()
         return watchlist
 
-    def read(self, *, keep_batches: bool = False) -> Outcome:
+    def read(self, *, keep_batches: bool = False) -> ReadResult:
         """Reads everything once, and reports each source that could not be read."""
         from trainwatch.core.live.once import read_once
 

@@ -10,7 +10,7 @@ from trainwatch.cli.problems import report_problems
 from trainwatch.cli.request import Request
 
 if TYPE_CHECKING:
-    from trainwatch.core.live.once import Outcome
+    from trainwatch.core.live.once import ReadResult
 
 group_option = click.option(
     "--group",
@@ -28,7 +28,7 @@ where_option = click.option(
 )
 
 
-def read_to_compare(request: Request) -> Outcome:
+def read_to_compare(request: Request) -> ReadResult:
     """Reads everything, and reports each source that could not be read."""
     from trainwatch.core.reports.sweep_reading import read_sweep
 
@@ -37,7 +37,7 @@ def read_to_compare(request: Request) -> Outcome:
     return outcome
 
 
-def refuse_inputs(output: str, request: Request, outcome: Outcome) -> None:
+def refuse_inputs(output: str, request: Request, outcome: ReadResult) -> None:
     """Raises `TrainwatchError` if the output would replace a file that was read."""
     from trainwatch.core.exports.destination import refuse_sources
 

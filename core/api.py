@@ -17,7 +17,7 @@ from trainwatch.core.analysis.trouble import has_ended
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.live.monitor import Monitor
-from trainwatch.core.live.once import Outcome, read_once
+from trainwatch.core.live.once import ReadResult, read_once
 from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.reports.leaderboard import as_json
 from trainwatch.core.reports.summary import summarize
@@ -96,7 +96,7 @@ def read_all(
     return [Run(snapshot) for snapshot in _runs_of(outcome)]
 
 
-def _runs_of(outcome: Outcome) -> list[Snapshot]:
+def _runs_of(outcome: ReadResult) -> list[Snapshot]:
     """Raises if a source could not be read, and warns of a folder that could not be searched."""
     if outcome.problems:
         raise outcome.problems[0]
@@ -160,7 +160,7 @@ def follow(
             if not caught_up:
                 continue
             for run in runs:
-                if run.reading.problem and run.reading.hopeless:
+                if run.reading.problem and run.reading.is_unreadable:
                     raise run.reading.problem
                 version = (run.reading.end, run.status(now).state)
                 if last_yielded.get(run.key) != version and run.reading.loaded is None:

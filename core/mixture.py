@@ -15,7 +15,7 @@ from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.live.once import read_once
 from trainwatch.core.live.watchlist import Watchlist
-from trainwatch.core.sources.files import explain
+from trainwatch.core.sources.files import file_error
 from trainwatch.parsers.formats import tokencount
 from trainwatch.parsers.lines.text import printable
 
@@ -89,7 +89,7 @@ class _Config:
                 raise TrainwatchError(f"{self.path}: too large for a mixture's settings.")
             root: yaml.Node | None = yaml.compose(data, yaml.SafeLoader)
         except OSError as error:
-            raise explain(error, self.path) from None
+            raise file_error(error, self.path) from None
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise TrainwatchError(f"{self.path}:{line}: not valid YAML: {error.problem}.") from None

@@ -136,7 +136,7 @@ class Customiser:
     def undo(self) -> None:
         self._state.choices.lists.clear()
         self._state.choices.x, self._state.browsed = None, ()
-        self._host.monitor.forget_choices()
+        self._host.monitor.choices.forget()
         self._host.show_status("Back to what the options and trainwatch.toml say.")
 
     def save(self) -> None:
@@ -146,7 +146,7 @@ class Customiser:
 
         async def write() -> None:
             try:
-                host.show_status(await asyncio.to_thread(host.monitor.save_choices, settings))
+                host.show_status(await asyncio.to_thread(host.monitor.choices.save, settings))
             except TrainwatchError as error:
                 host.show_status(f"Nothing was saved. {error}")
 
@@ -154,7 +154,7 @@ class Customiser:
 
     async def _choose_direction(self, name: str) -> None:
         def choose(direction: str) -> None:
-            self._host.monitor.rank_by(name, direction)
+            self._host.monitor.choices.rank_by(name, direction)
             self._host.show_status(f"The objective is {name}, and {_DIRECTIONS[direction]}.")
 
         likely = self._state.run.direction_of(name)

@@ -40,7 +40,7 @@ class KeyPriority:
         if self._timer:
             self._timer.cancel()
         else:
-            self._pause.enter_context(self._monitor.right_of_way())
+            self._pause.enter_context(self._monitor.screen_priority())
         try:
             yield
         finally:

@@ -118,7 +118,7 @@ class LogReader:
         if last and last.request is request and last.height == height:
             at_the_end = request.position is None or len(page.lines) - page.focus <= height
             has_grown = last.text.end != text.end and at_the_end and not request.search
-            if not has_grown and last.text.pieces == text.pieces:
+            if not has_grown and last.text.generations == text.generations:
                 return
         self._submitted = _Read(request, text, height)
         self._pool.submit(self._read)

@@ -62,9 +62,9 @@ async def _apply(view: View, file: RunFile, line: str, number: Number, purpose: 
     """Reads the log again with the correction, if one is needed, and opens the dashboard."""
     host, monitor, series = view.host, view.host.monitor, number.read_as
     if purpose != "chart" or series not in host.state.run.series:
-        options, format = monitor.options_of_file(file.key), file.reading.format
+        options, format = monitor.choices.options_of_file(file.key), file.reading.format
         correction, series = correct(line, number, purpose, format, options)
-        monitor.read_again(file.key, correction)
+        monitor.choices.read_again(file.key, correction)
         meaning = series if purpose == "chart" else f"the {purpose}"
         host.show_status(
             f"The log is now read with {number.text} as {meaning}. w saves that; e can undo it."

@@ -19,7 +19,7 @@ _RERANK_SECONDS = 15
 class Ranker:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._splitter = TrainingSplitter(host.monitor.options_of)
+        self._splitter = TrainingSplitter(host.monitor.choices.options_of)
         self._standings = Background[Standings](host.request_redraw)
         self._curves = Background[GroupCurves](host.request_redraw)
 

@@ -129,7 +129,7 @@ def _follow(request: Request, form: str, output: str | None) -> int:
             if caught_up and followed.update(runs):
                 own.is_written = True
             skips.report(runs if caught_up else ())
-            has_ended = all(run.reading.hopeless or run.reading.input_ended for run in runs)
+            has_ended = all(run.reading.is_unreadable or run.reading.input_ended for run in runs)
             if caught_up and runs and has_ended:
                 followed.finish(runs)
                 return EXIT_BAD_INPUT if problems else 0
@@ -146,7 +146,9 @@ def _report_new_problems(runs: Sequence[Snapshot], known: dict[str, str]) -> dic
     problems = {run.key: str(run.reading.problem) for run in runs if run.reading.problem}
     for run in runs:
         if run.key in problems and known.get(run.key) != problems[run.key]:
-            print_message(problems[run.key] + ("" if run.reading.hopeless else " Waiting for it."))
+            print_message(
+                problems[run.key] + ("" if run.reading.is_unreadable else " Waiting for it.")
+            )
     return problems
 
 

@@ -50,7 +50,7 @@ def watch(request: Request, alerts: AlertOptions, theme: str | None, ascii_only:
         monitor.wait_for_first_look(_SECONDS_FOR_A_FIRST_LOOK)
         # Only the readings are kept. A snapshot would hold on to its arrays until the user quits.
         readings = [run.reading for run in monitor.snapshots()]
-        if monitor.caught_up and readings and all(r.hopeless for r in readings) and not piped:
+        if monitor.caught_up and readings and all(r.is_unreadable for r in readings) and not piped:
             for reading in readings:
                 print_message(str(reading.problem))
             return EXIT_BAD_INPUT

@@ -7,12 +7,12 @@ from itertools import takewhile
 
 from trainwatch.core import wording
 from trainwatch.core.analysis.snapshot import RunFile, Snapshot
-from trainwatch.core.live.once import Outcome
+from trainwatch.core.live.once import ReadResult
 
 _MAX_UNUSED_FILES_LISTED = 20
 
 
-def grouping_report(outcome: Outcome) -> Iterator[str]:
+def grouping_report(outcome: ReadResult) -> Iterator[str]:
     """The report's lines. There are none if every file was named and is a run by itself."""
     searched = any(file.target.origin == "found" for file in outcome.files.values())
     has_news = searched or outcome.left_out

@@ -50,7 +50,7 @@ def _progress(run: Snapshot, now: float) -> Iterator[str]:
     status = run.status(now)
     if run.job:
         # An incident says when it happened, so the job's end time would repeat that.
-        yield run.job.describe(now, with_its_end=not run.incident(now))
+        yield run.job.describe(now, with_ending=not run.incident(now))
     if status.why and status.state == "finished":
         yield status.why
     elif status.state == "waiting" and not run.series and not (run.job and run.job.queued):

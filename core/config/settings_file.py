@@ -13,7 +13,7 @@ from typing import Any
 
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.sources.files import explain
+from trainwatch.core.sources.files import file_error
 
 SETTINGS_FILE = "trainwatch.toml"
 VERSION = 1
@@ -68,7 +68,7 @@ class SettingsFile:
             )
             self._table = tomllib.loads(self._text)
         except OSError as error:
-            raise explain(error, str(path)) from None
+            raise file_error(error, str(path)) from None
         except (ValueError, RecursionError) as error:
             raise TrainwatchError(f"{path}: not valid TOML: {error}.") from None
 

@@ -21,7 +21,7 @@ from trainwatch.core.discovery.companions import find_companions
 from trainwatch.core.discovery.file_kinds import could_be_log, is_settings, natural_order
 from trainwatch.core.discovery.walking import Bounds, Found, Gap, Walk, Walker
 from trainwatch.core.errors import DisconnectedError, MissingError, TrainwatchError
-from trainwatch.core.sources.files import LOCAL, Files, explain
+from trainwatch.core.sources.files import LOCAL, Files, file_error
 from trainwatch.core.sources.location import Location
 from trainwatch.core.sources.pipe import STDIN
 
@@ -235,7 +235,7 @@ def _read_list(path: str) -> list[str]:
         with open(os.path.expanduser(path), "rb") as file:
             raw = file.read(_MAX_LIST_BYTES + 1)
     except OSError as error:
-        raise explain(error, path) from None
+        raise file_error(error, path) from None
     if len(raw) > _MAX_LIST_BYTES:
         raise TrainwatchError(f"{path}: over 1 MiB, too large for a list of sources. Split it.")
     wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))

@@ -54,7 +54,7 @@ _TRACKER_FILE_ENDINGS = (".wandb", ".db", ".sqlite", ".sqlite3", "/meta.yaml")
 
 
 @dataclass(frozen=True)
-class Manner:
+class ReadMode:
     """How files are read."""
 
     #: If true, the end of a file is never final, because more bytes may be appended.
@@ -72,7 +72,7 @@ class Manner:
         return _CHUNK_BYTES if self.live else _ONE_SHOT_CHUNK_BYTES
 
 
-def follower_for(target: Target, options: ReadOptions, mode: Manner) -> Follower:
+def follower_for(target: Target, options: ReadOptions, mode: ReadMode) -> Follower:
     if target.holds_settings and target.location:
         return SettingsFollower(target, target.location)
     return LogFollower(target, options, mode)
@@ -81,7 +81,7 @@ def follower_for(target: Target, options: ReadOptions, mode: Manner) -> Follower
 class LogFollower:
     """A `Follower` of a log, a metrics file or a tracker's store."""
 
-    def __init__(self, target: Target, options: ReadOptions, mode: Manner) -> None:
+    def __init__(self, target: Target, options: ReadOptions, mode: ReadMode) -> None:
         self.changed = True
         self._target = target
         self._mode = mode

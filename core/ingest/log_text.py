@@ -47,7 +47,7 @@ class LogLine(NamedTuple):
 class LogText:
     """The methods read files, so keep them off the event loop. They raise `TrainwatchError`."""
 
-    pieces: Sequence[Generation]
+    generations: Sequence[Generation]
     end: int
     format: Format
 
@@ -110,9 +110,9 @@ class LogText:
 
     def _generation_at(self, position: int) -> tuple[Generation, int]:
         """Returns the generation that holds a position, and the position of its end."""
-        index = max(0, bisect_right(self.pieces, position, key=attrgetter("base")) - 1)
-        following = self.pieces[index + 1 : index + 2]
-        return self.pieces[index], following[0].base if following else self.end
+        index = max(0, bisect_right(self.generations, position, key=attrgetter("base")) - 1)
+        following = self.generations[index + 1 : index + 2]
+        return self.generations[index], following[0].base if following else self.end
 
     def _read(self, generation: Generation, start: int, stop: int) -> bytes:
         if self.format.binary:

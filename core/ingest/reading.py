@@ -42,7 +42,7 @@ class Reading:
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     @property
-    def hopeless(self) -> bool:
+    def is_unreadable(self) -> bool:
         """Whether the file cannot be read, and waiting is unlikely to help."""
         may_pass = isinstance(self.problem, MissingError | DisconnectedError)
         return self.problem is not None and not may_pass

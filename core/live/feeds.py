@@ -14,7 +14,7 @@ from trainwatch.core.discovery.by_agreement import grouping_fingerprint
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.discovery.targets import Target
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.ingest.follower import Manner, follower_for
+from trainwatch.core.ingest.follower import ReadMode, follower_for
 from trainwatch.core.ingest.reading import FileRun, Follower, Reading
 from trainwatch.core.live.pacing import has_only_routine_lines
 from trainwatch.core.live.snapshot_builder import SnapshotBuilder
@@ -141,7 +141,7 @@ class FileFeed:
         is_current = _is_same_target(target, self._followed) and options == self._followed_with
         if self._follower is None or not is_current:
             self.close()
-            mode = Manner(live=True, stdin=owner.stdin, on_data=self.wake)
+            mode = ReadMode(live=True, stdin=owner.stdin, on_data=self.wake)
             self._follower = follower_for(target, options, mode)
             self._followed, self._followed_with = target, options
         return self._follower

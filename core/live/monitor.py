@@ -11,14 +11,12 @@ from dataclasses import replace
 from types import TracebackType
 
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.config.corrections import Correction
 from trainwatch.core.config.options import ReadOptions
-from trainwatch.core.config.saving import Settings
 from trainwatch.core.config.session import Session
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.discovery.targets import Search, Target
 from trainwatch.core.discovery.walking import Gap
-from trainwatch.core.ingest.follower import Manner
+from trainwatch.core.ingest.follower import ReadMode
 from trainwatch.core.live import pacing
 from trainwatch.core.live.allocator import keep_freed_memory
 from trainwatch.core.live.feeds import TURN_SECONDS, FileFeed, JobFeed
@@ -99,7 +97,7 @@ class Monitor:
         #: The same, if each of them had been read to its end.
         self._grouped_caught_up: object = None
         self._provisional_until = time.monotonic() + _PROVISIONAL_SECONDS
-        keep_freed_memory(Manner(live=True).chunk_bytes)
+        keep_freed_memory(ReadMode(live=True).chunk_bytes)
 
     def __enter__(self) -> Monitor:
         # Each of these can hang on a dead mount or host, so each has a thread of its own.
@@ -163,7 +161,7 @@ class Monitor:
                 return
 
     @contextmanager
-    def right_of_way(self) -> Iterator[None]:
+    def screen_priority(self) -> Iterator[None]:
         """Slows the loading of large logs within the block, so that the screen gets the GIL."""
         self._screen_is_idle.clear()
         try:
@@ -191,26 +189,6 @@ class Monitor:
             return 0
         return pacing.longest_wait(len(self._feeds), feed.options.stall_after)
 
-    # BEGIN the screen's calls, until they go through `choices`
-    def options_of(self, run_key: str) -> ReadOptions:
-        return self.choices.options_of(run_key)
-
-    def options_of_file(self, key: str) -> ReadOptions:
-        return self.choices.options_of_file(key)
-
-    def rank_by(self, metric: str, direction: str | None = None) -> None:
-        self.choices.rank_by(metric, direction)
-
-    def read_again(self, key: str, correction: Correction) -> None:
-        self.choices.read_again(key, correction)
-
-    def forget_choices(self) -> None:
-        self.choices.forget()
-
-    def save_choices(self, shown: Settings) -> str:
-        return self.choices.save(shown)
-
-    # END the screen's calls
     def _jobs_are_built(self) -> bool:
         return all(job.is_current for job in self._jobs.values())
 

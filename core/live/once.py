@@ -10,7 +10,7 @@ from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.walking import Gap
 from trainwatch.core.errors import MissingError, TrainwatchError
-from trainwatch.core.ingest.follower import LogFollower, Manner, follower_for
+from trainwatch.core.ingest.follower import LogFollower, ReadMode, follower_for
 from trainwatch.core.ingest.reading import FileRun
 from trainwatch.core.live.allocator import keep_freed_memory
 from trainwatch.core.live.snapshot_builder import SnapshotBuilder
@@ -19,7 +19,7 @@ from trainwatch.parsers.batch import Batch
 
 
 @dataclass
-class Outcome:
+class ReadResult:
     """Everything that one reading of the sources has found."""
 
     runs: list[Snapshot] = field(default_factory=list)
@@ -42,21 +42,23 @@ class Outcome:
         return bool(self.problems) or any(gap.serious for gap in self.gaps)
 
 
-def read_once(watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False) -> Outcome:
-    with reading_once(watchlist, options, keep_batches=keep_batches) as outcome:
-        return outcome
+def read_once(
+    watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False
+) -> ReadResult:
+    with reading_once(watchlist, options, keep_batches=keep_batches) as result:
+        return result
 
 
 @contextmanager
 def reading_once(
     watchlist: Watchlist, options: ReadOptions, *, keep_batches: bool = False
-) -> Iterator[Outcome]:
+) -> Iterator[ReadResult]:
     """Like `read_once`, but the text of pipes and remote files stays readable in the block."""
-    mode = Manner(live=False, keep_batches=keep_batches)
+    mode = ReadMode(live=False, keep_batches=keep_batches)
     keep_freed_memory(mode.chunk_bytes)
     with closing(watchlist), ExitStack() as pipes:
         search = watchlist.search()
-        outcome = Outcome(gaps=search.gaps, left_out=search.left_out)
+        result = ReadResult(gaps=search.gaps, left_out=search.left_out)
         for target in search.targets:
             follower = follower_for(target, options, mode)
             with ExitStack() as file:
@@ -65,27 +67,27 @@ def reading_once(
                 while follower.advance():
                     pass
                 runs = follower.runs()
-            _add_to_outcome(runs, outcome)
+            _add_to_result(runs, result)
             if keep_batches and isinstance(follower, LogFollower):
-                outcome.batches |= {run.key: follower.ingest.batches for run in runs}
-        jobs, unused = watchlist.group(list(outcome.files.values()))
-        outcome.unused = [outcome.files[key] for key in unused]
+                result.batches |= {run.key: follower.ingest.batches for run in runs}
+        jobs, unused = watchlist.group(list(result.files.values()))
+        result.unused = [result.files[key] for key in unused]
         for job in jobs:
-            run = SnapshotBuilder().snapshot(job, outcome.files)
-            outcome.runs.append(replace(run, job=watchlist.slurm_job(job, outcome.files)))
-        if not outcome.runs and not outcome.is_partial:
+            run = SnapshotBuilder().snapshot(job, result.files)
+            result.runs.append(replace(run, job=watchlist.slurm_job(job, result.files)))
+        if not result.runs and not result.is_partial:
             where = ", ".join(watchlist.sources)
             problem = MissingError(f"{where}: no training log here. Name the log file.")
-            outcome.problems.append(problem)
-        yield outcome
+            result.problems.append(problem)
+        yield result
 
 
-def _add_to_outcome(runs: list[FileRun], outcome: Outcome) -> None:
+def _add_to_result(runs: list[FileRun], result: ReadResult) -> None:
     target, problem = runs[0].target, runs[0].reading.problem
     has_not_started = target.slurm_id and isinstance(problem, MissingError)
     if problem and target.origin == "named" and not has_not_started:
-        outcome.problems.append(problem)
+        result.problems.append(problem)
         return
-    if (gap := gap_from(runs[0])) and gap not in outcome.gaps:
-        outcome.gaps.append(gap)
-    outcome.files |= {run.key: run for run in runs}
+    if (gap := gap_from(runs[0])) and gap not in result.gaps:
+        result.gaps.append(gap)
+    result.files |= {run.key: run for run in runs}

@@ -30,7 +30,7 @@ _INVENTORY_SHARE = 0.001
 _RECHECK_SECONDS = 2.0
 
 
-def judged(record: Record, reading: Reading) -> Snapshot:
+def snapshot_of_record(record: Record, reading: Reading) -> Snapshot:
     """Returns the snapshot of a record alone, without looking for checkpoints."""
     return Snapshot(
         "",
@@ -82,7 +82,7 @@ class SnapshotBuilder:
         if reading.loaded is not None:
             # Judging a log that is still loading would only slow the loading down.
             tail, end = main.tail_preview, Reading(reading.format, modified=reading.modified)
-            return replace(run, tail_preview=judged(tail, end) if tail else None)
+            return replace(run, tail_preview=snapshot_of_record(tail, end) if tail else None)
         options = main.options
         self._take_inventory(record, [main, *(files[file.key] for file in run_files)])
         try:

@@ -113,7 +113,7 @@ class SlurmJob:
         """Whether its latest launch has begun, so that its files hold its own output."""
         return not self.queued and bool(self.nodes)
 
-    def describe(self, now: float, *, with_its_end: bool = True) -> str:
+    def describe(self, now: float, *, with_ending: bool = True) -> str:
         """Returns a phrase such as `job 4711 running on gpu[017-020], 2h 05m left`."""
         text = f"job {self.id} {_WORDS.get(self.state) or self.state.lower().replace('_', ' ')}"
         if self.queued:
@@ -122,7 +122,7 @@ class SlurmJob:
             text += f" on {self.nodes}"
         if self.deadline is not None:
             text += f", {wording.duration(max(0, self.deadline - now))} left"
-        if self.ended is not None and with_its_end:
+        if self.ended is not None and with_ending:
             text += f" at {_time_of_day(self.ended, self.ended_at or '', now)}"
         return ", ".join([text, *self.remarks])
 

@@ -48,7 +48,7 @@ def parse_duration(text: str) -> int | None:
     return ((days * 24 + hours) * 60 + minutes) * 60 + rest
 
 
-def with_its_end(job: SlurmJob, end: str, exit_code: str) -> SlurmJob:
+def with_ending(job: SlurmJob, end: str, exit_code: str) -> SlurmJob:
     """Adds the time and the exit code of the job's end, if it has ended.
 
     For any other job, Slurm's fields hold a forecast or the values of an earlier launch.

@@ -16,7 +16,7 @@ from trainwatch.core.machines.slurm_fields import (
     as_whole_jobs,
     parse_rows,
     parse_time,
-    with_its_end,
+    with_ending,
 )
 from trainwatch.core.machines.slurm_submission import Submission, is_interactive, with_likely_files
 from trainwatch.core.sources.files import Files
@@ -103,7 +103,7 @@ def _parse_job(row: Row) -> SlurmJob:
     )
     if state == "NODE_FAIL":  # In any other state, the failed node is an earlier launch's.
         job = replace(job, failed_node=row.get("FailedNode") or None)
-    return with_its_end(job, row["End"], row["ExitCode"])
+    return with_ending(job, row["End"], row["ExitCode"])
 
 
 def _first_node(nodes: str) -> str | None:

@@ -17,7 +17,7 @@ from trainwatch.core.machines.slurm_fields import (
     parse_duration,
     parse_rows,
     parse_time,
-    with_its_end,
+    with_ending,
 )
 
 FIELDS = (
@@ -80,7 +80,7 @@ def _parse_job(row: Row, now: float) -> SlurmJob:
         dependency=_value_or_empty(row["Dependency"]),
         started=parse_time(row["StartTime"]),
     )
-    job = with_its_end(job, row["EndTime"], row["exit_code"])
+    job = with_ending(job, row["EndTime"], row["exit_code"])
     if not job.is_batch:
         return job
     names = FileNames(

@@ -12,12 +12,12 @@ from trainwatch.core.analysis.sweeps.scores import common_metric
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 from trainwatch.core.analysis.sweeps.trainings import holds_several_trainings
 from trainwatch.core.config.options import ReadOptions
-from trainwatch.core.live.once import Outcome, read_once
+from trainwatch.core.live.once import ReadResult, read_once
 from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.core.machines.writer import Writers
 
 
-def read_sweep(watchlist: Callable[[], Watchlist], options: ReadOptions) -> Outcome:
+def read_sweep(watchlist: Callable[[], Watchlist], options: ReadOptions) -> ReadResult:
     """Reads the sources, up to three times, so that the runs can be compared fairly.
 
     If some runs rank their checkpoints by another metric than the common one, all are read again

@@ -76,7 +76,7 @@ class Files(Protocol):
         """Returns the path as a user would write it, such as `gpu1:run/train.log`."""
 
 
-def explain(error: OSError, path: str) -> TrainwatchError:
+def file_error(error: OSError, path: str) -> TrainwatchError:
     """Turns an error of the system into one whose message tells the user what to do."""
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return MissingError(f"{path}: no such file. Check the path.")
@@ -92,7 +92,7 @@ class _LocalHandle:
             # Without O_NONBLOCK, this would hang on a path that has become a named pipe.
             self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
-            raise explain(error, path) from None
+            raise file_error(error, path) from None
         if not stat.S_ISREG(os.fstat(self._descriptor).st_mode):
             self.close()
             raise TrainwatchError(f"{path}: not a regular file. Name the log file itself.")
@@ -101,14 +101,14 @@ class _LocalHandle:
         try:
             status = os.fstat(self._descriptor)
         except OSError as error:
-            raise explain(error, self._path) from None
+            raise file_error(error, self._path) from None
         return FileState((status.st_dev, status.st_ino), status.st_size, status.st_mtime)
 
     def read(self, offset: int, size: int) -> bytes:
         try:
             return os.pread(self._descriptor, size, offset)
         except OSError as error:
-            raise explain(error, self._path) from None
+            raise file_error(error, self._path) from None
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -147,9 +147,9 @@ class LocalFiles:
                 entries = [entry for item in islice(scan, most) if (entry := _entry(item, wanted))]
                 return Listing(sorted(entries), complete=next(scan, None) is None)
         except OSError as error:
-            raise explain(error, folder) from None
+            raise file_error(error, folder) from None
         except ValueError:
-            raise explain(FileNotFoundError(), folder) from None
+            raise file_error(FileNotFoundError(), folder) from None
 
     def heads(self, paths: Sequence[str], size: int) -> dict[str, bytes]:
         found = {}

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.sources.files import LOCAL, explain
+from trainwatch.core.sources.files import LOCAL, file_error
 from trainwatch.core.sources.source import Extent
 
 STDIN = "-"
@@ -79,7 +79,7 @@ class PipeSource:
                 else self._descriptor
             )
         except OSError as error:
-            self._error = explain(error, self.path)
+            self._error = file_error(error, self.path)
             return
         try:
             while not self._closing.is_set():
@@ -88,7 +88,7 @@ class PipeSource:
                         break
                     self._write_to_spool(data)
         except OSError as error:
-            self._error = explain(error, self.path)
+            self._error = file_error(error, self.path)
         finally:
             if named:
                 os.close(descriptor)

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Sequence, Set
 
 from trainwatch.core.errors import DisconnectedError, MissingError, TrainwatchError
-from trainwatch.core.sources.files import MAX_ENTRIES, Entry, FileState, Handle, Listing, explain
+from trainwatch.core.sources.files import MAX_ENTRIES, Entry, FileState, Handle, Listing, file_error
 from trainwatch.core.sources.remote_listing import NO_TOOL, listing_command, parse_listing
 from trainwatch.core.sources.remote_shell import RemoteShell
 
@@ -105,7 +105,9 @@ class _RemoteHandle:
         )
         address = self._files.address(self._path)
         if status in (_MISSING, _FORBIDDEN):
-            raise explain(FileNotFoundError() if status == _MISSING else PermissionError(), address)
+            raise file_error(
+                FileNotFoundError() if status == _MISSING else PermissionError(), address
+            )
         if status == NO_TOOL:
             raise TrainwatchError(f"{address}: cannot be read without dd, tail and head.")
         if status:
@@ -154,7 +156,7 @@ class RemoteFiles:
         )
         if status in (_MISSING, _FORBIDDEN):
             error = FileNotFoundError() if status == _MISSING else PermissionError()
-            raise explain(error, self.address(folder))
+            raise file_error(error, self.address(folder))
         if status == NO_TOOL:
             raise TrainwatchError(
                 f"{self.address(folder)}: cannot be listed without xargs. Name the log file."

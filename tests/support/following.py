@@ -3,7 +3,7 @@
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.grouping import Grouper
 from trainwatch.core.discovery.targets import Target
-from trainwatch.core.ingest.follower import LogFollower, Manner
+from trainwatch.core.ingest.follower import LogFollower, ReadMode
 from trainwatch.core.live.snapshot_builder import SnapshotBuilder
 from trainwatch.core.sources.files import LOCAL
 from trainwatch.core.sources.location import Location
@@ -56,13 +56,13 @@ class _SpiedHandle:
 
 
 class Follower:
-    """`mode` has further fields of `Manner`. The origin "found" is that of a file in a folder."""
+    """`mode` has further fields of `ReadMode`. The origin "found" is that of a file in a folder."""
 
     def __init__(self, path, files=LOCAL, *, origin="named", options=None, live=True, **mode):
         self.clock = Clock()
         location = Location(files, str(path))
         target = Target(location.key, location, origin)
-        mode = Manner(live=live, clock=self.clock, **mode)
+        mode = ReadMode(live=live, clock=self.clock, **mode)
         self.file = LogFollower(target, options or ReadOptions(), mode)
         self.builder = SnapshotBuilder()
 

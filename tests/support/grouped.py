@@ -11,7 +11,7 @@ from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.grouping import Grouper
 from trainwatch.core.discovery.job import FileRecord
 from trainwatch.core.discovery.targets import Resolver
-from trainwatch.core.ingest.follower import Manner, follower_for
+from trainwatch.core.ingest.follower import ReadMode, follower_for
 
 #: What was read, by a file's path and bytes. Many tests write the same files.
 _READ = {}
@@ -38,7 +38,7 @@ def _records_of(target, separate):
     path = target.location.path
     key = (path, Path(path).read_bytes(), target.origin, separate)
     if key not in _READ:
-        follower = follower_for(target, ReadOptions(separate=separate), Manner(live=False))
+        follower = follower_for(target, ReadOptions(separate=separate), ReadMode(live=False))
         while follower.advance():
             pass
         _READ[key] = follower.runs()

@@ -15,7 +15,7 @@ from trainwatch.core.demo.scripts import stamped
 from trainwatch.core.ingest.ingest import Ingest
 from trainwatch.core.ingest.reading import Reading
 from trainwatch.core.live.once import read_once
-from trainwatch.core.live.snapshot_builder import judged
+from trainwatch.core.live.snapshot_builder import snapshot_of_record
 from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.parsers.format import Reread
 
@@ -107,7 +107,7 @@ def snapshot_of(ingest, key=""):
     reading = Reading(
         ingest.format, end=ingest.fed, modified=time.time(), diagnostics=ingest.diagnostics()
     )
-    return judged(ingest.runs[key].frozen(ingest.fed), reading)
+    return snapshot_of_record(ingest.runs[key].frozen(ingest.fed), reading)
 
 
 def run_of(text, **options):

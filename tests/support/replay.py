@@ -14,7 +14,7 @@ from support.following import Clock
 from support.logs import append
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.discovery.file_kinds import could_be_log
-from trainwatch.core.ingest.follower import Manner, follower_for
+from trainwatch.core.ingest.follower import ReadMode, follower_for
 from trainwatch.core.live.snapshot_builder import SnapshotBuilder
 from trainwatch.core.live.watchlist import Watchlist
 from trainwatch.parsers.structured.event_stream import EventStream
@@ -51,7 +51,7 @@ class Watcher:
         for target in self._watchlist.search().targets:
             key = (target.key, target.location)
             if key not in self._followers:
-                manner = Manner(live=True, clock=self.clock)
+                manner = ReadMode(live=True, clock=self.clock)
                 self._followers[key] = follower_for(target, ReadOptions(), manner)
             while self._followers[key].advance():
                 pass

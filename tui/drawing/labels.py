@@ -84,7 +84,7 @@ def newest_value(run: Snapshot, name: str) -> Row:
 def state_word(run: Snapshot, now: float) -> str:
     """Returns the key of `STATES` that says most about the run at this time."""
     status = run.status(now)
-    if run.reading.hopeless:
+    if run.reading.is_unreadable:
         return "unreadable"
     if run.disconnected and not status.over:
         return "disconnected"

@@ -171,7 +171,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
             return
         index = names.index(scores.name) + 1 if scores.name in names else 0
         metric = names[index % len(names)]
-        self.host.monitor.rank_by(metric)
+        self.host.monitor.choices.rank_by(metric)
         self.host.show_status(f"checkpoints are ranked by {metric}")
 
     async def action_customise(self) -> None:

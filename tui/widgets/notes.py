@@ -90,7 +90,7 @@ def why_empty(run: Snapshot, now: float, width: int) -> Block:
     reading = run.reading
     if run.job and run.job.queued:
         return wrap(f"Waiting in the queue: {run.job.describe(now)}.", width, "dim")
-    if reading.problem and reading.hopeless:
+    if reading.problem and reading.is_unreadable:
         return wrap(str(reading.problem), width, "bad")
     if reading.problem:
         waiting = wrap("Waiting for it to appear.", width, "dim")

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from trainwatch.core.errors import MissingError
-from trainwatch.core.sources.files import Files, FileState, explain
+from trainwatch.core.sources.files import Files, FileState, file_error
 from trainwatch.core.sources.trackers.companions import open_if_present
 
 #: File times can be as coarse as a second. So a file that is younger than this can change again and
@@ -68,5 +68,5 @@ class ChangeDetector:
         try:
             status = os.stat(path)
         except OSError as error:
-            raise explain(error, path) from None
+            raise file_error(error, path) from None
         return FileState((status.st_dev, status.st_ino), status.st_size, status.st_mtime)

@@ -21,7 +21,7 @@ from trainwatch.core.discovery.targets import Target, named_file
 from trainwatch.core.errors import MissingError, TrainwatchError
 from trainwatch.core.ingest import follower as follower_module
 from trainwatch.core.ingest import side_scores, tail_preview
-from trainwatch.core.ingest.follower import Manner, follower_for
+from trainwatch.core.ingest.follower import ReadMode, follower_for
 from trainwatch.core.ingest.log_text import GONE
 from trainwatch.core.sources.files import LOCAL
 from trainwatch.core.sources.location import Location
@@ -82,7 +82,7 @@ def has_news(follower, after=0):
 def test_a_missing_file_or_folder_is_waited_for(tmp_path):
     path = tmp_path / "later" / "train.log"
     follower = Follower(path)
-    assert (follower.poll(), follower.run.reading.hopeless) == ([], False)
+    assert (follower.poll(), follower.run.reading.is_unreadable) == ([], False)
     write(path, lines(1))
     assert follower.poll() == [1]
     shutil.rmtree(path.parent)
@@ -369,7 +369,7 @@ def test_an_error_of_the_reader_is_final_and_keeps_what_was_read(
 
 def test_a_source_without_a_file_reports_why():
     target = Target("*.log", None, problem=MissingError("no file matches"))
-    follower = follower_for(target, ReadOptions(), Manner(live=True))
+    follower = follower_for(target, ReadOptions(), ReadMode(live=True))
     assert not follower.advance()
     (run,) = follower.runs()
     assert (run.reading.address, run.reading.problem) == ("*.log", target.problem)
@@ -379,7 +379,7 @@ def test_a_source_without_a_file_reports_why():
 def test_a_settings_file_gives_settings_and_a_log_points(holds_settings):
     path = write(Path("config.yaml"), "lr: 0.5\n") if holds_settings else write(Path("a"), lines(1))
     target = replace(named_file(Location(LOCAL, str(path))), holds_settings=holds_settings)
-    follower = follower_for(target, ReadOptions(), Manner(live=False))
+    follower = follower_for(target, ReadOptions(), ReadMode(live=False))
     while follower.advance():
         pass
     (run,) = follower.runs()
