@@ -71,7 +71,7 @@ class Check:
         outcome = self._read_when_settled()
         report_problems(outcome)
         self._problems = [*outcome.problems, *gaps_as_errors(outcome.gaps)]
-        runs = with_gpus_of_stalled_runs(self._alerter.recalled(outcome.runs))
+        runs = with_gpus_of_stalled_runs(self._alerter.with_remembered_progress(outcome.runs))
         self._raise_alerts(runs, final=True, also_print=self._has_state_file)
         self._print_states_and_set_status(runs, is_partial=outcome.is_partial)
 
@@ -86,7 +86,7 @@ class Check:
                 monitor.wait(_WAIT_FOR_CHANGES_SECONDS)
                 started = time.thread_time()
                 caught_up, now = monitor.caught_up, time.time()
-                runs = self._alerter.recalled(monitor.snapshots())
+                runs = self._alerter.with_remembered_progress(monitor.snapshots())
                 if forever and caught_up:
                     announcer.announce(runs, monitor.gaps, now)
                 self._problems = gaps_as_errors(monitor.gaps)
@@ -111,7 +111,7 @@ class Check:
 
     def _print(self, lines: Iterable[str]) -> None:
         """Prints at once, and without the webhook's URL, which is a secret."""
-        print_lines(map(self._alerter.hidden_in, lines))
+        print_lines(map(self._alerter.redact, lines))
         sys.stdout.flush()
 
     def _read_when_settled(self) -> ReadResult:

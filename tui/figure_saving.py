@@ -16,7 +16,7 @@ from trainwatch.core.analysis.sweeps.chart import Chart
 from trainwatch.core.analysis.sweeps.curves import Drawing, comparison_chart, runs_chart
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 from trainwatch.core.errors import TrainwatchError
-from trainwatch.core.exports.figure import form_of, require_matplotlib, save_figure
+from trainwatch.core.exports.figure import figure_format, require_matplotlib, save_figure
 from trainwatch.tui.charts.plots import paired_validation, usual_smoothing
 from trainwatch.tui.charts.viewport import ChartViewport
 from trainwatch.tui.state import FigureMaker, Host
@@ -76,7 +76,7 @@ async def ask_and_save(app: App[object], host: Host, figure: FigureMaker) -> Non
 
 def _write(figure: FigureMaker, path: str) -> str:
     """Writes the figure, and returns the message for the user. It never replaces a file."""
-    form_of(path)
+    figure_format(path)
     if os.path.lexists(path):
         raise TrainwatchError(f"{path} is there already. Choose another name.")
     charts = [chart for chart in figure() if chart.y_range()]

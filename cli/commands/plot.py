@@ -57,12 +57,12 @@ def plot(
 
     Needs matplotlib, which the extra `plot` installs.
     """
-    from trainwatch.core.analysis.sweeps.curves import axis_called, comparison_chart, setting_chart
+    from trainwatch.core.analysis.sweeps.curves import comparison_chart, find_axis, setting_chart
     from trainwatch.core.analysis.sweeps.leaderboard import leaderboard
-    from trainwatch.core.analysis.sweeps.scores import series_called
-    from trainwatch.core.exports.figure import form_of, save_figure
+    from trainwatch.core.analysis.sweeps.scores import find_series_name
+    from trainwatch.core.exports.figure import figure_format, save_figure
 
-    form_of(output)
+    figure_format(output)
     outcome = read_to_compare(request)
     runs, now = outcome.runs, time.time()
     if not runs:
@@ -72,8 +72,8 @@ def plot(
     board = leaderboard(runs, now, metric=request.options.metric, group_by=group_by, where=where)
     if board.metric is None:
         raise TrainwatchError(f"there is nothing to draw. {board.headline}")
-    names = [series_called(runs, label) for label in labels] or [board.metric.name]
-    if known_axis := axis_called(axis):
+    names = [find_series_name(runs, label) for label in labels] or [board.metric.name]
+    if known_axis := find_axis(axis):
         charts = [
             comparison_chart(board, runs, n, axis=known_axis, smoothing=smooth) for n in names
         ]

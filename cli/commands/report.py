@@ -43,7 +43,7 @@ def report(
     from trainwatch.core.exports.destination import replacing
     from trainwatch.core.reports.digest import active_since, charts_of, digest_of
     from trainwatch.core.reports.markdown import report_lines
-    from trainwatch.core.reports.page import page_of
+    from trainwatch.core.reports.page import render_page
     from trainwatch.core.reports.sweep_reading import leaderboard_with_processes
 
     suffix = os.path.splitext(output or "")[1].lower()
@@ -73,7 +73,7 @@ def report(
         refuse_inputs(output, request, outcome)
         with replacing(output) as file:
             if suffix in _PAGE_SUFFIXES:
-                file.write(page_of(digest, charts_of(board, runs)))
+                file.write(render_page(digest, charts_of(board, runs)))
             else:
                 file.writelines(f"{line}\n" for line in report_lines(digest))
     return EXIT_BAD_INPUT if outcome.is_partial else 0

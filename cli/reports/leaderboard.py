@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from trainwatch.cli.output import table
-from trainwatch.core.analysis.sweeps.remarks import listed
+from trainwatch.core.analysis.sweeps.remarks import join_names
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
-from trainwatch.core.reports.leaderboard import Column, Table, checkpoint_words, table_of
+from trainwatch.core.reports.leaderboard import Column, Table, describe_leading_checkpoint, table_of
 
 _COLUMN_GAP = 2
 #: The column of names shrinks to make room for settings, but not below this width.
@@ -28,12 +28,12 @@ def leaderboard_lines(board: Leaderboard, width: int, *, runs: bool = False) -> 
     yield from ("", *table(rows, left=[n for n, c in enumerate(columns) if not c.is_numeric]))
     notes = list(board.notes)
     if hidden:
-        notes.append(f"There is no room for {listed(hidden)}; --markdown has every setting.")
+        notes.append(f"There is no room for {join_names(hidden)}; --markdown has every setting.")
     if notes:
         yield ""
     for note in notes:
         yield from _wrap(note, width, "- ")
-    if checkpoint := checkpoint_words(board):
+    if checkpoint := describe_leading_checkpoint(board):
         label, path, about = checkpoint
         yield from ("", f"{label}: {path}", *_wrap(about, width, "  "))
 

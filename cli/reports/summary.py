@@ -21,7 +21,7 @@ from trainwatch.core.analysis.health.events import Level
 from trainwatch.core.analysis.incident_text import describe_incident
 from trainwatch.core.analysis.objective.choice import second_opinion
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.times import for_people
+from trainwatch.core.analysis.times import format_log_time
 from trainwatch.core.analysis.trouble import in_trouble
 from trainwatch.core.reports.summary import improvement, mean_speed, peak_memory, tokens_trained
 from trainwatch.core.runs.series import Series
@@ -193,7 +193,7 @@ def _events(run: Snapshot, now: float) -> Iterator[tuple[str, str]]:
         yield "events", f"{len(events) - _MAX_EVENTS:,} earlier ones are in --json"
     for event in events[-_MAX_EVENTS:]:
         step = "" if event.step is None else f"at {wording.step(event.step)}: "
-        yield event.kind, f"{for_people(run.time_of(event), now)} {step}{event.text}".lstrip()
+        yield event.kind, f"{format_log_time(run.time_of(event), now)} {step}{event.text}".lstrip()
 
 
 def _comparison(runs: Sequence[Snapshot], now: float) -> list[str]:

@@ -93,7 +93,7 @@ class Alerter:
         """Says whether an alert is being held back until its run's files stop changing."""
         return self._watch.is_waiting(now)
 
-    def recalled(self, runs: Sequence[Snapshot]) -> list[Snapshot]:
+    def with_remembered_progress(self, runs: Sequence[Snapshot]) -> list[Snapshot]:
         """Returns the runs, with the time of each one's last step as the state file knows it."""
         if self._state_file is None:
             return list(runs)
@@ -126,11 +126,11 @@ class Alerter:
         ]
         self._reported_errors.update(self._watch.internal_errors)
         reports = [self._reports.popleft() for _ in range(len(self._reports))]
-        return [self.hidden_in(text) for text in internal_errors + reports]
+        return [self.redact(text) for text in internal_errors + reports]
 
-    def hidden_in(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Returns the text with the webhook's URL replaced by `(hidden)`."""
-        return self._webhook.hidden_in(text) if self._webhook else text
+        return self._webhook.redact(text) if self._webhook else text
 
     def close(self, timeout: float = COMMAND_TIMEOUT_SECONDS + 1) -> None:
         """Waits for the deliveries. Those that do not arrive are reported by `new_problems`."""
@@ -152,7 +152,7 @@ class Alerter:
         self._senders[AlertSender(destination, outbox, self._reports.append)] = alert_filter
 
     def _redact_alert(self, alert: Alert) -> Alert:
-        hide, incident = self.hidden_in, alert.incident
+        hide, incident = self.redact, alert.incident
         if incident:
             lines = tuple(line._replace(text=hide(line.text)) for line in incident.last_lines)
             incident = replace(incident, text=hide(incident.text), last_lines=lines)

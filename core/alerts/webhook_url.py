@@ -30,7 +30,7 @@ class WebhookUrl:
         ]
         self._secret_parts = sorted(whole + cut, key=len, reverse=True)
 
-    def hidden_in(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Returns the text with the URL and its secret parts replaced by `(hidden)`.
 
         A trainer or the user's command may post to the same URL, and print it when that fails.

@@ -11,7 +11,7 @@ from trainwatch.core.analysis.health.idle_gpus import describe_idle_gpus
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.incidents.remedies import remedy
 from trainwatch.core.analysis.snapshot import BUFFERING_HINT, Snapshot
-from trainwatch.core.analysis.times import for_people
+from trainwatch.core.analysis.times import format_log_time
 
 _VERBS = {
     "gpu-memory": "ran out of GPU memory",
@@ -82,7 +82,7 @@ def _describe_ending(run: Snapshot, incident: Incident, now: float | None) -> st
 
 def _with_time(sentence: str, incident: Incident, now: float | None) -> str:
     """Opens a sentence with the incident's time, or else with a capital letter."""
-    time = for_people(incident.time, now)
+    time = format_log_time(incident.time, now)
     return f"{time} {sentence}" if time else sentence[0].upper() + sentence[1:]
 
 

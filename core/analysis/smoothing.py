@@ -23,7 +23,7 @@ _MIN_POINTS_FOR_HEAVY_WEIGHT = 128
 _HEAVY_WEIGHT = 0.9
 
 
-def smoothed(buckets: Buckets, weight: float, history: Floats) -> Floats:
+def moving_average(buckets: Buckets, weight: float, history: Floats) -> Floats:
     """Returns TensorBoard's debiased exponential moving average of the buckets' means.
 
     A bucket of n points counts as n equal points. `history` holds the values before the first
@@ -43,7 +43,7 @@ def smoothed(buckets: Buckets, weight: float, history: Floats) -> Floats:
     return np.array(result)
 
 
-def sensible_weight(series: Series) -> float:
+def default_smoothing_weight(series: Series) -> float:
     """Returns the default smoothing weight: 0 for a clean curve, and more for a noisy one."""
     if len(series) < _MIN_POINTS:
         return 0

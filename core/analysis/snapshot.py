@@ -197,7 +197,7 @@ class Snapshot:
 
     def time_of(self, event: Event) -> str | None:
         """Returns an event's time in ISO 8601, if the log states it or we saw the line arrive."""
-        return self._times.completed(event.time) or self._times.at(event.step)
+        return self._times.with_year(event.time) or self._times.at(event.step)
 
     @cached_property
     def _times(self) -> StepTimes:

@@ -34,7 +34,7 @@ def _parse(time: str | None, year: int) -> datetime | None:
         return None
 
 
-def seconds_of(time: str | None, *, near: float | None = None) -> float | None:
+def timestamp_of(time: str | None, *, near: float | None = None) -> float | None:
     """Returns the time as a timestamp that can be compared with the step timestamp `near`.
 
     A time without a year gets the year of `near`. If `near` has no year, the time loses its own.
@@ -80,7 +80,7 @@ class StepTimes(NamedTuple):
     #: The run's log was last changed at this Unix time.
     written: float | None
 
-    def completed(self, time: str | None) -> str | None:
+    def with_year(self, time: str | None) -> str | None:
         """Returns the time with its year, or None if it is not valid."""
         return _complete_year(time, self.written)
 
@@ -93,10 +93,10 @@ class StepTimes(NamedTuple):
         place, stamp = clock.place(index), float(clock.values[index])
         if not self.run.stamped or (place and place.file in self.exact_files):
             return _in_local_zone(stamp)
-        return self.completed(_stamp_as_text(stamp))
+        return self.with_year(_stamp_as_text(stamp))
 
 
-def for_people(time: str | None, now: float | None) -> str:
+def format_log_time(time: str | None, now: float | None) -> str:
     """Returns `03:12`, or `Jan 2 03:12` on another day, or `Jan 2 2025 03:12` in another year."""
     moment = _parse(time, LEAP_YEAR)
     if moment is None:

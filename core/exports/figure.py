@@ -61,7 +61,7 @@ _STYLE: Any = {
 _MARKERS = "osD^vPX"
 
 
-def form_of(path: str) -> str:
+def figure_format(path: str) -> str:
     """Returns `pdf`, `png` or `svg`. Raises `TrainwatchError` if no such figure can be written."""
     file_format = os.path.splitext(path)[1][1:].lower()
     if file_format not in _FORMATS:
@@ -73,12 +73,15 @@ def form_of(path: str) -> str:
 def require_matplotlib() -> None:
     """Raises `TrainwatchError` if matplotlib is not installed. It does not import it."""
     if find_spec("matplotlib") is None:
-        raise TrainwatchError("figures need matplotlib. Run `pip install 'trainwatch-tui[plot]'`.")
+        raise TrainwatchError(
+            "figures need matplotlib. Run `pipx inject trainwatch-tui matplotlib`, "
+            "or `pip install '.[plot]'` in a clone."
+        )
 
 
 def save_figure(charts: Sequence[Chart], path: str) -> list[str]:
     """Writes the charts as panels of one figure, and returns warnings for the user."""
-    file_format = form_of(path)
+    file_format = figure_format(path)
     import matplotlib
 
     drawn = io.BytesIO()

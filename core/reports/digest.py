@@ -24,7 +24,7 @@ from trainwatch.core.analysis.sweeps.curves import (
     setting_chart,
 )
 from trainwatch.core.analysis.sweeps.entries import Entry
-from trainwatch.core.analysis.sweeps.standings import Leaderboard, state_of
+from trainwatch.core.analysis.sweeps.standings import Leaderboard, display_state
 from trainwatch.core.reports.leaderboard import Column
 
 _SPARKLINE_BARS = "▁▂▃▄▅▆▇█"
@@ -134,7 +134,9 @@ def _is_in_trouble(entry: Entry) -> bool:
 
 
 def _state_counts(entries: Sequence[Entry]) -> str:
-    states = ", ".join(f"{n:,} {state}" for state, n in Counter(map(state_of, entries)).items())
+    states = ", ".join(
+        f"{n:,} {state}" for state, n in Counter(map(display_state, entries)).items()
+    )
     return f"{wording.counted(len(entries), 'run')}: {states}." if entries else "No runs."
 
 

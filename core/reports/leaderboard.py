@@ -8,7 +8,7 @@ from typing import NamedTuple
 from trainwatch.core import wording
 from trainwatch.core.analysis.sweeps import settings
 from trainwatch.core.analysis.sweeps.entries import Entry
-from trainwatch.core.analysis.sweeps.standings import Group, Leaderboard, ScoreStats, state_of
+from trainwatch.core.analysis.sweeps.standings import Group, Leaderboard, ScoreStats, display_state
 from trainwatch.core.reports.json_numbers import json_count, json_float
 from trainwatch.core.reports.summary import Json
 
@@ -154,11 +154,11 @@ def _state(row: Group | Entry) -> str:
     if isinstance(row, Group):
         return row.state
     if row.state == "finished" or row.step is None:
-        return state_of(row)
-    return f"{state_of(row)} at {wording.step(row.step)}"
+        return display_state(row)
+    return f"{display_state(row)} at {wording.step(row.step)}"
 
 
-def checkpoint_words(board: Leaderboard) -> tuple[str, str, str] | None:
+def describe_leading_checkpoint(board: Leaderboard) -> tuple[str, str, str] | None:
     """Returns a label, the path and a sentence for the leading group's checkpoint, if any."""
     best = next((group.best for group in board.ranked), None)
     if best is None or best.path is None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 from trainwatch.core.reports.digest import Digest
-from trainwatch.core.reports.leaderboard import Column, checkpoint_words, table_of
+from trainwatch.core.reports.leaderboard import Column, describe_leading_checkpoint, table_of
 from trainwatch.parsers.lines.text import printable
 
 _MARKUP = re.compile(
@@ -46,7 +46,7 @@ def leaderboard_lines(board: Leaderboard, *, runs: bool = False) -> Iterator[str
         yield from ("", *_table(table_of(board, runs=runs).columns))
     if board.notes:
         yield from ("", *(f"- {escape(note)}" for note in board.notes))
-    if checkpoint := checkpoint_words(board):
+    if checkpoint := describe_leading_checkpoint(board):
         label, path, about = checkpoint
         yield from ("", f"{label}: {_code(path)}. {escape(about)}")
 

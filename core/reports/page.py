@@ -7,12 +7,12 @@ from importlib.resources import files
 
 from trainwatch.core.analysis.sweeps.chart import Chart
 from trainwatch.core.reports.digest import Digest
-from trainwatch.core.reports.leaderboard import checkpoint_words, table_of
+from trainwatch.core.reports.leaderboard import describe_leading_checkpoint, table_of
 from trainwatch.core.reports.svg import lay_out_chart
 from trainwatch.parsers.lines.text import printable
 
 
-def page_of(digest: Digest, charts: Sequence[Chart]) -> str:
+def render_page(digest: Digest, charts: Sequence[Chart]) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -29,6 +29,6 @@ def page_of(digest: Digest, charts: Sequence[Chart]) -> str:
     return environment.from_string(source).render(
         digest=digest,
         standings=table_of(board).columns if board else None,
-        checkpoint=checkpoint_words(board) if board else None,
+        checkpoint=describe_leading_checkpoint(board) if board else None,
         pictures=[lay_out_chart(chart) for chart in charts],
     )

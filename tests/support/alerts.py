@@ -64,7 +64,9 @@ class Pager:
             self.alerts = self.alerter.update([self.follower.run], self.now)
         else:
             alerter = Alerter(wanted=self.wanted, state="state.json", look_back=math.inf)
-            self.alerts = alerter.update(alerter.recalled(runs_in(LOG)), self.now, final=True)
+            self.alerts = alerter.update(
+                alerter.with_remembered_progress(runs_in(LOG)), self.now, final=True
+            )
             alerter.close()
             assert alerter.new_problems() == []
         return [alert.kind for alert in self.alerts]

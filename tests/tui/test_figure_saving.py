@@ -28,4 +28,4 @@ async def test_without_matplotlib_the_key_gives_the_command(log, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     async with watch(write(log, mlx_log())) as user:
         await user.press("F")
-        await user.sees("pip install 'trainwatch-tui[plot]'")
+        await user.sees("pipx inject")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trainwatch.core.analysis.comparison import AxisMap
-from trainwatch.core.analysis.smoothing import sensible_weight
+from trainwatch.core.analysis.smoothing import default_smoothing_weight
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.timings import is_timing, quadratic_fit
 from trainwatch.core.runs.series import Series
@@ -121,7 +121,7 @@ def usual_smoothing(runs: Sequence[Snapshot], metric: str, chosen: float | None)
     having = [run for run in runs if metric in run.series][:_SMOOTHING_SAMPLE_SIZE]
     if any(_is_a_score(run, metric) for run in having):
         return 0
-    return max((sensible_weight(run.series[metric]) for run in having), default=0)
+    return max((default_smoothing_weight(run.series[metric]) for run in having), default=0)
 
 
 def _is_a_score(run: Snapshot, name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from trainwatch.core.analysis.comparison import AxisMap
-from trainwatch.core.analysis.smoothing import sensible_weight, smoothed
+from trainwatch.core.analysis.smoothing import default_smoothing_weight, moving_average
 from trainwatch.core.runs.reduction import reduce
 from trainwatch.core.runs.series import Series
 from trainwatch.parsers import names
@@ -112,9 +112,11 @@ def trace(curve: Curve, x: Scale, columns: int, smoothing: float | None) -> Trac
     weight = 0.0
     if curve.kind in ("line", "faint"):
         is_automatic = smoothing is None and not curve.is_exact
-        weight = sensible_weight(series) if is_automatic else smoothing or 0
+        weight = default_smoothing_weight(series) if is_automatic else smoothing or 0
     start = int(buckets.edges[0])
-    ys = smoothed(buckets, weight, series.true_values[max(0, start - _SMOOTHING_HISTORY) : start])
+    ys = moving_average(
+        buckets, weight, series.true_values[max(0, start - _SMOOTHING_HISTORY) : start]
+    )
     non_finite = xs[buckets.counts < np.diff(buckets.edges)]
     return Trace(curve, xs, ys, buckets.lows, buckets.highs, buckets.edges, non_finite, weight)
 

@@ -7,7 +7,7 @@ import re
 from trainwatch.core.analysis.incident_text import IncidentText, describe_incident
 from trainwatch.core.analysis.incidents.incident import Incident
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.times import for_people
+from trainwatch.core.analysis.times import format_log_time
 from trainwatch.tui.drawing.labels import STATES, cause_words
 from trainwatch.tui.drawing.rows import (
     Block,
@@ -55,7 +55,9 @@ class IncidentPanel(Panel):
             join_rows(keys, "   "),
             _file_and_line(incident),
         )
-        rows = _dim_the_time(_description_rows(description, width), for_people(incident.time, now))
+        rows = _dim_the_time(
+            _description_rows(description, width), format_log_time(incident.time, now)
+        )
         return rows + _last_lines(incident, self.room - len(rows), width)
 
 

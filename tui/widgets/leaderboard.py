@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from trainwatch.core.analysis.sweeps.standings import state_of
+from trainwatch.core.analysis.sweeps.standings import display_state
 from trainwatch.tui.charts.groups import letter_of
 from trainwatch.tui.drawing.labels import STATES
 from trainwatch.tui.drawing.palette import RUN_STYLES, run_style
@@ -135,7 +135,7 @@ def _in_columns(texts: Sequence[str], widths: Sequence[int], style: str) -> Row:
 def _figures(row: BoardRow) -> list[Row]:
     """Returns the cells of the scores and the state. A group gets the symbol of its worst run."""
     entries = [row.entry] if row.entry else row.group.entries
-    words = {_DRAWN_LIKE.get(word, word) for word in map(state_of, entries)}
+    words = {_DRAWN_LIKE.get(word, word) for word in map(display_state, entries)}
     symbol, style = next(
         (pair for word, pair in STATES.items() if word in words),
         ("", "text"),

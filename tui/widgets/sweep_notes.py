@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from trainwatch.core import wording
-from trainwatch.core.reports.leaderboard import checkpoint_words
+from trainwatch.core.reports.leaderboard import describe_leading_checkpoint
 from trainwatch.tui.drawing.rows import (
     Block,
     Row,
@@ -49,7 +49,7 @@ def headline_rows(standings: Standings | None, fault: Exception | None, width: i
 
 
 def checkpoint_rows(standings: Standings, width: int) -> Block:
-    words = checkpoint_words(standings.board)
+    words = describe_leading_checkpoint(standings.board)
     if words is None:
         return []
     label, path, about = words

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from trainwatch.core.analysis.times import seconds_of
+from trainwatch.core.analysis.times import timestamp_of
 from trainwatch.core.runs.start_up import COMPLETION, shows_a_start_up
 from trainwatch.core.runs.tail import Quote, Tail
 from trainwatch.parsers.failures.origin import time_in
@@ -165,8 +165,8 @@ def _seconds_after(first: Quote | None, lines: Sequence[Quote], stamp: float | N
     start = first.place.position if first else 0
     alike = (t for t in timed if t.place.position >= start and _stamp_style(t.text) == style)
     earliest = next(alike, timed[-1])
-    end = seconds_of(time_in(timed[-1].text), near=stamp)
-    begin = seconds_of(time_in(earliest.text), near=stamp) if first or stamp is None else stamp
+    end = timestamp_of(time_in(timed[-1].text), near=stamp)
+    begin = timestamp_of(time_in(earliest.text), near=stamp) if first or stamp is None else stamp
     return max(0.0, end - begin) if end is not None and begin is not None else 0
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import chain, pairwise
 
 from trainwatch.core.analysis.incidents.signature import Signature, signature_of
-from trainwatch.core.analysis.times import seconds_of
+from trainwatch.core.analysis.times import timestamp_of
 from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.origin import Writer
 from trainwatch.parsers.failures.sign import Role
@@ -155,7 +155,7 @@ def _precedence(line: EvidenceLine) -> int:
 def _seconds_in_the_year(line: EvidenceLine) -> float | None:
     """Returns a line's time without its year, because some lines, such as glog's, have none."""
     time = line.sign.origin.time
-    return seconds_of("-" + time[time.index("-", 1) :]) if time else None
+    return timestamp_of("-" + time[time.index("-", 1) :]) if time else None
 
 
 def _explains(line: EvidenceLine, first: EvidenceLine) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from trainwatch.core.analysis.incidents.cause import find_root_cause
 from trainwatch.core.analysis.incidents.signature import Signature, signature_of
-from trainwatch.core.analysis.times import seconds_of
+from trainwatch.core.analysis.times import timestamp_of
 from trainwatch.core.runs.evidence import EvidenceLine
 from trainwatch.parsers.failures.sign import Role, Sign
 
@@ -70,7 +70,7 @@ def _signature_of_launch(lines: Sequence[EvidenceLine]) -> Signature | None:
 def since_the_last_step(lines: list[EvidenceLine], step_timestamp: float) -> list[EvidenceLine]:
     """Drops the lines that are clearly older than the last step, unless no ending would be left."""
     for index in reversed(range(len(lines) - 1)):
-        time = seconds_of(lines[index].sign.origin.time, near=step_timestamp)
+        time = timestamp_of(lines[index].sign.origin.time, near=step_timestamp)
         if time is not None and _is_clearly_older(step_timestamp - time):
             rest = lines[index + 1 :]
             return rest if any(line.sign.ends_the_launch for line in rest) else lines

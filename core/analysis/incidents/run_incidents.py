@@ -65,10 +65,10 @@ class RunIncidents:
 
     def _time_of(self, incident: Incident) -> str | None:
         """A hang begins at the last step. That time also stands in for a failure without one."""
-        own = self._times.completed(incident.time)
+        own = self._times.with_year(incident.time)
         if incident.is_at_start:
             times = (time_in(line.text) for line in reversed(incident.last_lines))
-            return own or self._times.completed(next(filter(None, times), None))
+            return own or self._times.with_year(next(filter(None, times), None))
         of_the_step = self._times.at(incident.step)
         return (of_the_step or own) if incident.kind == "hang" else (own or of_the_step)
 
@@ -80,7 +80,7 @@ class RunIncidents:
     def past(self) -> tuple[Incident, ...]:
         """One incident for each earlier launch that ended badly, oldest first."""
         return tuple(
-            replace(incident, time=self._times.completed(incident.time))
+            replace(incident, time=self._times.with_year(incident.time))
             for incident, _ in self._history
         )
 

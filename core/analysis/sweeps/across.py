@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from trainwatch.core.analysis.advice import Advice, advise
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.sweeps.entries import Entry
-from trainwatch.core.analysis.sweeps.remarks import listed, scale_notes
+from trainwatch.core.analysis.sweeps.remarks import join_names, scale_notes
 from trainwatch.core.analysis.sweeps.scores import Metric, best_so_far
 from trainwatch.core.analysis.sweeps.standings import Leaderboard
 
@@ -72,4 +72,4 @@ def _sweep_caveats(board: Leaderboard, entries: Sequence[Entry], chosen: Entry) 
     if leader.score and chosen not in leader.entries:
         yield f"this is the best single run, while {leader.name} leads the comparison"
     if unfinished := [entry.name for entry in entries if entry.state in ("running", "waiting")]:
-        yield f"{listed(unfinished)} may still do better"
+        yield f"{join_names(unfinished)} may still do better"

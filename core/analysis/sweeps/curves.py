@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trainwatch.core.analysis.comparison import AXES, STEP_AXIS, TIME_AXES, axis_map
-from trainwatch.core.analysis.smoothing import sensible_weight, smoothed
+from trainwatch.core.analysis.smoothing import default_smoothing_weight, moving_average
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.analysis.sweeps import settings
 from trainwatch.core.analysis.sweeps.chart import PALETTE, Chart, Curve
 from trainwatch.core.analysis.sweeps.entries import Entry
 from trainwatch.core.analysis.sweeps.leaderboard import stats_of
-from trainwatch.core.analysis.sweeps.remarks import listed
+from trainwatch.core.analysis.sweeps.remarks import join_names
 from trainwatch.core.analysis.sweeps.settings import Setting, Value
 from trainwatch.core.analysis.sweeps.standings import Group, Leaderboard
 from trainwatch.core.errors import TrainwatchError
@@ -50,7 +50,7 @@ class Drawing(NamedTuple):
     window: tuple[float, float] | None = None
 
 
-def axis_called(label: str) -> str | None:
+def find_axis(label: str) -> str | None:
     """Returns the axis that `--x` names, or None if it names none and so may be a setting."""
     words = label.lower().replace("-", " ").replace("_", " ")
     words = {"steps": STEP_AXIS, "time": TIME_AXES[0]}.get(words, words)
@@ -72,7 +72,7 @@ def run_curve(run: Snapshot, drawing: Drawing) -> Curve | None:
     buckets = reduce(series, np.linspace(0, len(series), count + 1).astype(np.int64))
     ends = series.steps[buckets.edges[:-1]], series.steps[buckets.edges[1:] - 1]
     x = mapping.to_axis((ends[0] + ends[1]) / 2)
-    y = smoothed(buckets, drawing.smoothing, np.empty(0))
+    y = moving_average(buckets, drawing.smoothing, np.empty(0))
     raw = None
     if count < len(series):
         # The raw curve goes through each bucket's extremes, so that a one-step spike stays visible.
@@ -168,13 +168,13 @@ def comparison_chart(
     drawable = {run.key: run for run in shown if metric in run.series and axis_map(run, axis)}
     if smoothing is None:
         first = list(drawable.values())[: len(PALETTE)]
-        smoothing = max((sensible_weight(run.series[metric]) for run in first), default=0)
+        smoothing = max((default_smoothing_weight(run.series[metric]) for run in first), default=0)
     drawing = Drawing(metric, axis, smoothing, points, window)
     curves = list(_coloured_curves(board.groups, drawable, drawing))
     curves.sort(key=lambda curve: (curve.colour is None, curve.style == "broken"))
     omissions = []
     if lacking := [run.name for run in shown if run.key not in drawable]:
-        omissions.append(f"Not drawn, as they have no {metric} by {axis}: {listed(lacking)}.")
+        omissions.append(f"Not drawn, as they have no {metric} by {axis}: {join_names(lacking)}.")
     if (more := len(board.groups) - len(PALETTE) - _MAX_GREY_GROUPS) > 0:
         omissions.append(f"The last {more:,} groups are not drawn.")
     captions = ["Bands: mean ± one standard deviation."] * any(c.band for c in curves)
@@ -201,7 +201,7 @@ def runs_chart(runs: Sequence[Snapshot], drawings: Sequence[Drawing]) -> Chart:
         y_label,
         curves,
         captions=[caption for drawing in drawings for caption in _smoothing_captions(drawing)],
-        omissions=[f"Not drawn, for want of points: {listed(lacking)}."] * bool(lacking),
+        omissions=[f"Not drawn, for want of points: {join_names(lacking)}."] * bool(lacking),
     )
     return _with_x_label(chart, runs, drawings[0].axis)
 
@@ -286,5 +286,5 @@ def setting_chart(board: Leaderboard, runs: Sequence[Snapshot], label: str) -> C
         curves,
         log_x=bool(is_numeric and x[0] > 0 and x[-1] >= _LOG_SPAN * x[0]),
         x_ticks=list(zip(x.tolist(), map(settings.format_value, values), strict=True)) * has_ticks,
-        omissions=[f"Not drawn: {listed(lacking)}."] * bool(lacking),
+        omissions=[f"Not drawn: {join_names(lacking)}."] * bool(lacking),
     )

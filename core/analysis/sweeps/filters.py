@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from trainwatch.core.analysis.snapshot import Snapshot
-from trainwatch.core.analysis.sweeps.scores import Metric, best_so_far, series_called
+from trainwatch.core.analysis.sweeps.scores import Metric, best_so_far, find_series_name
 from trainwatch.core.analysis.sweeps.settings import (
     Setting,
     Value,
@@ -66,7 +66,7 @@ def _getter_for(label: str, runs: Sequence[Snapshot], now: float) -> _Getter:
         return Setting(label, runs).of
     except TrainwatchError as no_setting:
         try:
-            name = series_called(runs, label)
+            name = find_series_name(runs, label)
         except TrainwatchError:
             raise no_setting from None
         # A series such as the learning rate has no best value, so the setting's error stands.

@@ -16,7 +16,7 @@ from trainwatch.core.analysis.sweeps import grouping, settings
 from trainwatch.core.analysis.sweeps.entries import Contender, Entry, entries_of, equal_step
 from trainwatch.core.analysis.sweeps.filters import filter_runs
 from trainwatch.core.analysis.sweeps.grouping import RunGroup
-from trainwatch.core.analysis.sweeps.remarks import add_remarks, listed
+from trainwatch.core.analysis.sweeps.remarks import add_remarks, join_names
 from trainwatch.core.analysis.sweeps.scores import Metric, choose_test_metric, common_metric
 from trainwatch.core.analysis.sweeps.settings import Setting
 from trainwatch.core.analysis.sweeps.standings import BestRun, Group, Leaderboard, ScoreStats
@@ -42,7 +42,7 @@ def leaderboard(
     chosen = [Setting(label, runs) for label in group_by]
     kept = filter_runs(runs, where, now)
     if not kept:
-        return Leaderboard(None, (), headline=f"No run meets {listed(where)}.")
+        return Leaderboard(None, (), headline=f"No run meets {join_names(where)}.")
     parts = grouping.group_by_settings(kept, chosen) if chosen else grouping.group_by_seeds(kept)
     ranked_by = common_metric(kept, metric)
     contenders = [
@@ -147,9 +147,9 @@ def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[s
         if settings.is_about_data(name)
     }
     if differing := sorted(name for name, values in data.items() if len(values) > 1):
-        yield f"The runs differ in {listed(differing)}, so their scores may not be comparable."
+        yield f"The runs differ in {join_names(differing)}, so their scores may not be comparable."
     if is_chosen and (varied := grouping.varied_within(parts)):
-        names = listed(varied)
+        names = join_names(varied)
         yield f"Runs within a group also differ in {names}, so ± is more than seed noise."
     elif is_chosen and any(len(grouping.group_by_seeds(part.runs)) > 1 for part in parts):
         yield "Runs within a group may differ in more than their seeds."
@@ -157,7 +157,7 @@ def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[s
 
 def _grouping_notes(parts: Sequence[RunGroup]) -> Iterator[str]:
     if repeating := [part.name for part in parts if part.repeats_a_seed]:
-        names = listed(repeating)
+        names = join_names(repeating)
         yield f"A seed counts twice in {names}, so the spread there looks too small."
     alike = Counter(tuple(part.choices.items()) for part in parts if part.settings and part.choices)
     if alike and (duplicates := sum(count for count in alike.values() if count > 1)):
@@ -168,4 +168,4 @@ def _grouping_notes(parts: Sequence[RunGroup]) -> Iterator[str]:
     if shared_logs := [
         run.name for part in parts for run in part.runs if holds_several_trainings(run)
     ]:
-        yield f"Only the last training in {listed(shared_logs)} counts. --separate shows each."
+        yield f"Only the last training in {join_names(shared_logs)} counts. --separate shows each."

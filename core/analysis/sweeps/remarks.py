@@ -30,7 +30,7 @@ _PERCENT_METRICS = re.compile(
 )
 
 
-def listed(items: Sequence[str], most: int = _MAX_NAMED) -> str:
+def join_names(items: Sequence[str], most: int = _MAX_NAMED) -> str:
     """Joins the items as in `a, b and c`, or as in `a, b and 7 more`."""
     shown = items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
@@ -74,7 +74,7 @@ def _no_common_metric_headline(contenders: Sequence[Contender]) -> str:
     ]
     if not own:
         return "No run has a metric yet."
-    return f"These runs have no metric in common to rank them by: {listed(own)}."
+    return f"These runs have no metric in common to rank them by: {join_names(own)}."
 
 
 def _first_two(board: Leaderboard) -> tuple[ScoreStats, ScoreStats] | None:
@@ -134,8 +134,8 @@ def scale_notes(board: Leaderboard, metric: Metric) -> Iterator[str]:
     is_ahead_as_written, is_ahead_if_scaled = fraction < percent, _PERCENT * fraction < percent
     if is_ahead_as_written != is_ahead_if_scaled:
         yield (
-            f"{listed(list(percents))} may give {metric.name} in percent, and "
-            f"{listed(list(fractions))} as a fraction. If so, "
+            f"{join_names(list(percents))} may give {metric.name} in percent, and "
+            f"{join_names(list(fractions))} as a fraction. If so, "
             f"{best_fraction if is_ahead_if_scaled else best_percent} is the best run."
         )
 
@@ -148,13 +148,13 @@ def _lead_notes(board: Leaderboard) -> Iterator[str]:
     if pair[0].n > 1 or pair[1].n > 1:
         close = [g.name for g in others if g.score and _is_within_spread(pair[0], g.score)]
         if _is_within_spread(*pair):
-            names = listed(close)
+            names = join_names(close)
             yield f"The lead over {names} is within the seeds' spread, so it may be noise."
     single = [group.name for group in (first, others[0]) if len(group.counted) == 1]
     if all(len(group.counted) == 1 for group in board.ranked):
         yield "Each group has one seed, so nothing tells how much of the lead is noise."
     elif single:
-        yield f"Only one seed counts for {listed(single)}, so the lead may be noise."
+        yield f"Only one seed counts for {join_names(single)}, so the lead may be noise."
 
 
 def _challenger_notes(
@@ -207,7 +207,7 @@ def _describe_left_out(groups: Sequence[Group]) -> str:
     for reason, names in list(by_reason.items())[:_MAX_NAMED]:
         verb, _, rest = reason.partition(" ")
         verb = _PLURALS.get(verb, verb) if len(names) > 1 else verb
-        parts.append(f"{listed(names, _MAX_NAMED_TOGETHER)} {verb} {rest}")
+        parts.append(f"{join_names(names, _MAX_NAMED_TOGETHER)} {verb} {rest}")
     if more := sum(map(len, list(by_reason.values())[_MAX_NAMED:])):
         parts.append(f"and {more:,} more")
     return "; ".join(parts)
@@ -216,9 +216,9 @@ def _describe_left_out(groups: Sequence[Group]) -> str:
 def _laggard_notes(entries: Sequence[Entry]) -> Iterator[str]:
     behind = [e.name + (f" ({e.handle})" if e.handle else "") for e in entries if e.is_behind]
     if behind:
-        yield f"Far behind all the others, and still running: {listed(behind, len(behind))}."
+        yield f"Far behind all the others, and still running: {join_names(behind, len(behind))}."
     if not_learning := [e.name for e in entries if e.not_learning and not e.left_out]:
-        yield f"Counted, though not learning: {listed(not_learning)}."
+        yield f"Counted, though not learning: {join_names(not_learning)}."
 
 
 def _length_notes(board: Leaderboard, counted: Sequence[Contender]) -> Iterator[str]:
@@ -236,7 +236,7 @@ def _length_notes(board: Leaderboard, counted: Sequence[Contender]) -> Iterator[
     axes = Counter(one.run.record.axis for one in counted)
     steps = [one.run.step or 0 for one in counted]
     if len(axes) > 1:
-        yield f"Some runs count {listed([f'{a}s' for a in axes])}, so their lengths may differ."
+        yield f"Some runs count {join_names([f'{a}s' for a in axes])}, so their lengths may differ."
     elif board.equal_step is None and min(steps) < _SAME_LENGTH_SHARE * max(steps):
         yield (
             f"The runs differ in length, from {wording.step(min(steps))} to "

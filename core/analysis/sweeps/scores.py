@@ -65,7 +65,7 @@ def best_so_far(series: Series, metric: Metric) -> BestSoFar:
     return cached[1]
 
 
-def series_called(runs: Sequence[Snapshot], label: str) -> str:
+def find_series_name(runs: Sequence[Snapshot], label: str) -> str:
     """Returns the series that a label such as `acc` means in most runs.
 
     Raises `TrainwatchError` if no run has such a series.
@@ -87,7 +87,7 @@ def common_metric(runs: Sequence[Snapshot], label: str | None = None) -> Metric 
     """
     runs = [run for run in runs if run.record.has_metrics]
     if label and runs:
-        return _metric_with_direction(runs, series_called(runs, label))
+        return _metric_with_direction(runs, find_series_name(runs, label))
     objectives = [run.objective for run in runs if run.objective]
     supervised = [run for run in runs if not run.series.rewards]
     trainer_choices = {one.series.name for one in objectives if one.is_trainers_choice}

@@ -64,7 +64,7 @@ class Group:
     @property
     def state(self) -> str:
         """The text of the state column: `finished`, `running 40%` or `2 finished, 1 failed`."""
-        counts = Counter(map(state_of, self.entries))
+        counts = Counter(map(display_state, self.entries))
         if len(counts) > 1:
             return ", ".join(f"{count} {state}" for state, count in counts.items())
         (state,) = counts
@@ -76,7 +76,7 @@ class Group:
         return f"{state} at {wording.step(min(steps))}"
 
 
-def state_of(entry: Entry) -> str:
+def display_state(entry: Entry) -> str:
     """Returns the state to show for a run, which may be `far behind` or `not learning`."""
     if entry.is_behind:
         return "far behind"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.logs import megatron_log, noisy_losses, run_of
-from trainwatch.core.analysis.smoothing import sensible_weight, smoothed
+from trainwatch.core.analysis.smoothing import default_smoothing_weight, moving_average
 from trainwatch.core.runs.reduction import reduce
 
 
@@ -14,9 +14,9 @@ def loss_series(values):
 
 def test_the_average_is_debiased_and_does_not_change_when_zoomed():
     series = loss_series([4.0, 2.0, 1.0])
-    whole = smoothed(reduce(series, np.arange(4)), 0.5, np.empty(0))
+    whole = moving_average(reduce(series, np.arange(4)), 0.5, np.empty(0))
     assert whole == pytest.approx([4, (2 + 4 / 2) / 1.5, (1 + 2 / 2 + 4 / 4) / 1.75])
-    zoomed = smoothed(reduce(series.part(1, 3), np.arange(3)), 0.5, series.values[:1])
+    zoomed = moving_average(reduce(series.part(1, 3), np.arange(3)), 0.5, series.values[:1])
     assert zoomed == pytest.approx(whole[1:])
 
 
@@ -32,4 +32,4 @@ def test_the_average_is_debiased_and_does_not_change_when_zoomed():
     ],
 )
 def test_by_default_only_a_noisy_curve_is_smoothed(values, weight):
-    assert sensible_weight(loss_series(values)) == weight
+    assert default_smoothing_weight(loss_series(values)) == weight

@@ -3,7 +3,7 @@ from datetime import datetime, timezone
 import pytest
 
 from support.logs import megatron_line, run_of
-from trainwatch.core.analysis.times import StepTimes, for_people, seconds_of
+from trainwatch.core.analysis.times import StepTimes, format_log_time, timestamp_of
 
 
 def timestamp(*parts):
@@ -21,7 +21,7 @@ def timestamp(*parts):
     ],
 )
 def test_a_time_is_put_on_the_same_scale_as_the_steps(time, near, expected):
-    assert seconds_of(time, near=near) == expected
+    assert timestamp_of(time, near=near) == expected
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_a_time_is_put_on_the_same_scale_as_the_steps(time, near, expected):
 )
 def test_a_missing_year_is_the_latest_that_is_not_after_the_file(time, expected):
     times = StepTimes(run_of(megatron_line(1)).record, (), written=timestamp(2026, 1, 5))
-    assert times.completed(time) == expected
+    assert times.with_year(time) == expected
 
 
 def test_a_step_has_the_time_of_its_line_and_a_step_that_was_not_reached_has_none():
@@ -54,4 +54,4 @@ def test_a_step_has_the_time_of_its_line_and_a_step_that_was_not_reached_has_non
     ],
 )
 def test_the_date_and_the_year_are_shown_only_if_they_are_not_todays(time, expected):
-    assert for_people(time, timestamp(2026, 3, 5, 12)) == expected
+    assert format_log_time(time, timestamp(2026, 3, 5, 12)) == expected

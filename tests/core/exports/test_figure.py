@@ -24,7 +24,7 @@ def test_a_name_stays_text_in_a_figure():
 
 def test_without_matplotlib_the_message_gives_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(TrainwatchError, match=r"pip install 'trainwatch-tui\[plot\]'"):
+    with pytest.raises(TrainwatchError, match=r"pipx inject trainwatch-tui matplotlib"):
         save_figure([one_line_chart()], "f.pdf")
 
 
