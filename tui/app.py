@@ -35,7 +35,7 @@ from trainwatch.tui.choices import Choices
 from trainwatch.tui.drawing.ascii import AsciiFilter
 from trainwatch.tui.drawing.palette import DARK, PALETTES, TERMINAL, Palette
 from trainwatch.tui.key_priority import KeyPriority
-from trainwatch.tui.keys import TABS, keys_in, spelled
+from trainwatch.tui.keys import TABS, key_label, keys_in
 from trainwatch.tui.navigation import ViewHistory, available_tabs
 from trainwatch.tui.screens.base import ViewScreen
 from trainwatch.tui.screens.notice import is_too_small
@@ -162,7 +162,7 @@ class MonitorApp(App[None], inherit_bindings=False):
         """Fills the command palette with the views, and the keys of the current one."""
 
         def command(title: str, keys: Iterable[str], key: str) -> SystemCommand:
-            labels = escape(" ".join(map(spelled, keys)))
+            labels = escape(" ".join(map(key_label, keys)))
             return SystemCommand(title, f"Key: {labels}", partial(self.simulate_key, key))
 
         for name in available_tabs(self.state):

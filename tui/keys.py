@@ -177,7 +177,7 @@ def bindings(*groups: str, without: str = "") -> list[BindingType]:
                 key.action,
                 key.hint,
                 show=bool(key.hint) and name == key.keys[0],
-                key_display=key.footer_key or spelled(name),
+                key_display=key.footer_key or key_label(name),
                 priority=True,
                 tooltip=key.help,
             )
@@ -192,6 +192,6 @@ def tab_bindings() -> list[BindingType]:
     ]
 
 
-def spelled(name: str) -> str:
+def key_label(name: str) -> str:
     """Returns a key's name for the user. Arrows stay words: in ASCII, `←` would look like `<`."""
     return name.replace("escape", "esc")

@@ -11,7 +11,7 @@ from support.logs import mlx_log, points, run_of, trainwatch, write
 from trainwatch.cli.main import trainwatch as cli
 from trainwatch.parsers import reader
 from trainwatch.parsers.formats import FORMATS
-from trainwatch.tui.keys import GROUPS, TABS, spelled
+from trainwatch.tui.keys import GROUPS, TABS, key_label
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
@@ -30,7 +30,7 @@ def options_of(command):
 def test_the_keys_are_the_real_ones():
     rows = TEXTS["keys-and-views.md"].partition("## All keys")[2].strip().splitlines()[2:]
     assert [row.split("|", 2)[2] for row in rows] == [
-        f" {' '.join(f'`{spelled(name)}`' for name in key.keys)} | {key.help} |"
+        f" {' '.join(f'`{key_label(name)}`' for name in key.keys)} | {key.help} |"
         for keys in GROUPS.values()
         for key in keys
     ]

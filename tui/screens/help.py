@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 
 from trainwatch.tui.drawing.rows import Block, fit
-from trainwatch.tui.keys import GROUPS, spelled
+from trainwatch.tui.keys import GROUPS, key_label
 from trainwatch.tui.screens.base import ViewScreen
 from trainwatch.tui.widgets.base import RowsWidget
 
@@ -40,7 +40,9 @@ class KeyList(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
         """Uses as many columns as fit. The keys of the view that was open before come first."""
         sections = {
-            group: [(" ".join(map(spelled, k.keys)), "accent bold", k.help) for k in GROUPS[group]]
+            group: [
+                (" ".join(map(key_label, k.keys)), "accent bold", k.help) for k in GROUPS[group]
+            ]
             for group in dict.fromkeys((*self.state.help_first, *GROUPS))
         }
         rows: Block = []
