@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paint import paint
 
-from trainwatch.core.demo.stage import Stage
+from trainwatch.core.demo.simulation import Simulation
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -74,15 +74,17 @@ def frames(folder, size, arguments, key_groups):
 
 def record_tour():
     """Leaves out the run that crashes during the tour, as its alert would cover the last frames."""
-    with tempfile.TemporaryDirectory() as folder, Stage(Path(folder)) as stage:
-        calm = " ".join(log.parent.name for log in stage.logs if log.parent.name != "gpt-pipeline")
+    with tempfile.TemporaryDirectory() as folder, Simulation(Path(folder)) as simulation:
+        calm = " ".join(
+            log.parent.name for log in simulation.logs if log.parent.name != "gpt-pipeline"
+        )
         first, *rest = frames(folder, SMALL, calm, TOUR)
         first.save(HERE / "tour.gif", save_all=True, append_images=rest, duration=1600, loop=0)
 
 
 def main():
     record_tour()
-    with tempfile.TemporaryDirectory() as folder, Stage(Path(folder)):
+    with tempfile.TemporaryDirectory() as folder, Simulation(Path(folder)):
         for name, (size, arguments, keys) in PICTURES.items():
             if name == "timings":
                 write_timelog(Path(folder, arguments))

@@ -21,13 +21,13 @@ from trainwatch.cli.request import Request
 def demo(theme: str | None, ascii_only: bool) -> int:
     """Watch a few simulated runs, written live into a temporary folder."""
     from trainwatch.core.config.options import ReadOptions
-    from trainwatch.core.demo.stage import Stage
+    from trainwatch.core.demo.simulation import Simulation
     from trainwatch.core.live.monitor import Monitor
 
     folder = tempfile.mkdtemp(prefix="trainwatch-demo-")
     try:
-        with Stage(Path(folder)) as stage:
-            request = Request([os.fspath(log) for log in stage.logs], ReadOptions())
+        with Simulation(Path(folder)) as simulation:
+            request = Request([os.fspath(log) for log in simulation.logs], ReadOptions())
             if not sys.stdout.isatty():
                 print_lines(["These runs are simulated.", ""])
                 return print_summary(request)

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from trainwatch.core.demo.scripts import LossCurve, Output, trainer_bar, trainer_record
+from trainwatch.core.demo.trainers import LossCurve, Output, trainer_bar, trainer_record
 
 _RANKS, _KILLED_RANK = 4, 2
 

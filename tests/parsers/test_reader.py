@@ -6,7 +6,7 @@ import pytest
 from support import logs
 from support.logs import last_values, points, run_of
 from support.reading import LOSSES, observations, random_chunks
-from trainwatch.core.demo import scripts
+from trainwatch.core.demo import trainers
 from trainwatch.core.reports.summary import summarize
 
 HOME_MADE = "".join(
@@ -22,8 +22,8 @@ HOME_MADE = "".join(
 
 LOGS = {
     **{path.stem: path.read_bytes() for path in sorted(logs.CAPTURED.glob("*.log"))},
-    "megatron": logs.simulated(scripts.megatron(3e-4, 2, eventful=True, seed=1), 300).encode(),
-    "deepspeed": logs.simulated(scripts.deepspeed(), 100).encode(),
+    "megatron": logs.simulated(trainers.megatron(3e-4, 2, eventful=True, seed=1), 300).encode(),
+    "deepspeed": logs.simulated(trainers.deepspeed(), 100).encode(),
     "lagging ranks": "".join(
         logs.mlx_line(s) for s in (1, 1, 2, 3, 2, 3, 4, 4, 9, 9, 1, 2)
     ).encode(),

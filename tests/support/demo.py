@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support.logs import OUT_OF_MEMORY, mlx_log, write
 from support.sweeps import rising, trial
-from trainwatch.core.demo.stage import Stage
+from trainwatch.core.demo.simulation import Simulation
 
 #: One run of each trainer: four are running, one has diverged and one has finished.
 TRAINERS = (
@@ -21,7 +21,7 @@ SWEEP = tuple(f"bert-lr{rate}-seed{seed}" for rate in ("5e-6", "2e-5", "1e-4") f
 
 def staged(folder, *names, now=None):
     """Writes the past of these runs, and returns the paths of their logs."""
-    return Stage(folder, names, now).logs
+    return Simulation(folder, names, now).logs
 
 
 def llama_run():

@@ -11,7 +11,7 @@ import pytest
 
 from support import fork_server
 from trainwatch.core.config.options import ReadOptions
-from trainwatch.core.demo.scripts import stamped
+from trainwatch.core.demo.trainers import with_timestamp
 from trainwatch.core.ingest.ingest import Ingest
 from trainwatch.core.ingest.reading import Reading
 from trainwatch.core.live.once import read_once
@@ -46,7 +46,7 @@ def mlx_log(last=100, total=1000, *, scores=None, saves=(), first=10):
 
 
 def megatron_line(step, loss=5.0, *, ms=900.0, total=1000, skipped=0, scale=1.0, at=None):
-    stamp = "" if at is None else stamped("[{time}]", 1_700_000_000 + at)
+    stamp = "" if at is None else with_timestamp("[{time}]", 1_700_000_000 + at)
     loss_field = "" if loss is None else f" lm loss: {loss:.6E} |"
     return (
         f"{stamp} iteration {step:8d}/{total:8d} | consumed samples: {step * 32:10d} | "
@@ -70,7 +70,7 @@ def simulated(script, beats):
     clock, text = 1_700_000_000, ""
     for beat in islice(script, beats):
         clock += beat.seconds
-        text += stamped(beat.text, clock)
+        text += with_timestamp(beat.text, clock)
     return text
 
 

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from types import TracebackType
 
-from trainwatch.core.demo import jobs, scripts
-from trainwatch.core.demo.scripts import Output, stamped
+from trainwatch.core.demo import jobs, trainers
+from trainwatch.core.demo.trainers import Output, with_timestamp
 
 _PLACEHOLDER = b"simulated weights\n"
 #: This is more outputs than any trainer has, so the whole run is in the past.
@@ -25,12 +25,12 @@ _SECONDS_SINCE_THE_END = 25 * 60
 def _simulated_runs() -> dict[str, tuple[Iterator[Output], int]]:
     """Each run's simulated trainer, and how many of its outputs are already in the past."""
     return {
-        "llama-1b": (scripts.megatron(3e-4, 1.86, eventful=True, seed=1), 3_220),
-        "llama-1b-low-lr": (scripts.megatron(1e-4, 2.12, eventful=False, seed=2), 2_400),
-        "mistral-lora": (scripts.mlx(), 245),
-        "marian-en-de": (scripts.marian(), 1_000),
-        "gpt-pipeline": (scripts.deepspeed(), 724),
-        "qwen-sft": (scripts.huggingface(), 365),
+        "llama-1b": (trainers.megatron(3e-4, 1.86, eventful=True, seed=1), 3_220),
+        "llama-1b-low-lr": (trainers.megatron(1e-4, 2.12, eventful=False, seed=2), 2_400),
+        "mistral-lora": (trainers.mlx(), 245),
+        "marian-en-de": (trainers.marian(), 1_000),
+        "gpt-pipeline": (trainers.deepspeed(), 724),
+        "qwen-sft": (trainers.huggingface(), 365),
         "math-grpo": (jobs.grpo(), 230),
         "pretrain-7b": (jobs.killed_rank(), _ALL),
         **{
@@ -41,7 +41,7 @@ def _simulated_runs() -> dict[str, tuple[Iterator[Output], int]]:
     }
 
 
-class Stage:
+class Simulation:
     def __init__(
         self, folder: Path, only: Container[str] | None = None, now: float | None = None
     ) -> None:
@@ -62,7 +62,7 @@ class Stage:
             self.logs.append(log)
             self._trainers.append(trainer)
 
-    def __enter__(self) -> Stage:
+    def __enter__(self) -> Simulation:
         self._thread.start()
         return self
 
@@ -98,4 +98,4 @@ def _write_outputs(log: Path, outputs: list[Output], clock: float) -> None:
                 (log.parent / name).write_bytes(_PLACEHOLDER)
             if output.settings:
                 log.with_name("config.yaml").write_text(output.settings, encoding="utf-8")
-            file.write(stamped(output.text, clock))
+            file.write(with_timestamp(output.text, clock))

@@ -21,7 +21,7 @@ class Output(NamedTuple):
     settings: str = ""
 
 
-def stamped(text: str, when: float) -> str:
+def with_timestamp(text: str, when: float) -> str:
     return text.replace("{time}", time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(when)))
 
 
