@@ -21,11 +21,11 @@ def one_log():
 
 
 def labels_beside_a_run():
-    dice = random.Random(0)
+    rng = random.Random(0)
     for number in range(10_000):
         boxes = (
-            f"{dice.randrange(80)} {dice.random():.6f} {dice.random():.6f} 0.1 0.2\n"
-            for _ in range(dice.randint(1, 9))
+            f"{rng.randrange(80)} {rng.random():.6f} {rng.random():.6f} 0.1 0.2\n"
+            for _ in range(rng.randint(1, 9))
         )
         jobs.files({f"data/labels/{number:012d}.txt": "".join(boxes)})
     return one_log()

@@ -122,12 +122,12 @@ def launch(tool, log, steps, home):
 
 
 def line_latencies(terminal, tool, log, steps, pause):
-    dice, latencies = random.Random(steps[0]), []
+    rng, latencies = random.Random(steps[0]), []
     for step in steps:
         written = time.monotonic()
-        append(log, generated.megatron(step, dice))
+        append(log, generated.megatron(step, rng))
         latencies.append(seconds_until(terminal, tool.shows(step), written))
-        terminal.idle(written + pause(dice) - time.monotonic())
+        terminal.idle(written + pause(rng) - time.monotonic())
     return statistics.median(latencies)
 
 
@@ -140,7 +140,7 @@ def follow(tool, steps, home):
         terminal.idle(8)
         coming = range(steps + 1, steps + SECONDS + 6)
         with Cost(terminal) as busy:
-            usual = line_latencies(terminal, tool, log, coming[:SECONDS], lambda dice: 1)
+            usual = line_latencies(terminal, tool, log, coming[:SECONDS], lambda rng: 1)
         terminal.idle(QUIET)
         with Cost(terminal) as idle:
             terminal.idle(SECONDS)
@@ -201,9 +201,9 @@ def keys(tool):
 
 
 def many(tool, runs=200):
-    dice = random.Random(2)
+    rng = random.Random(2)
     with tempfile.TemporaryDirectory() as folder:
-        history = "".join(generated.megatron(step, dice) for step in range(1, 1001))
+        history = "".join(generated.megatron(step, rng) for step in range(1, 1001))
         logs = [Path(folder, f"run-{number:03d}", "train.log") for number in range(runs)]
         for log in logs:
             log.parent.mkdir()
@@ -212,7 +212,7 @@ def many(tool, runs=200):
         def write_lines(steps):
             started = time.monotonic()
             for number, (step, log) in enumerate(itertools.product(steps, logs), start=1):
-                append(log, generated.megatron(step, dice))
+                append(log, generated.megatron(step, rng))
                 terminal.idle(started + number * 5 / runs - time.monotonic())
 
         with Terminal(tool.command, folder, size=SIZE) as terminal:
@@ -229,12 +229,12 @@ def many(tool, runs=200):
 
 def sweep(runs=500):
     """Keys on the leaderboard. A new order is asked for each time, so a ranking is under way."""
-    dice, moves, rankings = random.Random(3), [], []
+    rng, moves, rankings = random.Random(3), [], []
     with tempfile.TemporaryDirectory() as folder:
         for number in range(runs):
             log = Path(folder, f"lr{1 + number // 4}e-5_seed{number % 4}", "train.log")
             log.parent.mkdir()
-            log.write_text("".join(generated.home_made(step, dice) for step in range(1, 2001)))
+            log.write_text("".join(generated.home_made(step, rng) for step in range(1, 2001)))
         with Terminal(TRAINWATCH, folder, size=SIZE) as terminal:
             terminal.wait_for(f"1 of {runs // 4}", seconds=180)
             terminal.idle(10)

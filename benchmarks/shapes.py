@@ -35,66 +35,65 @@ def metric(index):
     return f"{GROUPS[index % len(GROUPS)]}/{chr(97 + index // 26)}{chr(97 + index % 26)}_avg"
 
 
-def noisy_loss(dice, step):
-    return 0.8 + 900 / (step + 400) + dice.uniform(0, 0.05)
+def noisy_loss(rng, step):
+    return 0.8 + 900 / (step + 400) + rng.uniform(0, 0.05)
 
 
-def records(dice, rows, width):
+def records(rng, rows, width):
     names = [metric(index) for index in range(width)]
     for step in range(1, rows + 1):
-        values = (dice.gauss(0, 10.0 ** (index % 7 - 4)) for index in range(width))
+        values = (rng.gauss(0, 10.0 ** (index % 7 - 4)) for index in range(width))
         yield {
             "step": step,
-            "loss": noisy_loss(dice, step),
+            "loss": noisy_loss(rng, step),
             **dict(zip(names, values, strict=True)),
         }
 
 
-def json_lines(dice, rows, width=8):
-    return map(json.dumps, records(dice, rows, width))
+def json_lines(rng, rows, width=8):
+    return map(json.dumps, records(rng, rows, width))
 
 
-def table(dice, rows, width=8):
+def table(rng, rows, width=8):
     yield ",".join(["step", "loss", *map(metric, range(width))])
-    yield from (",".join(map(repr, record.values())) for record in records(dice, rows, width))
+    yield from (",".join(map(repr, record.values())) for record in records(rng, rows, width))
 
 
-def printed_floats(dice, rows):
+def printed_floats(rng, rows):
     for step in range(1, rows + 1):
-        accuracy, norm = dice.random(), dice.expovariate(1)
-        yield f"Step {step}, loss: {noisy_loss(dice, step)}, acc: {accuracy}, grad_norm: {norm}"
+        accuracy, norm = rng.random(), rng.expovariate(1)
+        yield f"Step {step}, loss: {noisy_loss(rng, step)}, acc: {accuracy}, grad_norm: {norm}"
 
 
-def rl_lines(dice, rows):
+def rl_lines(rng, rows):
     for step in range(1, rows + 1):
-        pairs = (f"{metric(n)}:{dice.gauss(0, 10 ** (n % 4)):.3f}" for n in range(150))
-        yield " - ".join([f"step:{step}", f"actor/pg_loss:{dice.gauss(0, 0.1):.3f}", *pairs])
+        pairs = (f"{metric(n)}:{rng.gauss(0, 10 ** (n % 4)):.3f}" for n in range(150))
+        yield " - ".join([f"step:{step}", f"actor/pg_loss:{rng.gauss(0, 0.1):.3f}", *pairs])
 
 
-def sampled_text(dice, rows):
+def sampled_text(rng, rows):
     for step in range(1, rows + 1):
-        yield f"step {step} | loss {noisy_loss(dice, step):.4f} | lr 1.0e-05"
+        yield f"step {step} | loss {noisy_loss(rng, step):.4f} | lr 1.0e-05"
         for _ in range(19):
-            words = dice.choices(WORDS, k=dice.randint(8, 30))
+            words = rng.choices(WORDS, k=rng.randint(8, 30))
             yield (
-                " ".join(w if dice.random() > 0.1 else str(dice.randint(1, 500)) for w in words)
-                + "."
+                " ".join(w if rng.random() > 0.1 else str(rng.randint(1, 500)) for w in words) + "."
             )
 
 
-def restarts(dice, launches):
+def restarts(rng, launches):
     """Each launch makes 20 steps, and the next one takes up 5 steps before its end."""
     for step in (15 * launch + n for launch in range(launches) for n in range(1, 21)):
-        loss = noisy_loss(dice, step)
+        loss = noisy_loss(rng, step)
         yield f"Iter {step}: Train loss {loss:.3f}, It/sec 1.200, Tokens/sec 300.000"
 
 
 #: The name, the lines, how many rows the larger size has, and the loop.
 SHAPES = (
     ("JSON Lines, 10 keys", json_lines, 500_000, JSON_LOOP),
-    ("JSON Lines, 202 keys", lambda dice, rows: json_lines(dice, rows, 200), 25_000, JSON_LOOP),
+    ("JSON Lines, 202 keys", lambda rng, rows: json_lines(rng, rows, 200), 25_000, JSON_LOOP),
     ("CSV, 10 columns", table, 500_000, CSV_LOOP),
-    ("CSV, 202 columns", lambda dice, rows: table(dice, rows, 200), 25_000, CSV_LOOP),
+    ("CSV, 202 columns", lambda rng, rows: table(rng, rows, 200), 25_000, CSV_LOOP),
     ("Floats printed whole", printed_floats, 1_000_000, REGEX_LOOP),
     ("RL lines, 152 values", rl_lines, 30_000, REGEX_LOOP),
     ("Sampled text", sampled_text, 60_000, REGEX_LOOP),

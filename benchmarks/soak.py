@@ -68,10 +68,10 @@ def report(monitor, started):
 
 
 async def watch(monitor, trainer, seconds):
-    dice, started, reports = random.Random(1), time.monotonic(), 1
+    rng, started, reports = random.Random(1), time.monotonic(), 1
     async with MonitorApp(monitor).run_test(size=(160, 45)) as pilot:
         while trainer.is_alive():
-            await pilot.press(dice.choice(KEYS))
+            await pilot.press(rng.choice(KEYS))
             await asyncio.sleep(0.2)
             if reports < REPORTS and time.monotonic() - started > reports * seconds / REPORTS:
                 reports += 1

@@ -27,16 +27,16 @@ class RotatedLog:
     def __init__(self, folder, seed):
         self.source = folder / f"rotated-{seed}.log"
         self.source.touch()
-        self.dice, self.step, self.rotated_at, self.launches = random.Random(seed), 0, 0, 1
+        self.rng, self.step, self.rotated_at, self.launches = random.Random(seed), 0, 0, 1
 
     def advance(self, *, may_crash):
         self.step += 1
-        is_due = self.dice.random() < 1 / STEPS_A_ROTATION
+        is_due = self.rng.random() < 1 / STEPS_A_ROTATION
         if is_due and self.step - self.rotated_at >= LEAST_STEPS_A_FILE:
             self.source.rename(self.source.with_suffix(".old"))
             self.rotated_at, self.launches = self.step, self.launches + 1
         with self.source.open("a") as file:
-            file.write(generated.megatron(self.step, self.dice))
+            file.write(generated.megatron(self.step, self.rng))
 
 
 class Relaunched:
@@ -44,7 +44,7 @@ class Relaunched:
 
     def __init__(self, folder, seed):
         self.source = folder / f"{type(self).__name__.lower()}-{seed}"
-        self.seed, self.dice, self.files = seed, random.Random(seed), ExitStack()
+        self.seed, self.rng, self.files = seed, random.Random(seed), ExitStack()
         self.step = self.launches = self.pause = 0
         self.launch()
 
@@ -69,7 +69,7 @@ class Relaunched:
             return
         self.step += 1
         self.report()
-        is_due = self.dice.random() < 1 / STEPS_A_LAUNCH
+        is_due = self.rng.random() < 1 / STEPS_A_LAUNCH
         if may_crash and is_due and self.step - self.launched_at >= LEAST_STEPS_A_FILE:
             for rank, (_, errors) in enumerate(reversed(self.streams)):
                 errors.write((EFFECT if rank else CAUSE).encode())

@@ -37,21 +37,21 @@ def logged_curves(logs):
                 yield Path(log).name, losses, run.series.get("train/epoch")
 
 
-def simulated_curves(dice):
+def simulated_curves(rng):
     steps = np.arange(5000.0)
     trend = 2 + 8 / np.sqrt(steps + 1)
     noises = {
-        "gaussian": dice.normal(0, 0.02, len(steps)),
-        "log-normal": trend * (dice.lognormal(0, 0.3, len(steps)) - 1),
-        "drifting": np.convolve(dice.normal(0, 0.02, len(steps)), 0.6 ** np.arange(20), "same"),
+        "gaussian": rng.normal(0, 0.02, len(steps)),
+        "log-normal": trend * (rng.lognormal(0, 0.3, len(steps)) - 1),
+        "drifting": np.convolve(rng.normal(0, 0.02, len(steps)), 0.6 ** np.arange(20), "same"),
     }
     for name, noise in noises.items():
         yield f"simulated {name}", Series("loss", steps, trend + noise), None
-    hard_batches = dice.exponential(0.3, len(steps)) * (dice.random(len(steps)) < 0.02)
-    batches = dice.normal(0, 0.04, len(steps)) + hard_batches
+    hard_batches = rng.exponential(0.3, len(steps)) * (rng.random(len(steps)) < 0.02)
+    batches = rng.normal(0, 0.04, len(steps)) + hard_batches
     smoothed = np.convolve(batches, 0.1 * 0.9 ** np.arange(100))[: len(steps)]
     yield "simulated smoothed", Series("loss", steps, trend + smoothed), None
-    by_epoch = (trend * dice.lognormal(0, 0.3, len(steps))).reshape(-1, EPOCH_POINTS)
+    by_epoch = (trend * rng.lognormal(0, 0.3, len(steps))).reshape(-1, EPOCH_POINTS)
     means = by_epoch.cumsum(axis=1) / np.arange(1, EPOCH_POINTS + 1)
     epochs = Series("epoch", steps, steps // EPOCH_POINTS)
     yield "simulated running mean", Series("loss", steps, means.ravel()), epochs
@@ -76,17 +76,17 @@ def deviation_near(values, at):
 
 
 def main():
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     captured = sorted((Path(__file__).parent.parent / "tests" / "logs").glob("*.log"))
     curves = [
         *logged_curves(sys.argv[1:] or captured),
-        *([] if sys.argv[1:] else simulated_curves(dice)),
+        *([] if sys.argv[1:] else simulated_curves(rng)),
     ]
     totals, rates = np.zeros(5, int), []
     print(f"{'curve':<36}{'points':>8}{'reported':>10}{'found':>8}{'visible':>9}")
     for name, losses, epochs in curves:
         own, found, visible = len(spike_steps(losses, losses.values, epochs)), 0, 0
-        for at in dice.integers(NEIGHBOURS // 2, len(losses) - 1, TRIALS):
+        for at in rng.integers(NEIGHBOURS // 2, len(losses) - 1, TRIALS):
             rise = DEVIATIONS * deviation_near(losses.values, at)
             found += is_found(losses, epochs, at, rise)
             visible += is_found(losses, epochs, at, max(rise, VISIBLE_RISE * losses.values[at]))

@@ -23,16 +23,14 @@ ROUNDS = 3
 def write_sweep():
     """Each run is a folder with a log that only the general reader knows, and its settings."""
     for number in range(RUNS):
-        dice, (point, seed) = random.Random(number), divmod(number, SEEDS)
+        rng, (point, seed) = random.Random(number), divmod(number, SEEDS)
         rate, decay = 1e-5 * 2 ** (point % 10), 0.01 * (point // 10)
-        floor, lines = 1 + abs(math.log10(rate) + 3.5) / 5 + decay + dice.gauss(0, 0.01), []
+        floor, lines = 1 + abs(math.log10(rate) + 3.5) / 5 + decay + rng.gauss(0, 0.01), []
         for step in range(1, STEPS + 1):
             level = floor + 8 / math.sqrt(step + 4)
-            lines.append(
-                f"step {step}/{STEPS} | loss {dice.gauss(level, 0.05):.4f} | lr {rate:.2e}"
-            )
+            lines.append(f"step {step}/{STEPS} | loss {rng.gauss(level, 0.05):.4f} | lr {rate:.2e}")
             if step % 100 == 0:
-                lines.append(f"step {step}/{STEPS} | val_loss {dice.gauss(level, 0.01):.4f}")
+                lines.append(f"step {step}/{STEPS} | val_loss {rng.gauss(level, 0.01):.4f}")
         folder = Path(f"lr{rate:g}_wd{decay:g}_seed{seed}")
         settings = {"lr": rate, "weight_decay": decay, "seed": seed, "output_dir": str(folder)}
         settings |= {f"option_{n}": n for n in range(30)}

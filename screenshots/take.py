@@ -47,12 +47,12 @@ TOUR += ("7 esc a / p r e enter enter", "R", "B / b e r t enter")
 
 
 def write_timelog(path):
-    dice, text = random.Random(0), ""
+    rng, text = random.Random(0), ""
     for label, milliseconds in (("gcc-15M", 9), ("clang-15M", 7), ("gcc-42M", 21)):
         clock = 1_700_000_000_000
         text += f"\n{label}-{clock},"
         for position in range(256):
-            clock += round(dice.gauss(milliseconds * (1 + position / 500), 0.7))
+            clock += round(rng.gauss(milliseconds * (1 + position / 500), 0.7))
             text += f"{clock},"
     path.write_text(text)
 

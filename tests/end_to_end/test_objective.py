@@ -13,8 +13,8 @@ from trainwatch.core import TrainwatchError, read
 
 
 def policy_run(**more):
-    dice = random.Random(0)
-    losses = [dice.gauss(0, 0.001) + (n > 150) * 0.5 + (n == 100) * 9 for n in range(200)]
+    rng = random.Random(0)
+    losses = [rng.gauss(0, 0.001) + (n > 150) * 0.5 + (n == 100) * 9 for n in range(200)]
     rewards = [n / 100 - 0.5 for n in range(200)]
     return table(loss=losses, reward=rewards, kl=[0.01] * 200, **more)
 

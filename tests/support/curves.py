@@ -23,10 +23,8 @@ def raw(count, seed=0, noise=0.01):
 
 def smoothed(count, seed=0):
     """A moving average of batches, of which one in fifty is hard."""
-    dice = np.random.default_rng(seed)
-    batches = dice.normal(0, 0.08, count) + dice.uniform(0, 0.7, count) * (
-        dice.random(count) < 0.02
-    )
+    rng = np.random.default_rng(seed)
+    batches = rng.normal(0, 0.08, count) + rng.uniform(0, 0.7, count) * (rng.random(count) < 0.02)
     return raw(count, noise=0) + np.convolve(batches, 0.1 * 0.9 ** np.arange(100))[:count]
 
 

@@ -57,8 +57,8 @@ def megatron_line(step, loss=5.0, *, ms=900.0, total=1000, skipped=0, scale=1.0,
 
 
 def noisy_losses(count, seed=0, noise=0.01):
-    dice = random.Random(seed)
-    return [2 + 8 / math.sqrt(step + 1) + dice.gauss(0, noise) for step in range(count)]
+    rng = random.Random(seed)
+    return [2 + 8 / math.sqrt(step + 1) + rng.gauss(0, noise) for step in range(count)]
 
 
 def megatron_log(losses, **options):

@@ -77,12 +77,12 @@ def decoded(numbers, unit=AS_PRINTED):
 
 def random_numbers(seed, count):
     """Numbers that differ only in their digits. The seed chooses their sign and their widths."""
-    dice = random.Random(seed)
-    longest = dice.choice((3, 8, 19))
-    form = dice.choice(("", "-")) + "0" * dice.randint(1, longest)
-    form += dice.choice(("", "." + "0" * dice.randint(1, longest)))
-    exponent = dice.choice("eE") + dice.choice(("", "+", "-")) + "0" * dice.randint(1, 3)
-    template = (form + dice.choice(("", exponent))).replace("0", "{}")
+    rng = random.Random(seed)
+    longest = rng.choice((3, 8, 19))
+    form = rng.choice(("", "-")) + "0" * rng.randint(1, longest)
+    form += rng.choice(("", "." + "0" * rng.randint(1, longest)))
+    exponent = rng.choice("eE") + rng.choice(("", "+", "-")) + "0" * rng.randint(1, 3)
+    template = (form + rng.choice(("", exponent))).replace("0", "{}")
     return [
-        template.format(*dice.choices("0123456789", k=template.count("{}"))) for _ in range(count)
+        template.format(*rng.choices("0123456789", k=template.count("{}"))) for _ in range(count)
     ]

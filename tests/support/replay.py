@@ -24,10 +24,10 @@ _YOUNG_BYTES = 1500
 _LONG_AFTER_SECONDS = 3600
 
 
-def pieces(data, dice, count):
+def pieces(data, rng, count):
     """Cuts the data at `count` random bytes, which mostly fall within a line or a record."""
-    early = [dice.randint(0, min(len(data), _YOUNG_BYTES)) for _ in range(max(1, count // 3))]
-    cuts = sorted([*early, *(dice.randint(0, len(data)) for _ in range(count - len(early)))])
+    early = [rng.randint(0, min(len(data), _YOUNG_BYTES)) for _ in range(max(1, count // 3))]
+    cuts = sorted([*early, *(rng.randint(0, len(data)) for _ in range(count - len(early)))])
     return [data[start:stop] for start, stop in pairwise([0, *cuts, len(data)])]
 
 
@@ -66,13 +66,13 @@ class Watcher:
 
 def replayed(original, copy, seed, cuts):
     """Copies a file or folder in pieces. Yields the runs after each piece, and once long after."""
-    dice, growing = random.Random(seed), {}
+    rng, growing = random.Random(seed), {}
     paths = sorted(original.rglob("*")) if original.is_dir() else [original]
     for path in filter(Path.is_file, paths):
         target = copy / path.relative_to(original)
         target.parent.mkdir(parents=True, exist_ok=True)
         if path == original or could_be_log(path.name) or "metrics" in path.parts:
-            growing[target] = pieces(whole_lines(path), dice, cuts)
+            growing[target] = pieces(whole_lines(path), rng, cuts)
         else:
             shutil.copyfile(path, target)
     watcher = Watcher(copy)

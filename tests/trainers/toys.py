@@ -35,9 +35,9 @@ def die_in_the_next_save():
 
 
 def sentences(count, seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     return [
-        [WORDS[(start + n) % 30] for n in range(8)] for start in dice.choices(range(30), k=count)
+        [WORDS[(start + n) % 30] for n in range(8)] for start in rng.choices(range(30), k=count)
     ]
 
 

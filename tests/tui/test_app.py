@@ -87,9 +87,9 @@ async def test_any_keys_at_any_size_break_nothing(tmp_path, seed, size):
         for key in group
         if key.action not in ("app.quit", "app.command_palette", "app.picture", "figure")
     ]
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     async with watch(*sources, size=size, ascii_only=seed == 1) as user:
-        for key in dice.choices([*keys, *"123456789BB" * 2, *["enter", "]"] * 4], k=80):
+        for key in rng.choices([*keys, *"123456789BB" * 2, *["enter", "]"] * 4], k=80):
             await user.press(key)
             await user.sees(lambda: seed != 1 or user.screen.isascii())
 

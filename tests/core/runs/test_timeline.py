@@ -21,11 +21,11 @@ def test_each_pause_counts_as_the_mean_gap_before_it(block, monkeypatch):
 
 @pytest.mark.parametrize("stamped", [True, False])
 def test_time_added_up_as_a_run_grows_equals_time_added_up_at_once(stamped):
-    dice, ingest, clock, step = random.Random(0), ingested([], format="megatron"), 1.7e9, 0
+    rng, ingest, clock, step = random.Random(0), ingested([], format="megatron"), 1.7e9, 0
     for _ in range(60):
         lines = ""
-        for _ in range(dice.choice((1, 1, 5, 90))):
-            seconds = 5000 if dice.random() < 0.004 else dice.randint(1, 9)
+        for _ in range(rng.choice((1, 1, 5, 90))):
+            seconds = 5000 if rng.random() < 0.004 else rng.randint(1, 9)
             clock, step = clock + seconds, step + 1
             lines += megatron_line(step, ms=1000 * seconds, at=clock if stamped else None)
         ingest.feed(lines.encode(), None)

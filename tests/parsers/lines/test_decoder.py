@@ -34,9 +34,9 @@ def test_milliseconds_become_seconds_without_a_rounding_error():
 
 
 def test_a_long_log_reads_the_same_as_it_does_line_by_line():
-    dice = random.Random(0)
+    rng = random.Random(0)
     data = "".join(
-        f"step {step} loss {dice.uniform(1, 9):.16f} lr {3e-4 * dice.random():.3e}"
+        f"step {step} loss {rng.uniform(1, 9):.16f} lr {3e-4 * rng.random():.3e}"
         f" acc 0.5{step % 10}\n"
         for step in range(10_000 - MANY_LINES, 10_070)
     ).encode()

@@ -9,9 +9,9 @@ def test_every_value_is_the_float_of_its_text():
 
 
 def test_floats_printed_in_full_read_the_same_as_they_do_line_by_line():
-    dice = random.Random(0)
+    rng = random.Random(0)
     data = "".join(
-        f"step {step} loss {dice.lognormvariate(0, 1)} lr {3e-4 * dice.random()} acc {step % 13}\n"
+        f"step {step} loss {rng.lognormvariate(0, 1)} lr {3e-4 * rng.random()} acc {step % 13}\n"
         for step in range(60, 140)
     ).encode()
     assert observations([data]) == observations([data], line_by_line=True)

@@ -5,9 +5,9 @@ from support.reading import lines_described
 
 
 def test_sampled_text_is_neither_described_nor_read():
-    dice = random.Random(0)
+    rng = random.Random(0)
     words = ["so", "the", "total", "cost", "of", "score", "is", "12", "345", "then", "map"]
-    prose = "".join(" ".join(dice.choices(words, k=dice.randint(8, 30))) + ".\n" for _ in range(99))
+    prose = "".join(" ".join(rng.choices(words, k=rng.randint(8, 30))) + ".\n" for _ in range(99))
     assert lines_described(prose) == []
     run = logs.run_of("".join(f"step {n} loss 0.{n}\n{prose}" for n in (1, 2, 3)))
     assert list(run.series) == ["train/loss"]

@@ -5,8 +5,8 @@ from support.reading import lines_described
 
 
 def test_widths_make_no_new_shapes():
-    dice = random.Random(0)
-    values = (dice.gauss(0, 10.0 ** dice.randint(-8, 8)) for _ in range(500))
+    rng = random.Random(0)
+    values = (rng.gauss(0, 10.0 ** rng.randint(-8, 8)) for _ in range(500))
     text = "".join(f"step {n} a {x} b {x:24.3f}\n" for n, x in enumerate(values))
     assert lines_described(text) == ["step 0 a 0.000 b  0.000"]
 

@@ -52,10 +52,10 @@ def test_lightnings_rows_for_validation_batches_are_no_steps():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_ragged_files_read_the_same_in_any_pieces(seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     cells = ["", "0,5", "1.234", "text", 'a "b"\nc', 3, 0.25, None, True, {"deep": 1.5}]
     records = [
-        {"step": n, "loss": 1 / n, "a": dice.choice(cells), "b": dice.choice(cells)}
+        {"step": n, "loss": 1 / n, "a": rng.choice(cells), "b": rng.choice(cells)}
         for n in range(1, 25)
     ]
     text = io.StringIO()

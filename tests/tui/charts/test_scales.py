@@ -22,10 +22,10 @@ def test_ticks_are_round(scale, unit, labels):
 
 @pytest.mark.parametrize("cells", range(3, 20))
 def test_ticks_are_equally_many_rows_apart_however_few_there_are(cells):
-    dice = random.Random(cells)
+    rng = random.Random(cells)
     for _ in range(50):
-        low = dice.uniform(-5, 500)
-        scale = round_outwards(low, low + 10 ** dice.uniform(-1, 3), log=False)
+        low = rng.uniform(-5, 500)
+        scale = round_outwards(low, low + 10 ** rng.uniform(-1, 3), log=False)
         scale, found = even_ticks(scale, cells, range(1, max(3, min(8, cells // 2)) + 1), "")
         rows = [scale.cell_of(value, cells) for value, _ in found]
         assert len(set(np.diff(rows))) == 1, found
