@@ -15,7 +15,7 @@ demo: setup
 	$(BIN)/trainwatch demo
 
 test: setup
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import gc
 import importlib
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -32,14 +33,18 @@ def server():
     return subprocess.Popen(command, cwd=Path(__file__).parents[1], env=env, text=True, **pipes)
 
 
-def run(arguments, *, input="", env=None, cwd="."):
-    """Like `subprocess.run([TRAINWATCH, *arguments], capture_output=True, text=True)`."""
+def run(arguments, *, input="", env=None, cwd=".", limits=()):
+    """Like `subprocess.run([TRAINWATCH, *arguments], capture_output=True, text=True)`.
+
+    `limits` are pairs of a resource, such as `RLIMIT_CPU`, and the most of it that may be used.
+    """
     with tempfile.TemporaryDirectory() as folder:
         stdin, stdout, stderr = (Path(folder, name) for name in STREAMS)
         stdin.write_text(input)
         request = {
             "arguments": arguments,
             "streams": folder,
+            "limits": limits,
             "cwd": os.path.abspath(cwd),
             "env": dict(os.environ if env is None else env),
         }
@@ -60,6 +65,8 @@ def become_the_command(request):
     os.environ.clear()
     os.environ.update(request["env"])
     time.tzset()
+    for limited, most in request["limits"]:
+        resource.setrlimit(limited, (most, most))
     signal.alarm(TIMEOUT_SECONDS)
     sys.argv = ["trainwatch", *request["arguments"]]
     sys.modules["trainwatch.cli.main"].main()

@@ -132,7 +132,7 @@ def last_values(run):
 
 
 def trainwatch(*arguments, **options):
-    """Runs the command in a process of its own. The options are `input`, `env` and `cwd`."""
+    """Runs the command in a process of its own. `fork_server.run` has the options."""
     if "MUTANT_UNDER_TEST" in os.environ:
         pytest.skip("another process would have none of mutmut's changes")
     return fork_server.run([*map(str, arguments)], **options)
