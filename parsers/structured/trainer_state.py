@@ -20,7 +20,7 @@ from trainwatch.parsers.batch import (
     Rows,
 )
 from trainwatch.parsers.columns import missing
-from trainwatch.parsers.format import Format
+from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
 from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
 from trainwatch.parsers.structured.document_reader import (
@@ -41,6 +41,8 @@ class _StateReader(DocumentReader):
     too_deep = "its JSON is nested too deeply to be a trainer's state."
 
     def _read(self, document: Any, data: bytes) -> Batch:
+        if not isinstance(document, dict) or not isinstance(document.get("log_history"), list):
+            raise FormatError("it has no log_history, so it is not a trainer's state.")
         raw = np.frombuffer(data, np.uint8)
         newlines = np.flatnonzero(raw == ord("\n"))
         # Records hold no nested objects, so each opening brace in the history begins one.
