@@ -2,8 +2,9 @@
 
 - A run that has finished is still running if it then announces its next fold or trial.
 - A run that has finished has failed after all if its final save fails.
-- A script's closing line in the first half of a run counts only once the run falls silent.
-- So does an exception that the program may have handled.
+- A script's closing line in the first half of a run counts only once the run falls silent, and not
+  at all if a crash follows it.
+- An exception that the program may have handled also counts only once the run falls silent.
 - A silent run without an ending has finished if its last output is a closing line or a final test.
 """
 

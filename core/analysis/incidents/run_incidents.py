@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
-from trainwatch.core.analysis.health.ambiguous_endings import has_failed_to_save
+from trainwatch.core.analysis.health.ambiguous_endings import (
+    has_failed_to_save,
+    may_end_only_a_stage,
+)
 from trainwatch.core.analysis.health.events import Event, Level
 from trainwatch.core.analysis.health.liveness import Liveness
 from trainwatch.core.analysis.health.status import Status
@@ -45,10 +48,18 @@ class RunIncidents:
         failure = self._certain_failure
         return failure is not None and has_failed_to_save(self._run, failure.kind)
 
+    @cached_property
+    def _has_died_after_a_stage(self) -> bool:
+        """Whether the script said that it was done, far from its total, and then crashed."""
+        end = self._run.launch.end
+        if end is None or end.ending.state != "finished":
+            return False
+        return may_end_only_a_stage(end, self._run) and self._certain_failure is not None
+
     def with_root_cause(self, status: Status) -> Status:
         """Returns the status that the root cause gives, instead of the first line's status."""
         has_ended_badly = self._has_failed_to_save if status.state == "finished" else status.end
-        if self._diagnosis is None or not has_ended_badly:
+        if self._diagnosis is None or not (has_ended_badly or self._has_died_after_a_stage):
             return status
         return Status.of_end(self._diagnosis.end)
 

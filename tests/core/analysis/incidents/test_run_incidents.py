@@ -19,7 +19,7 @@ from support.failures import (
     timed_out,
 )
 from support.jobs import files, log_text, the_run
-from support.logs import TRACEBACK, run_of
+from support.logs import OUT_OF_MEMORY, TRACEBACK, run_of
 from trainwatch.core.analysis.health.events import Level
 
 LAST_STEP_TIME = "2023-11-14T22:14:54"
@@ -137,3 +137,16 @@ def test_a_save_that_failed_but_was_caught_leaves_the_run_finished():
 def test_a_failure_before_steps_that_may_be_flushed_output_is_diagnosed():
     found = incident(raised(0, LOST_PEER) + raised(2, OOM) + STEPS, before="")
     assert (found.kind, found.rank, found.step) == ("gpu-memory", 2, 94)
+
+
+@pytest.mark.parametrize("seconds_later", [0, 7200])
+def test_a_crash_after_a_closing_line_is_a_failure_only_in_the_first_half(seconds_later):
+    now, ending = time.time() + seconds_later, "Training complete\n" + OUT_OF_MEMORY
+    early, late = (run_of(log_text(1, last) + ending) for last in (30, 80))
+    assert (early.status(now).state, early.incident(now).kind) == ("failed", "gpu-memory")
+    assert (late.status(now).state, late.incident(now)) == ("finished", None)
+
+
+def test_a_caught_error_after_a_closing_line_is_no_failure():
+    run = run_of(log_text(1, 30) + "Training complete\n" + caught(BAD))
+    assert run.status(time.time() + 7200).state == "finished"
