@@ -155,8 +155,8 @@ def compared_metric(runs: Sequence[Snapshot]) -> str | None:
     """Returns the first run's objective or else its training metric, if another run has it."""
     first, *others = runs
     candidates = (first.objective and first.objective.series, first.series.headline())
-    names = [series.name for series in candidates if series]
-    return next((name for name in names if any(name in run.series for run in others)), None)
+    own_names = [series.name for series in candidates if series]
+    return next((name for name in own_names if any(name in run.series for run in others)), None)
 
 
 def differing_settings(runs: Sequence[Snapshot]) -> dict[str, list[str | None]]:

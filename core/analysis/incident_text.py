@@ -30,13 +30,15 @@ _VERBS = {
     "cancelled": "was cancelled",
     "interrupted": "was interrupted",
 }
-#: The log's line is quoted only for these kinds. For the others, the verb says all that it does.
+#: The log's line is quoted only for these kinds. For the others, it adds nothing to the verb.
 _QUOTED_KINDS = ("exception", "network", "gpu-fault", "disk-full", "gpu-memory", "host-memory")
 _LONGEST_QUOTE = 160
 #: A longer quote is cut at the end of a sentence, if that leaves more than this many characters.
 _SHORTEST_CUT_QUOTE = _LONGEST_QUOTE // 3
 _LEADING_TIMESTAMP = re.compile(r"^\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*\]? (?:[-|] )?")
-_MOST_NAMED_RANKS = 3
+_MAX_NAMED_RANKS = 3
+#: A stalled job still prints if its silence is under this share of its time without a step.
+_STILL_PRINTS_SHARE = 0.5
 
 
 class IncidentText(NamedTuple):
@@ -90,7 +92,7 @@ def _subject(incident: Incident) -> str:
     alike, who = incident.alike, "the job"
     if incident.rank is not None:
         who = f"rank {incident.rank}"
-    elif len(alike) > _MOST_NAMED_RANKS or (alike and not incident.followed):
+    elif len(alike) > _MAX_NAMED_RANKS or (alike and not incident.followed):
         who = f"{len(alike)} ranks"
     elif alike:
         who = f"ranks {', '.join(map(str, alike[:-1]))} and {alike[-1]}"
@@ -133,7 +135,7 @@ def _other_ranks_clause(incident: Incident) -> str:
 
 
 def _evidence(incident: Incident) -> str:
-    """Quotes the root cause. Where no line began it, gives our own reason and the last line."""
+    """Quotes the line of the root cause. If there is none, gives our reason and the last line."""
     text, lines = incident.text, incident.last_lines
     if incident.place is None:
         before = f" The last line is: {_as_sentence(lines[-1].text)}" if lines else ""
@@ -167,7 +169,7 @@ def _describe_stall(run: Snapshot, incident: Incident, now: float) -> str:
         if run.writer and run.writer.gone_at is None:
             return f"{sentence} The log just ends, but its process is still there."
         return f"{sentence} The log just ends: the job hangs, or was killed without a word."
-    still_prints = (run.silence(now) or 0) < (run.idle(now) or 0) / 2
+    still_prints = (run.silence(now) or 0) < _STILL_PRINTS_SHARE * (run.idle(now) or 0)
     lead_in = "It still prints" if still_prints else "Its last line is"
     return f"{sentence} {lead_in}: {_as_sentence(incident.text)}"
 

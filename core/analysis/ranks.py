@@ -64,6 +64,7 @@ def _row(run: Snapshot, rank: int, own: SeriesSet | None, state: str) -> RankRow
     loss = own.get(names.LOSS) if own else None
     seconds = own.get(names.STEP_TIME) if own else None
     logged_memory = own.first_of(names.MEMORY_PEAK, names.MEMORY_ALLOCATED) if own else None
+    logged_bytes = logged_memory.last if logged_memory else None
     reported_memory = run.record.memory.get(rank) if len(run.record.memory) > 1 else None
     if own is None and rank == _reporting_rank(run):
         loss, seconds = run.series.get(names.LOSS), run.series.get(names.STEP_TIME)
@@ -73,11 +74,7 @@ def _row(run: Snapshot, rank: int, own: SeriesSet | None, state: str) -> RankRow
         step=float(loss.steps[-1]) if loss else None,
         loss=loss.last if loss else None,
         step_seconds=seconds.last if seconds else None,
-        memory_bytes=reported_memory.fullness
-        if reported_memory
-        else logged_memory.last
-        if logged_memory
-        else None,
+        memory_bytes=reported_memory.fullness if reported_memory else logged_bytes,
         place=loss.place(len(loss) - 1) if loss else None,
     )
 

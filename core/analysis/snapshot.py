@@ -296,7 +296,7 @@ class Snapshot:
         return sort_events([*self.findings.events, *past], self.record.restarts)
 
     def notable_events(self, now: float) -> list[Event]:
-        """Returns the events other than saves in order of step, then those of the present state."""
+        """Returns the past events in order, without saves, and then those of the present state."""
         events = list(self._past_events)
         if self.tail_preview:
             return events

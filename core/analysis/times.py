@@ -18,9 +18,9 @@ from trainwatch.parsers.lines.prefixes import LEAP_YEAR
 _EPOCH = datetime(1970, 1, 1)
 #: A log's clock may be ahead of this machine's by this much.
 _MAX_CLOCK_LEAD = timedelta(days=2)
-#: A timestamp from here on, after the year 5000, is not believed.
+#: A timestamp of this size or more, which is after the year 5000, is ignored.
 _LATEST_STAMP = 1e11
-#: A missing year is looked for among this many, since 29 February fits only a leap year.
+#: This many years are tried for a time without one, since 29 February fits only a leap year.
 _YEARS_TO_TRY = 5
 
 

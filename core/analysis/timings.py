@@ -27,6 +27,8 @@ HEADINGS = (
 )
 #: Any three points lie on a parabola, so a fit says something only from four points on.
 _MIN_POINTS_TO_FIT = 4
+#: The fitted parabola is drawn through this many points.
+_FITTED_POINTS = 64
 
 
 class TimingGroup(NamedTuple):
@@ -87,10 +89,10 @@ def _group_key(compiler: str, size: str) -> tuple[int, str, str]:
     return len(size), size, compiler
 
 
-def quadratic_fit(series: Series, points: int = 64) -> tuple[Floats, Floats] | None:
+def quadratic_fit(series: Series) -> tuple[Floats, Floats] | None:
     """Returns the x and y of points on the best-fit parabola, or None for a short series."""
     if len(series) < _MIN_POINTS_TO_FIT:
         return None
     curve = np.polynomial.Polynomial.fit(series.steps, series.values, 2)
-    positions = np.linspace(series.steps[0], series.steps[-1], points)
+    positions = np.linspace(series.steps[0], series.steps[-1], _FITTED_POINTS)
     return positions, np.asarray(curve(positions), dtype=np.float64)

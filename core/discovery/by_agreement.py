@@ -19,7 +19,7 @@ from trainwatch.core.runs.start_up import is_clearly_starting
 #: A record is compared with at most this many of each other type: those with the most similar
 #: paths. Comparing every pair in a large sweep would take too long.
 _MOST_COMPARED = 64
-#: Up to this many rows, every new row may decide a comparison.
+#: A record with up to this many rows is compared again after every new row.
 _FEW_ROWS = 32
 #: One process writes a line to the console and to its log file within this time.
 _SAME_LINE_SECONDS = 1

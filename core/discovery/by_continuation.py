@@ -32,10 +32,14 @@ _LOST_SHARE = 0.1
 #: A training from scratch makes its first report after about one stride. A file whose first report
 #: comes after more strides than this may be a resume.
 _STRIDES_TO_FIRST_REPORT = 1.5
+#: Unless a file says which run it resumes, it must start this many strides after that run's start.
+_MIN_STRIDES_AFTER_START = 2
 #: A file with more points than this before its first training step did not start at that step.
 _STRAY_POINTS = 2
-#: The loss after a resume differs from the loss before by at most this share, plus its noise.
+#: The loss after a resume differs from the loss before by at most this share, plus this many times
+#: the range of the last losses before it.
 _LOSS_JUMP = 0.3
+_LOSS_RANGES = 2
 #: The level of the loss is the median of this many points before the resume, and after it.
 _POINTS_BEFORE, _POINTS_AFTER = 5, 3
 
@@ -170,7 +174,7 @@ def _indirect_evidence(run: Group, later: Group) -> _Evidence:
         return _Evidence.NONE
     if (agreed := agreement(earlier, record)) and agreed.steps.step(0) == 0:
         return _Evidence.REPEATS_ITS_VALUES
-    # A name is too little evidence for calling half of a run's steps lost.
+    # Similar names alone are too weak a reason to discard half of the earlier run's steps.
     keeps_most = 2 * first_step(later) > (earlier.step or 0)
     if named_alike and keeps_most and run.may_join(later) and _loss_continues(earlier, record):
         return _Evidence.NAMED_ALIKE
@@ -191,13 +195,11 @@ def _starts_where_it_stopped(earlier: Record, later: Record, *, is_stated: bool)
     if not (earlier.first and later.training_start and earlier.step is not None):
         return False
     # If each file has only one report, the step of the first is the best guess at the stride.
-    start, stride = (
-        later.training_start.step,
-        max(earlier.stride, later.stride) or earlier.first.step,
-    )
+    stride = max(earlier.stride, later.stride) or earlier.first.step
+    start = later.training_start.step
     if earlier.axis != later.axis or (is_stated and start <= earlier.first.step):
         return False
-    if not is_stated and start < earlier.first.step + 2 * stride:
+    if not is_stated and start < earlier.first.step + _MIN_STRIDES_AFTER_START * stride:
         return False
     if any(len(series.before(start - stride)) > _STRAY_POINTS for series in later.stored.values()):
         return False  # It ran from the beginning, and only began to report its loss late.
@@ -248,7 +250,8 @@ def _loss_continues(earlier: Record, later: Record) -> bool:
     if not (len(ours) and len(theirs)):
         return True
     level = float(np.median(ours))
-    return bool(abs(np.median(theirs) - level) <= _LOSS_JUMP * abs(level) + 2 * np.ptp(ours))
+    allowed = _LOSS_JUMP * abs(level) + _LOSS_RANGES * np.ptp(ours)
+    return bool(abs(np.median(theirs) - level) <= allowed)
 
 
 def _reason(evidence: _Evidence, run: Group, later: Group) -> str:

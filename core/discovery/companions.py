@@ -25,10 +25,10 @@ _NEARBY = Bounds(
     enters=lambda name, depth: depth == 1 or file_kinds.is_trainers_subfolder(name),
 )
 #: More or larger files than this probably belong to other runs, and would be slow to read.
-_MOST_RECORDS = 12
-_MOST_BYTES = 8 << 20
+_MAX_RECORDS = 12
+_MAX_BYTES = 8 << 20
 #: A job has at most two trainer states: its final one, and the one in its last checkpoint.
-_MOST_TRAINER_STATES = 2
+_MAX_TRAINER_STATES = 2
 
 #: A sibling is another stream or rank of the same launch. A record is a standard metrics file.
 _Relation = Literal["sibling", "settings", "log", "record"]
@@ -36,7 +36,7 @@ _Relation = Literal["sibling", "settings", "log", "record"]
 
 class Companions(NamedTuple):
     found: list[Found]
-    #: Other jobs' logs lie in the folder too, so a file's place does not show whose it is.
+    #: Other jobs' logs lie in the folder too, so being there does not make a file this job's.
     has_other_jobs: bool
     #: A sentence for each limit that kept files from being read.
     left_out: list[str]
@@ -95,8 +95,7 @@ def _what_was_left_out(named: Location, unread: int, nearby: Walk) -> list[str]:
 
 
 def _within_limits(optional: list[Found]) -> list[Found]:
-    if len(optional) <= _MOST_RECORDS and sum(found.size for found in optional) <= _MOST_BYTES:
+    if len(optional) <= _MAX_RECORDS and sum(found.size for found in optional) <= _MAX_BYTES:
         return optional
-    return [found for found in optional if found.path.endswith(TRAINER_STATE)][
-        :_MOST_TRAINER_STATES
-    ]
+    states = [found for found in optional if found.path.endswith(TRAINER_STATE)]
+    return states[:_MAX_TRAINER_STATES]

@@ -25,10 +25,11 @@ Split = Literal["train", "val"]
 
 
 class RecordType(NamedTuple):
-    """What the logs of two seeds have in common, and a log and its metrics file do not.
+    """The sort of file that a record comes from.
 
-    A job writes one record of each type. So two records of one type that both start from the
-    beginning are two runs, even if their numbers are equal.
+    The logs of two seeds are of the same type, while a log and its metrics file are of two. A job
+    writes one record of each type. So two records of one type that both start from the beginning
+    are two runs, even if their numbers are equal.
     """
 
     format: str

@@ -128,7 +128,7 @@ def _is_a_run(group: Group) -> bool:
 
 
 def _is_a_table_of_results(file: FileRecord) -> bool:
-    """Whether it is like `per_class.csv`, with no step, loss, validation or name of a log."""
+    """Whether it is like `per_class.csv`: no step, loss or validation, and not named as a log."""
     record = file.record
     if file.role != "metrics" or record.axis != "record":
         return False

@@ -16,14 +16,16 @@ from trainwatch.core.sources.files import Entry, Files
 from trainwatch.core.sources.trackers import is_tracker_database
 
 TRAINER_STATE = "trainer_state.json"
+#: A folder with one of these is a Python environment, and is not searched.
 _ENVIRONMENT_SIGNS = frozenset({"pyvenv.cfg", "conda-meta"})
 _MLFLOW_RUN = "meta.yaml"
+#: The names of the event files that trainwatch itself exports end with this.
 _EXPORTED_EVENTS = ".trainwatch"
 _WANDB_RUN = re.compile(file_kinds.WANDB_RUN)
 #: Over ssh, a link looks the same as its target, so a name such as `latest` is taken for a link.
 _LINK_NAME = re.compile(r"(?:latest|last|current|newest)(?:[-_.].*)?")
-#: If more files than this could be a data set's by their names, only those are read that have a
-#: training word in their first bytes.
+#: If more files than this are named like those of a data set, such as `0001.txt`, each is read only
+#: if its first bytes have a `_TRAINING_WORD`.
 _MANY_DATA_FILES = 100
 _HEAD_BYTES = 4096
 _TRAINING_WORD = re.compile(rb"(?i)loss|epoch|step|iter|train|acc|reward|\blr\b")
@@ -125,11 +127,11 @@ class Walker:
             walk.is_cut_short = True
             text = f"the search stopped after {bounds.folders:,} folders, before {unseen[0][0]}"
             walk.gaps.append(
-                Gap(f"{self._files.address(root)}: {text}. Name a folder below.", True)
+                Gap(f"{self._files.address(root)}: {text}. Name a folder below.", serious=True)
             )
         if too_deep:
             text = f"not searched, as it is over {bounds.depth} folders deep. Name it"
-            walk.gaps.append(Gap(f"{self._files.address(too_deep[0])}: {text}.", False))
+            walk.gaps.append(Gap(f"{self._files.address(too_deep[0])}: {text}.", serious=False))
 
     def _list(self, folder: str, bounds: Bounds, walk: Walk, *, is_root: bool) -> list[Entry]:
         try:
@@ -138,12 +140,12 @@ class Walker:
             if is_root or isinstance(error, DisconnectedError):
                 raise
             if not isinstance(error, MissingError):  # A missing folder was deleted just now.
-                walk.gaps.append(Gap(str(error), True))
+                walk.gaps.append(Gap(str(error), serious=True))
             return []
         if not complete:
             walk.is_cut_short = True
             text = f"only {bounds.entries:,} of its entries were searched. Name any log in it"
-            walk.gaps.append(Gap(f"{self._files.address(folder)}: {text}.", False))
+            walk.gaps.append(Gap(f"{self._files.address(folder)}: {text}.", serious=False))
         return [] if any(entry.name in _ENVIRONMENT_SIGNS for entry in entries) else entries
 
     def _files_in(self, folder: str, entries: list[Entry]) -> Iterator[tuple[Found, Entry]]:

@@ -38,7 +38,7 @@ from trainwatch.parsers.user_patterns import PatternError
 
 #: The first chunk is small, because the format is still unknown and the chunk may be read again.
 _FIRST_CHUNK_BYTES = 1 << 16
-#: When reading once it is larger, so that most logs of a sweep are read in one piece.
+#: It is larger if files are not followed live, so that most logs of a sweep are read in one piece.
 _FIRST_ONE_SHOT_CHUNK_BYTES = 1 << 18
 _CHUNK_BYTES = 1 << 20
 #: Larger chunks are faster, but a monitor would keep their working memory for weeks.

@@ -17,7 +17,8 @@ _MAX_HIDDEN_BYTES = 2 << 20
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _MAX_SHAPES = 5000
 _SAMPLED_LINES = 300
-#: A shape is routine if it is in this many gaps between metric lines, and in one gap of this many.
+#: A shape is routine if it occurs in at least 5 of the gaps between metric lines, and in at least
+#: one gap in 8.
 _MIN_ROUTINE_GAPS, _ROUTINE_ONE_GAP_IN = 5, 8
 #: A line with such a word is never routine, however often it comes.
 _ALARMING = re.compile(r"warn|error|fail|overflow|\bnan\b", re.IGNORECASE)

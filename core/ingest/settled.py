@@ -19,7 +19,11 @@ _REST_SECONDS = 5.0
 
 
 class SettledView:
-    """Never gives half a line, and gives held-back records only once the file has rested."""
+    """Gives a file's runs for an export.
+
+    They never include half a line. They include the records that the reader still holds back only
+    once the file has been at rest.
+    """
 
     def __init__(self, ingest: Ingest, clock: Callable[[], float]) -> None:
         self._ingest = ingest
@@ -29,7 +33,7 @@ class SettledView:
         #: A point that was given once must stay, so this is never switched off again.
         self._gives_held_records = False
         self._rest_due = math.inf
-        self._last_whole: list[FileRun] = []
+        self._runs_before_rewrite: list[FileRun] = []
 
     @property
     def has_come_to_rest(self) -> bool:
@@ -51,10 +55,12 @@ class SettledView:
             ingest.preview(None, whole_lines_only=True)
             self._gives_held_records |= ingest.row_count > settled_rows
         # A file that its trainer is rewriting is empty for a moment, so the last runs stand.
-        if self._last_whole and not (ingest.series_count or is_at_rest):
-            return self._last_whole
+        if self._runs_before_rewrite and not (ingest.series_count or is_at_rest):
+            return self._runs_before_rewrite
         runs = freeze(replace(reading, is_at_rest=is_at_rest))
-        self._last_whole = runs if ingest.format.rewritten and not reading.catching_up else []
+        self._runs_before_rewrite = (
+            runs if ingest.format.rewritten and not reading.catching_up else []
+        )
         return runs
 
     def _quiet_seconds(self, reading: Reading) -> float:

@@ -27,6 +27,8 @@ _RESULT = re.compile(r"loss|acc|reward|rew_|return|score|f1|auc|map|iou|dice|ppl
 _NO_RESULT = re.compile(r"time|_per_s|scale|weight|coef|/epoch$|/images|/instances|_stalled")
 _COMPARED_SERIES = 6
 _COMPARED_POINTS = 24
+#: More steps than that are sampled, because the other series may lack some of them.
+_SAMPLED_STEPS = 4 * _COMPARED_POINTS
 #: Not every point must agree, because a progress bar sometimes shows a stale value.
 _SHARE_THAT_MUST_AGREE = 0.9
 #: With fewer shared points than this, the series must have the same name, and some value must have
@@ -34,7 +36,7 @@ _SHARE_THAT_MUST_AGREE = 0.9
 _FEW_POINTS = 3
 _MANY_DIGITS = 4
 #: Nearly constant values agree by chance, so they must range over this many times their rounding.
-_LEAST_RANGE = 8
+_MIN_RANGE = 8
 #: A running average differs from the raw losses, but by less than this share.
 _FAR_APART = 0.3
 #: Larger values count as not finite, so that their differences cannot overflow.
@@ -141,7 +143,7 @@ def _shared_values(one: Series, other: Series, shift: float) -> tuple[Floats, Fl
     offset = shift if sparse is other else -shift
     start = int(sparse.steps.searchsorted(dense.steps[0] - offset))
     stop = int(sparse.steps.searchsorted(dense.steps[-1] - offset, side="right"))
-    here = start + _spread_indices(stop - start, 4 * _COMPARED_POINTS)
+    here = start + _spread_indices(stop - start, _SAMPLED_STEPS)
     there = dense.steps.searchsorted(sparse.steps[here] + offset).clip(max=len(dense) - 1)
     shared = np.flatnonzero(dense.steps[there] == sparse.steps[here] + offset)
     shared = shared[_spread_indices(len(shared))]
@@ -166,14 +168,15 @@ def _finite(ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
 
 def _agree(ours: Floats, theirs: Floats) -> bool:
     """Whether the values are equal as printed, and vary enough for that not to be chance."""
-    misses, tolerances = (1 - _SHARE_THAT_MUST_AGREE) * len(ours) + 1e-9, []
+    # The 1e-9 makes up for float error, by which a tenth of 10 would be just under 1.
+    misses_left, tolerances = (1 - _SHARE_THAT_MUST_AGREE) * len(ours) + 1e-9, []
     for a, b in zip(ours.tolist(), theirs.tolist(), strict=True):
         tolerances.append(_tolerance(a, b))
-        misses -= abs(a - b) > tolerances[-1]
-        if misses < 0:
+        misses_left -= abs(a - b) > tolerances[-1]
+        if misses_left < 0:
             return False
     varied = min(len(set(ours.tolist())), len(set(theirs.tolist()))) >= _FEW_POINTS
-    return bool(varied and np.ptp(ours) > _LEAST_RANGE * np.median(tolerances))
+    return bool(varied and np.ptp(ours) > _MIN_RANGE * np.median(tolerances))
 
 
 def _are_close(ours: Floats, theirs: Floats) -> Flags:

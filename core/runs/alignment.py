@@ -12,7 +12,7 @@ from trainwatch.parsers import names
 
 #: The last steps of two files that count alike differ by at most this factor. Only at the very
 #: start can a file that has not been flushed be further behind.
-_MOST_LAG = 2.0
+_MAX_LAG = 2.0
 #: Steps are matched by time only if this share of the other's times lies within the main record's.
 _SHARED_TIME = 0.8
 #: A time this long after the main record's last one still counts as within it.
@@ -41,7 +41,7 @@ def align(main: Record, other: Record, *, same_counter: bool) -> StepMap | None:
 
 def _about_equal(one: float | None, other: float | None) -> bool:
     low, high = sorted((one or 0, other or 0))
-    return high <= _MOST_LAG * low + 1
+    return high <= _MAX_LAG * low + 1
 
 
 def _by_epoch(main: Record, other: Record) -> StepMap | None:

@@ -28,7 +28,7 @@ _EXCEPTION_REACH = 30
 _FATAL_ALONE = ("gpu-memory", "disk-full", "interrupted")
 #: torchrun's first report of an exit is looked for among this many lines before its summary.
 _REPORT_REACH = 5000
-#: A writer remembers this many earlier tracebacks that have not reached their exception.
+#: For each process, this many earlier tracebacks are kept that have not reached their exception.
 _MAX_OPEN_TRACEBACKS = 100
 #: A longer number in torchrun's report is neither a rank nor an exit code.
 _LONGEST_NUMBER = 9

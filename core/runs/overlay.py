@@ -51,7 +51,9 @@ def merge_side_by_side(parts: Sequence[Part]) -> Record:
     # If the log shows a new launch without a step yet, the other files' steps are the old launch's.
     ahead = main if main.launch.step is None and main.step is not None else ahead
     this_launch = [part for part in parts if not _is_of_a_later_launch(part, main)]
-    launch, passed = job_ending(main, ahead, [(p.record, p.aligned, p.rank) for p in this_launch])
+    launch, passed_ends = job_ending(
+        main, ahead, [(p.record, p.aligned, p.rank) for p in this_launch]
+    )
     covered = _COVERED_SHARE * _step_of(ahead)
     timed = next((r for r in aligned_records if r.stamped and _step_of(r) >= covered), main)
     stepless = [record for record in records[1:] if record.step is None]
@@ -67,7 +69,7 @@ def merge_side_by_side(parts: Sequence[Part]) -> Record:
         steps_uncounted=max(record.steps_uncounted for record in (main, ahead)),
         first=main.first or ahead.first,
         launch=launch,
-        past_ends=(*main.past_ends, *(e for r in stepless for e in r.past_ends), *passed),
+        past_ends=(*main.past_ends, *(e for r in stepless for e in r.past_ends), *passed_ends),
         saves=_saves([part.record for part in with_series]),
         settings=_first_wins([record.settings for record in records]),
         sizes=_first_wins([record.sizes for record in records]),

@@ -71,8 +71,8 @@ class Record:
     #: The latest training step of the latest launch that has one.
     step: float | None = None
     total: int | None = None
-    #: False if the total is an estimate. A run that reaches that has finished only if it goes
-    #: silent.
+    #: False if the total is an estimate. A run that reaches an estimated total counts as finished
+    #: only once it goes silent.
     total_is_sure: bool = True
     #: 1 if the steps count from 0, so that the last step is one less than the total. Otherwise 0.
     steps_uncounted: int = 0
@@ -83,7 +83,7 @@ class Record:
     launch: Launch = field(default_factory=Launch)
     launches: int = 1
     restarts: tuple[Restart, ...] = ()
-    #: Failures that the run got past, by going on or by being launched again.
+    #: The endings that the run got past, by going on or by being launched again.
     past_ends: tuple[End, ...] = ()
     saves: tuple[SaveRecord, ...] = ()
     settings: Mapping[str, str] = field(default_factory=dict)

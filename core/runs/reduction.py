@@ -19,6 +19,8 @@ LARGEST = 1e300
 _BLOCK = 64
 #: With more points than this in view, buckets are made from the summaries of blocks.
 _MANY_POINTS = 50_000
+#: That is done only if some bucket has more points than this.
+_WIDE_BUCKET = 2 * _BLOCK
 
 
 class Buckets(NamedTuple):
@@ -63,7 +65,7 @@ def reduce(series: Series, edges: Ints) -> Buckets:
     if len(edges) < 2:
         nothing = np.empty(0)
         return Buckets(nothing, nothing, nothing, nothing, np.zeros(1, np.int64))
-    if edges[-1] - edges[0] > _MANY_POINTS and np.diff(edges).max() > 2 * _BLOCK:
+    if edges[-1] - edges[0] > _MANY_POINTS and np.diff(edges).max() > _WIDE_BUCKET:
         edges, (sums, counts, lows, highs) = _from_blocks(series, edges)
     else:
         values = series.true_values[edges[0] : edges[-1]]
@@ -78,7 +80,7 @@ def _from_blocks(series: Series, edges: Ints) -> tuple[Ints, Floats]:
     The points before the first wide bucket and after the last settled block are read one by one.
     """
     blocks = _block_summaries(series)
-    wide_from = int(edges[np.argmax(np.diff(edges) > 2 * _BLOCK)])
+    wide_from = int(edges[np.argmax(np.diff(edges) > _WIDE_BUCKET)])
     first, last = wide_from // _BLOCK + 1, min(int(edges[-1] - 1) // _BLOCK, blocks.shape[1])
     if first >= last:
         return edges, _summarise(series.true_values[edges[0] : edges[-1]], edges[:-1] - edges[0])

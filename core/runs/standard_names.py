@@ -23,7 +23,10 @@ _FITNESS: tuple[Mapping[str, float], ...] = (
 
 
 def with_standard_names(series: SeriesSet) -> SeriesSet:
-    """Gives Lightning's `val/loss_epoch` also as `val/loss`, and so on. The old names stay."""
+    """Gives Lightning's `val/loss_epoch` also as `val/loss`, and so on.
+
+    The old names stay, except that `test/` becomes `val/` in a run that has no validation.
+    """
     if has_only_tests(series):
         series = series.renamed(lambda name: re.sub("^test/", "val/", name))
     aliases = aliases_among(tuple(series.names))

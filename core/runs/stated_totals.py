@@ -14,7 +14,8 @@ from trainwatch.core import wording
 
 #: An estimate within this share of a setting is taken to mean the same total.
 _ESTIMATE_ERROR = 0.05
-#: A run may go past its total by two reports, or by one step in this many, whichever is more.
+#: A run may pass its total by this many reports, or by one step in this many, whichever is more.
+_EXTRA_REPORTS = 2
 _STEPS_PER_EXTRA_STEP = 50
 
 
@@ -59,7 +60,7 @@ class StatedTotals(NamedTuple):
     def choose(self, step: float | None, stride: float, axis: str) -> ChosenTotal:
         def is_possible(total: int) -> bool:
             """A loop that takes many steps at once stops at its first report past the total."""
-            overrun = max(2 * stride, total / _STEPS_PER_EXTRA_STEP, 1)
+            overrun = max(_EXTRA_REPORTS * stride, total / _STEPS_PER_EXTRA_STEP, 1)
             return step is None or step <= total + min(total, overrun)
 
         if self.stated and is_possible(self.stated.steps):

@@ -102,7 +102,7 @@ class Store:
         """Sets aside the points from a step on that were read before a position.
 
         `lead_in` is the position of the old launch's last step. A validation at `from_step` that
-        came after it was the new launch's first act, and stays.
+        was read after that position belongs to the new launch, and stays.
         """
         for table in self._tables.values():
             if abandoned := table.remove_read_before(before_position, from_step, lead_in):

@@ -26,9 +26,9 @@ _SPARSE_SHARE = 0.05
 _MAPPED_ROWS = 1 << 12
 #: Room is reserved for at most this many times the rows so far. Login nodes limit even unused
 #: address space, and the start of a log may say little about the rest.
-_MOST_GROWTH = 100
-#: A table has room for at least this many rows, and for this factor more than it expects.
-_LEAST_ROWS, _HEADROOM = 16, 1.5
+_MAX_GROWTH = 100
+#: A table has room for at least this many rows, and for this many times the rows it expects.
+_MIN_ROWS, _HEADROOM = 16, 1.5
 
 
 def is_sparse(given: Flags) -> bool:
@@ -37,8 +37,8 @@ def is_sparse(given: Flags) -> bool:
 
 def _capacity_for(rows: int, growth: float) -> int:
     """Spare room costs no memory until it is used, whereas moving to a larger array is a copy."""
-    expected = rows * min(growth, _MOST_GROWTH) if rows >= _MAPPED_ROWS else rows
-    return max(_LEAST_ROWS, int(_HEADROOM * expected))
+    expected = rows * min(growth, _MAX_GROWTH) if rows >= _MAPPED_ROWS else rows
+    return max(_MIN_ROWS, int(_HEADROOM * expected))
 
 
 class _Column:
@@ -130,7 +130,7 @@ class Table:
 
         It checks only when the table has doubled, so the cost for each row stays constant.
         """
-        if self.length < max(_LEAST_ROWS, 2 * self._length_at_review):
+        if self.length < max(_MIN_ROWS, 2 * self._length_at_review):
             return {}
         self._length_at_review = self.length
         shared = [name for name in self._columns if not is_series(name)]

@@ -2,7 +2,7 @@
 
 In go a `Record` and the folders around its files. Out come `Checkpoint`s in order of step.
 
-1. `announced.py` takes the saves that the log tells of, and `on_disk.py` finds the others by their
+1. `announced.py` takes the saves that the log announces, and `on_disk.py` finds the others by their
    names. Both ask `locating.py` which folder belongs to the run.
 2. `name_steps.py` and `best_and_last.py` work out the step that a file holds.
 3. `ownership.py` and `completeness.py` look into the files. `inventory.py` runs steps 1 to 3.

@@ -14,7 +14,7 @@ from trainwatch.core.runs.record import Record, SaveRecord
 from trainwatch.core.runs.series import Series
 from trainwatch.core.sources.files import Entry
 
-#: The score that a save was made for is sought among this many points from the save's step on.
+#: The score that caused a save is looked for in this many validations, from the save's step on.
 _POINTS_AHEAD = 3
 
 
@@ -26,18 +26,22 @@ class _Save(NamedTuple):
     name: str
 
 
-def announced_checkpoints(run: Record, around: JobFolders) -> tuple[list[Checkpoint], set[str]]:
+def announced_checkpoints(
+    run: Record, job_folders: JobFolders
+) -> tuple[list[Checkpoint], set[str]]:
     """Returns the announced checkpoints, and the folders in which any of them were found."""
     saves = _saves_with_steps(run)
     names_in: dict[str, set[str]] = defaultdict(set)
     for save in saves:
         names_in[save.logged_folder].update(_names_on_disk(save.name))
-    folders = {logged: around.folder_for(logged, wanted) for logged, wanted in names_in.items()}
+    folders = {
+        logged: job_folders.folder_for(logged, wanted) for logged, wanted in names_in.items()
+    }
     last_write = {(save.logged_folder, save.name): save for save in saves}
     checkpoints = []
     for save in saves:
         folder = folders[save.logged_folder]
-        listing = {} if folder is None else around.listing(folder)
+        listing = {} if folder is None else job_folders.listing(folder)
         entry = next(filter(None, map(listing.get, _names_on_disk(save.name))), None)
         presence = _presence(save, entry, last_write[save.logged_folder, save.name])
         # A save that a restart has superseded is listed only while its file is still there.

@@ -64,7 +64,8 @@ def score_checkpoint(checkpoint: Checkpoint, scores: Series | None) -> Scored:
 
 def _is_near(step: float, scores: Series, index: int) -> bool:
     """Whether a step is at most one validation interval away from the validation at `index`."""
-    # A model changes fastest at its start, so the first score reaches only halfway back to step 0.
+    # A model changes fastest at its start. So if the first validation is at step 100, its score is
+    # not used for a checkpoint from before step 50.
     if step < scores.steps[0] / 2:
         return False
     intervals = np.diff(scores.steps[max(0, index - 1) : index + 2])

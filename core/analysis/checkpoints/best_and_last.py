@@ -12,7 +12,7 @@ from trainwatch.core.discovery.checkpoint_names import parse_name
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import metrics
 
-#: A trainer is taken to pick its best checkpoint by one of this many most trusted scores.
+#: A trainer is assumed to pick its best checkpoint by one of this many main scores.
 _MAIN_SCORES = 3
 
 

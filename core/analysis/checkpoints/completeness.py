@@ -52,8 +52,8 @@ class Inspector:
     outlives the inspector, so that a whole file is read only once while a run is followed.
     """
 
-    def __init__(self, around: JobFolders, marker: str | None, cache: WholenessCache) -> None:
-        self._around = around
+    def __init__(self, job_folders: JobFolders, marker: str | None, cache: WholenessCache) -> None:
+        self._job_folders = job_folders
         self._marker = marker
         self._cache = cache
 
@@ -98,7 +98,7 @@ class Inspector:
         """`sizes` lists the files of the checkpoint, and `before` those of the one before it."""
         folder, name = posixpath.split(path)
         # NeMo keeps this marker beside a checkpoint while it writes it.
-        if f"{name}-unfinished" in self._around.listing(folder):
+        if f"{name}-unfinished" in self._job_folders.listing(folder):
             return "its trainer has marked it as unfinished"
         if all(_NO_WEIGHTS.fullmatch(posixpath.basename(file)) for file in sizes):
             return "the folder holds no weights"
@@ -138,25 +138,25 @@ class Inspector:
 
         A sub-folder that was not listed appears as `name/`.
         """
-        entries = list(self._around.listing(folder).values())
+        entries = list(self._job_folders.listing(folder).values())
         sizes = {entry.name: entry.size for entry in entries if not entry.is_folder}
         folders = [entry for entry in entries if entry.is_folder]
         sizes |= {f"{inner.name}/": 0 for inner in folders[_MAX_SUB_FOLDERS:]}
         for inner in folders[:_MAX_SUB_FOLDERS]:
-            for entry in self._around.listing(posixpath.join(folder, inner.name)).values():
+            for entry in self._job_folders.listing(posixpath.join(folder, inner.name)).values():
                 sizes[f"{inner.name}/{entry.name}"] = 0 if entry.is_folder else entry.size
         return sizes
 
     def _is_whole(self, path: str) -> bool | None:
         folder, name = posixpath.split(path)
-        entry = self._around.listing(folder).get(name)
+        entry = self._job_folders.listing(folder).get(name)
         if entry is None or entry.is_folder:
             return None
         key = (path, entry.size, entry.identity)
         # An incomplete file is read again, because it may have been finished without growing.
         if self._cache.get(key, False) is False:
             try:
-                self._cache[key] = is_whole(self._around.files, path)
+                self._cache[key] = is_whole(self._job_folders.files, path)
             except DisconnectedError:
                 raise
             except TrainwatchError:
@@ -165,11 +165,11 @@ class Inspector:
 
     def _latest_iteration(self, folder: str) -> int | None:
         """Returns the step that Megatron and verl write down when a save is complete."""
-        if _LATEST_ITERATION in self._around.listing(folder):
+        if _LATEST_ITERATION in self._job_folders.listing(folder):
             path = posixpath.join(folder, _LATEST_ITERATION)
             with (
                 suppress(TrainwatchError, ValueError),
-                closing(self._around.files.open(path)) as file,
+                closing(self._job_folders.files.open(path)) as file,
             ):
                 return int(file.read(0, _MAX_ITERATION_BYTES))
         return None

@@ -27,8 +27,10 @@ _HDF5_START = b"\x89HDF\r\n\x1a\n"
 _HDF5_OFFSETS = {0: (13, 40), 1: (13, 44), 2: (9, 28), 3: (9, 28)}
 _HDF5_ADDRESS_BYTES = 8
 
-#: An unknown file of this size that changed this recently is measured twice, this far apart.
-_LARGE_BYTES, _FRESH_SECONDS, _GROWTH_SECONDS = 1 << 20, 3.0, 0.25
+#: A file in an unknown format may still be being written. If it is this large and has changed this
+#: recently, its size is measured again after `_GROWTH_SECONDS`.
+_LARGE_BYTES, _FRESH_SECONDS = 1 << 20, 3.0
+_GROWTH_SECONDS = 0.25
 
 
 def is_whole(files: Files, path: str) -> bool | None:

@@ -82,8 +82,9 @@ def _by_likelihood(numbers: Collection[int], log: _LogEpochs, run: Record) -> Nu
         return Numbering()
     other_shift = log.shift_from_zero or log.shift_from_one
     if highest - other_shift == log.validated:
-        # In a run that goes on, the last epoch's save may still be under way. After a NaN, names
-        # are shifted anyway, so that a log from 1 does not offer the first broken epoch as sound.
+        # An unfinished run may not have saved its last epoch yet, so its names are not shifted.
+        # After a NaN they are. Otherwise, in a log that counts from 1, the file of the first broken
+        # epoch could be offered as sound.
         losses = run.series.get(names.LOSS)
         is_broken = losses is not None and not math.isfinite(losses.last)
         return Numbering(

@@ -30,22 +30,22 @@ class Inventory:
     """
 
     def __init__(
-        self, run: Record, around: JobFolders, marker: str | None, cache: WholenessCache
+        self, run: Record, job_folders: JobFolders, marker: str | None, cache: WholenessCache
     ) -> None:
         self._run = run
-        self._around = around
-        self._inspector = Inspector(around, marker, cache)
-        announced, folders = announced_checkpoints(run, around)
+        self._job_folders = job_folders
+        self._inspector = Inspector(job_folders, marker, cache)
+        announced, folders = announced_checkpoints(run, job_folders)
         known = {checkpoint.path for checkpoint in announced}
-        found = [c for c in checkpoints_on_disk(run, around, folders) if c.path not in known]
+        found = [c for c in checkpoints_on_disk(run, job_folders, folders) if c.path not in known]
         self._all = sorted(announced + found, key=lambda checkpoint: checkpoint.step)
         saved = [c.path for c in self._all if c.presence == "saved"]
         #: Sentences that say where the search stopped at a limit.
-        self.gaps = tuple(around.gaps(set(map(posixpath.dirname, saved))))
+        self.gaps = tuple(job_folders.gaps(set(map(posixpath.dirname, saved))))
         #: The addresses of checkpoints that another training has left in the same folder.
         self.foreign: list[str] = []
         self._inspected: set[str] = set()
-        count = _INSPECTED_LOCALLY if around.files.local else _INSPECTED_REMOTELY
+        count = _INSPECTED_LOCALLY if job_folders.files.local else _INSPECTED_REMOTELY
         self._inspect(set(saved[-count:]))
 
     @property
@@ -69,16 +69,16 @@ class Inventory:
 
         If one was, it may have turned out to be incomplete, so the caller has to choose again.
         """
-        host = self._around.files.address("")
+        host = self._job_folders.files.address("")
         new = {checkpoint.path.removeprefix(host) for checkpoint in offered} - self._inspected
         if new:
             self._inspect(new)
         return bool(new)
 
     def _with_address(self, checkpoint: Checkpoint) -> Checkpoint:
-        if self._around.files.local or checkpoint.presence == "deleted":
+        if self._job_folders.files.local or checkpoint.presence == "deleted":
             return checkpoint
-        return replace(checkpoint, path=self._around.files.address(checkpoint.path))
+        return replace(checkpoint, path=self._job_folders.files.address(checkpoint.path))
 
     def _inspect(self, paths: set[str]) -> None:
         """Drops those of another training, and marks those that are incomplete."""
@@ -88,9 +88,9 @@ class Inventory:
         for checkpoint in self._all:
             earlier = earlier_in[posixpath.dirname(checkpoint.path)]
             if checkpoint.presence == "saved" and checkpoint.path in paths:
-                is_own = belongs_to_run(self._run, checkpoint, self._around)
+                is_own = belongs_to_run(self._run, checkpoint, self._job_folders)
                 if is_own is False:
-                    self.foreign.append(self._around.files.address(checkpoint.path))
+                    self.foreign.append(self._job_folders.files.address(checkpoint.path))
                     continue
                 # Its own history shows that it is this run's, which settles the caveat about it.
                 checkpoint = replace(checkpoint, caveat=None) if is_own else checkpoint

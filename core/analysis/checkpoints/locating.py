@@ -31,7 +31,8 @@ _RUN_FOLDER = re.compile(
 )
 #: MLflow's ids do not tell which run came later.
 _UNORDERED = re.compile(r"[0-9a-f]{32}")
-#: Beside the main home, a shorter end of a logged path, such as `checkpoints`, could be any run's.
+#: The end of a logged path is tried in the folder above the main home only if it has this many
+#: parts. A single part, such as `checkpoints`, could be any run's.
 _MIN_PARTS_BESIDE_HOME = 2
 
 
@@ -74,7 +75,7 @@ class JobFolders:
             )
 
     def folder_for(self, logged: str, names: Collection[str]) -> str | None:
-        """Returns the folder that the log calls `logged`, known by having any of the names.
+        """Returns the folder that the log calls `logged`. It must hold one of `names`.
 
         If the log gives bare names, so that `logged` is empty, the folder is searched for.
         """
@@ -155,7 +156,7 @@ class JobFolders:
         return found
 
     def _likeliest(self, folders: list[str]) -> str | None:
-        """Returns the folder that is singled out by the first rule that singles one out."""
+        """Tries several rules in order, and returns the folder of the first that fits only one."""
         own = [folder for folder in folders if not self._is_another_runs(folder)]
         named = [folder for folder in own if self.log_stem in PurePosixPath(folder).parts]
         beside = [folder for folder in own if folder == self._home]

@@ -21,6 +21,8 @@ from trainwatch.parsers import names
 _EPOCH_CAVEAT = "its name may count epochs from 0 or from 1; it is taken to be the log's epoch {}"
 #: A record with this many steps or more is not taken to count epochs.
 _MAX_EPOCHS = 2000
+#: Bare numbers are taken for epochs only if an epoch has more than this many steps.
+_MIN_STEPS_PER_EPOCH = 2
 #: Among this many validations, a rounded score no longer points to one step.
 _MAX_SCORES = 2000
 #: A score in a name has at least one decimal, so rounding has moved it by less than this share of
@@ -69,7 +71,10 @@ def _are_epochs(numbers: list[int], run: Record, reached: float) -> bool:
         return True
     epochs = run.series.get(names.EPOCH)
     return bool(
-        numbers and epochs and epochs.last and max(numbers) <= epochs.last + 1 < reached / 2
+        numbers
+        and epochs
+        and epochs.last
+        and max(numbers) <= epochs.last + 1 < reached / _MIN_STEPS_PER_EPOCH
     )
 
 

@@ -21,27 +21,29 @@ from trainwatch.core.discovery.checkpoint_names import (
 from trainwatch.core.discovery.file_kinds import natural_order
 from trainwatch.core.runs.record import Record
 
-_SHARED = "other runs lie beside this one, and its log does not say that the checkpoint is its own"
-_AHEAD = "later ones such as {} lie beside it, which this log has not reached"
-_AMBIGUOUS = "the log does not say which of {} is meant"
+_SHARED_CAVEAT = (
+    "other runs lie beside this one, and its log does not say that the checkpoint is its own"
+)
+_AHEAD_CAVEAT = "later ones such as {} lie beside it, which this log has not reached"
+_AMBIGUOUS_CAVEAT = "the log does not say which of {} is meant"
 _MAX_NAMES_IN_CAVEAT = 5
 _ONLY_DIGITS = re.compile(r"[0-9]{1,15}")
 _FIRST_WORD_AND_ENDING = re.compile(r"([A-Za-z]+).*(\.\w+)")
 _ORBAX_MARKER = "_CHECKPOINT_METADATA"
-#: The first this many series by importance give the range of steps that the log covers.
+#: The range of steps that the log covers is taken from this many of its most important series.
 _LEADING_SERIES = 2
 
 
 def checkpoints_on_disk(
-    run: Record, around: JobFolders, announced_in: set[str]
+    run: Record, job_folders: JobFolders, announced_in: set[str]
 ) -> list[Checkpoint]:
     """`announced_in` holds the folders in which announced checkpoints were found."""
     leading = [run.series[name] for name in run.series.by_importance()[:_LEADING_SERIES]]
     if not leading:
         return []
     reached = max(run.step or 0, *(float(series.steps[-1]) for series in leading))
-    finder = _Finder(run, around, reached, may_be_shared=not announced_in)
-    # A record that names only its best checkpoint says nothing about the others.
+    finder = _Finder(run, job_folders, reached, may_be_shared=not announced_in)
+    # A file that names only the best checkpoint does not show which others were saved.
     announced = [r.save.path for r in run.saves if r.save.path and not r.save.is_the_best]
     if announced_in:
         folders = sorted(announced_in)
@@ -53,13 +55,13 @@ def checkpoints_on_disk(
             numbered = [c for c in numbered if c.step < start]
     elif announced and any("/" in (record.save.path or "") for record in run.saves):
         # All that the log has announced is gone from the folder that it names.
-        numbered, folders = [], _folders_with_copies(run, around)
+        numbered, folders = [], _folders_with_copies(run, job_folders)
     else:
-        numbered, folders = _search(finder, around)
+        numbered, folders = _search(finder, job_folders)
     return numbered + [c for folder in folders for c in finder.best_and_last_in(folder)]
 
 
-def _folders_with_copies(run: Record, around: JobFolders) -> list[str]:
+def _folders_with_copies(run: Record, job_folders: JobFolders) -> list[str]:
     """Returns the logged folders that still have the trainer's copy of its best or last save.
 
     Such a copy is named after the saves: `checkpoint3.pt` is copied to `checkpoint_best.pt`.
@@ -69,18 +71,18 @@ def _folders_with_copies(run: Record, around: JobFolders) -> list[str]:
         logged, name = posixpath.split(record.save.path or "")
         if match := _FIRST_WORD_AND_ENDING.fullmatch(name):
             copies_in[logged] |= {f"{match[1]}_{role}{match[2]}" for role in ("best", "last")}
-    found = {around.folder_for(logged, copies) for logged, copies in copies_in.items()}
+    found = {job_folders.folder_for(logged, copies) for logged, copies in copies_in.items()}
     return sorted(folder for folder in found if folder is not None)
 
 
-def _search(finder: _Finder, around: JobFolders) -> tuple[list[Checkpoint], list[str]]:
+def _search(finder: _Finder, job_folders: JobFolders) -> tuple[list[Checkpoint], list[str]]:
     """Returns the numbered checkpoints, and the folders to take `best.pt` and `last.pt` from."""
-    folder = around.find(lambda folder: bool(finder.numbered_in(folder)))
+    folder = job_folders.find(lambda folder: bool(finder.numbered_in(folder)))
     numbered, folders = ([], []) if folder is None else (finder.numbered_in(folder), [folder])
     # A best file may have a folder of its own. A last one is sought only if none is numbered.
     for role in ("best",) if numbered else ("best", "last"):
         holds = partial(finder.holds, role)
-        if not any(map(holds, folders)) and (other := around.find(holds)) is not None:
+        if not any(map(holds, folders)) and (other := job_folders.find(holds)) is not None:
             folders.append(other)
     return numbered, folders
 
@@ -92,15 +94,15 @@ class _Finder:
     """
 
     def __init__(
-        self, run: Record, around: JobFolders, reached: float, *, may_be_shared: bool
+        self, run: Record, job_folders: JobFolders, reached: float, *, may_be_shared: bool
     ) -> None:
         self._run = run
-        self._around = around
+        self._job_folders = job_folders
         self._reached = reached
         self._may_be_shared = may_be_shared
         # Both go through a whole listing, and are asked again for every role or checkpoint.
-        self._is_shared = cache(around.is_shared)
-        self._names_in = cache(partial(_checkpoint_names, around))
+        self._is_shared = cache(job_folders.is_shared)
+        self._names_in = cache(partial(_checkpoint_names, job_folders))
 
     def numbered_in(self, folder: str) -> list[Checkpoint]:
         """Returns those whose names hold a step or an epoch that can be matched with the log."""
@@ -108,7 +110,7 @@ class _Finder:
         if not files or self._run.axis == "record":
             return []
         reports = self._run.series.headline()
-        if reports and (by_ray := ray_steps(self._around.listing(folder), reports.steps)):
+        if reports and (by_ray := ray_steps(self._job_folders.listing(folder), reports.steps)):
             return [
                 replace(self._checkpoint(folder, file, step), guessed=guessed)
                 for file, (step, guessed) in by_ray.items()
@@ -123,7 +125,7 @@ class _Finder:
 
     def best_and_last_in(self, folder: str) -> list[Checkpoint]:
         """Returns `best.pt`, `last.ckpt` and the like. `best_and_last.py` finds their steps."""
-        listing, names = self._around.listing(folder), self._names_in(folder)
+        listing, names = self._job_folders.listing(folder), self._names_in(folder)
         # A link to a numbered checkpoint is no checkpoint of its own.
         numbered = {listing[file].identity for file in names if names[file].is_numbered} - {None}
         files = {
@@ -143,7 +145,7 @@ class _Finder:
 
     def _named_after_log(self, files: dict[str, CheckpointName]) -> dict[str, CheckpointName]:
         """`vgg.log` goes with `vgg_epoch_3.pth`, and not with `resnet_epoch_3.pth` beside it."""
-        stem = re.compile(rf"{re.escape(self._around.log_stem)}[._-]")
+        stem = re.compile(rf"{re.escape(self._job_folders.log_stem)}[._-]")
         return {file: name for file, name in files.items() if stem.match(file)} or files
 
     def _within_log(self, found: list[Checkpoint]) -> list[Checkpoint]:
@@ -157,16 +159,16 @@ class _Finder:
         kept = sorted((c for c in found if c.step <= self._reached), key=lambda c: c.step)
         if kept and self._run.outcome != "finished":
             furthest = posixpath.basename(max(ahead, key=lambda c: c.step).path)
-            kept[-1] = replace(kept[-1], caveat=kept[-1].caveat or _AHEAD.format(furthest))
+            kept[-1] = replace(kept[-1], caveat=kept[-1].caveat or _AHEAD_CAVEAT.format(furthest))
         return kept
 
     def _shared_caveat(self, folder: str) -> str | None:
-        return _SHARED if self._may_be_shared and self._is_shared(folder) else None
+        return _SHARED_CAVEAT if self._may_be_shared and self._is_shared(folder) else None
 
     def _checkpoint(
         self, folder: str, file: str, step: float, caveat: str | None = None
     ) -> Checkpoint:
-        entry, name = self._around.listing(folder)[file], self._names_in(folder)[file]
+        entry, name = self._job_folders.listing(folder)[file], self._names_in(folder)[file]
         return Checkpoint(
             step,
             posixpath.join(folder, file),
@@ -182,11 +184,11 @@ class _Finder:
     def _mark_ambiguous(self, folder: str, checkpoints: list[Checkpoint]) -> list[Checkpoint]:
         """Adds a caveat where several files could be meant, like `netD_9.pth` and `netG_9.pth`."""
         alike: dict[object, list[str]] = defaultdict(list)
-        keys = [self._purpose(folder, checkpoint) for checkpoint in checkpoints]
+        keys = [self._ambiguity_key(folder, checkpoint) for checkpoint in checkpoints]
         for checkpoint, key in zip(checkpoints, keys, strict=True):
             alike[key].append(posixpath.basename(checkpoint.path))
         caveats = {
-            key: _AMBIGUOUS.format(", ".join(files[:_MAX_NAMES_IN_CAVEAT]))
+            key: _AMBIGUOUS_CAVEAT.format(", ".join(files[:_MAX_NAMES_IN_CAVEAT]))
             for key, files in alike.items()
             if len(files) > 1
         }
@@ -195,7 +197,7 @@ class _Finder:
             for c, key in zip(checkpoints, keys, strict=True)
         ]
 
-    def _purpose(self, folder: str, checkpoint: Checkpoint) -> object:
+    def _ambiguity_key(self, folder: str, checkpoint: Checkpoint) -> object:
         """Returns a key that is equal for files between which nothing lets us choose."""
         file = posixpath.basename(checkpoint.path)
         name = self._names_in(folder)[file]
@@ -207,20 +209,20 @@ class _Finder:
         return checkpoint.step, name.role, metric and metric.name, ending
 
 
-def _checkpoint_names(around: JobFolders, folder: str) -> dict[str, CheckpointName]:
+def _checkpoint_names(job_folders: JobFolders, folder: str) -> dict[str, CheckpointName]:
     """Returns the entries of a folder that are named like checkpoints, with what each name says."""
-    listing = around.listing(folder)
+    listing = job_folders.listing(folder)
     parsed = {file: parse_name(file, is_folder=entry.is_folder) for file, entry in listing.items()}
     if not any(name and name.is_numbered for name in parsed.values()):
         parsed |= evenly_numbered_checkpoints(file for file, name in parsed.items() if name is None)
-    parsed |= _orbax_names(around, folder)
+    parsed |= _orbax_names(job_folders, folder)
     return {file: name for file, name in parsed.items() if name}
 
 
-def _orbax_names(around: JobFolders, folder: str) -> dict[str, CheckpointName]:
+def _orbax_names(job_folders: JobFolders, folder: str) -> dict[str, CheckpointName]:
     """Orbax names a checkpoint's folder by its step alone, so only a file inside identifies it."""
-    entries = around.listing(folder).values()
+    entries = job_folders.listing(folder).values()
     steps = [e.name for e in entries if e.is_folder and _ONLY_DIGITS.fullmatch(e.name)]
-    if not steps or _ORBAX_MARKER not in around.listing(posixpath.join(folder, steps[0])):
+    if not steps or _ORBAX_MARKER not in job_folders.listing(posixpath.join(folder, steps[0])):
         return {}
     return {name: CheckpointName(step=int(name)) for name in steps}

@@ -24,13 +24,17 @@ _LOGGED_LOSS = re.compile(rb'"loss": (\d+(?:\.\d+)?(?:e-?\d+)?),[^{}]*?"step": (
 _REPORTS_OFF = 2
 
 
-def belongs_to_run(run: Record, checkpoint: Checkpoint, around: JobFolders) -> bool | None:
+def belongs_to_run(run: Record, checkpoint: Checkpoint, job_folders: JobFolders) -> bool | None:
     """Whether most losses in its `trainer_state.json` are the run's. None if it cannot tell."""
     losses = run.series.get(names.LOSS)
-    if not (losses and checkpoint.is_folder and TRAINER_STATE in around.listing(checkpoint.path)):
+    if not (
+        losses and checkpoint.is_folder and TRAINER_STATE in job_folders.listing(checkpoint.path)
+    ):
         return None
     try:
-        with closing(around.files.open(posixpath.join(checkpoint.path, TRAINER_STATE))) as state:
+        with closing(
+            job_folders.files.open(posixpath.join(checkpoint.path, TRAINER_STATE))
+        ) as state:
             history = _LOGGED_LOSS.findall(state.read(0, _HEAD_BYTES))
     except DisconnectedError:
         raise

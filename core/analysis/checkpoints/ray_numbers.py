@@ -26,7 +26,7 @@ def ray_steps(names: Collection[str], reports: Floats) -> dict[str, tuple[float,
     numbers = {name: int(match[1]) for name in names if (match := _NAME.fullmatch(name))}
     if _TRIAL_FILES.isdisjoint(names) or not numbers or max(numbers.values()) > len(reports):
         return {}
-    if _count_iterations(numbers.values(), len(reports)):
+    if _are_iterations(numbers.values(), len(reports)):
         return {name: (float(reports[number - 1]), None) for name, number in numbers.items()}
     # The numbers count saves from 0, and the saves are taken to be spread evenly over the run.
     saves = max(numbers.values()) + 1
@@ -38,7 +38,7 @@ def ray_steps(names: Collection[str], reports: Floats) -> dict[str, tuple[float,
     }
 
 
-def _count_iterations(numbers: Collection[int], iterations: int) -> bool:
+def _are_iterations(numbers: Collection[int], iterations: int) -> bool:
     """Whether the numbers reach the last iteration, or approach it evenly, like 5, 10, 15."""
     highest, interval = max(numbers), math.gcd(*numbers)
     is_periodic = len(numbers) > 1 and iterations - highest < interval

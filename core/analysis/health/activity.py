@@ -18,8 +18,8 @@ _REPEATS_OF_NOISE = 3
 #: A counter is compared with this many earlier lines, since a bar may show one count twice.
 _COMPARED_COUNTS = 3
 #: A counter shows work only while it is among this many last lines.
-_COUNTER_REACH = 5
-_MOST_QUOTES = 5
+_COUNTER_LINES = 5
+_MAX_QUOTES = 5
 _COMPARED_LETTERS = 80
 
 _NOISE = re.compile(
@@ -76,7 +76,7 @@ class Activity:
     last_news: int = 0
     #: The last lines, without repeats and without other ranks' reports of the last step.
     last_lines: tuple[Quote, ...] = ()
-    #: Its text speaks of a training, and does not end by saying that it is done.
+    #: The text mentions things that a training sets up, and its last line does not say "done".
     shows_a_start_up: bool = False
 
 
@@ -135,7 +135,7 @@ def _counter_has_moved(earlier: Quote, later: Quote) -> bool:
 
 
 def _is_counting(lines: Sequence[Quote], words: Sequence[str]) -> bool:
-    for index in range(max(0, len(lines) - _COUNTER_REACH), len(lines)):
+    for index in range(max(0, len(lines) - _COUNTER_LINES), len(lines)):
         like = [lines[at] for at in range(index) if words[at] == words[index]]
         if any(_counter_has_moved(earlier, lines[index]) for earlier in like[-_COMPARED_COUNTS:]):
             return True
@@ -178,4 +178,4 @@ def _stamp_style(text: str) -> str:
 def last_distinct_lines(lines: Sequence[Quote]) -> tuple[Quote, ...]:
     """Returns the last few lines, leaving out each one whose words a later line repeats."""
     latest = {words: line for line in lines if (words := _words_without_numbers(line.text))}
-    return tuple(sorted(latest.values(), key=lambda line: line.place.position)[-_MOST_QUOTES:])
+    return tuple(sorted(latest.values(), key=lambda line: line.place.position)[-_MAX_QUOTES:])

@@ -19,13 +19,14 @@ from trainwatch.core.runs.series import Series
 from trainwatch.core.runs.series_set import SPEEDS, SeriesSet
 from trainwatch.parsers import names
 
-#: A spike of the gradient norm this many reports from a spike of the loss is the same event.
+#: A spike of the gradient norm from 3 reports before a spike of the loss to 2 reports after it is
+#: the same event.
 _SAME_SPIKE_OFFSETS = range(-3, 3)
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What the numbers show. Saves and the ending are added when events are listed."""
+    """The events that a run's series show. `Snapshot.events` adds the saves and the ending."""
 
     events: tuple[Event, ...] = ()
     #: Why the run counts as diverged now, if it does.
@@ -43,7 +44,7 @@ class Findings:
 def check_health(
     run: Record, objective: Objective | None, ranks: RankFinder, *, skips_spikes: bool
 ) -> Findings:
-    series, losses = run.series, _losses_with_a_level(run.series)
+    series, losses = run.series, _losses_to_check(run.series)
     found: list[Event | None] = [*nan_events(series)]
     diverged = next((e for e in found if e and e.ongoing and e.series != names.VAL_LOSS), None)
     if not (skips_spikes or series.rewards):
@@ -51,9 +52,9 @@ def check_health(
     if losses and not diverged:
         diverged = _lasting_rise(losses, series)
         found.append(diverged)
-    stuck = None if diverged else not_learning(run)
-    found += [stuck, *_system_events(run)]
-    if objective and objective.ranks_checkpoints and not (diverged or stuck):
+    not_learning_event = None if diverged else not_learning(run)
+    found += [not_learning_event, *_system_events(run)]
+    if objective and objective.ranks_checkpoints and not (diverged or not_learning_event):
         found.append(validation_trend(objective.series, losses, lowest=objective.lower_is_better))
     found += map(_restart_event, run.restarts[-MAX_EVENTS_OF_A_KIND:])
     events = sorted(ranks.with_ranks([*filter(None, found)], run), key=lambda e: e.step or 0)
@@ -61,11 +62,15 @@ def check_health(
         # The event may have been given a rank since it was found.
         place = diverged.place
         diverged = next(e for e in events if e.kind == "nan" and e.ongoing and e.place == place)
-    return Findings(tuple(events), diverged, stuck)
+    return Findings(tuple(events), diverged, not_learning_event)
 
 
-def _losses_with_a_level(series: SeriesSet) -> Series | None:
-    """A policy's loss wanders as the policy improves, and a loss that crosses zero has no level."""
+def _losses_to_check(series: SeriesSet) -> Series | None:
+    """Returns the loss, or None if a rise in it is no sign of trouble.
+
+    A policy's loss wanders as the policy improves. A loss that changes sign has no usual size to
+    compare a rise with.
+    """
     losses = None if series.rewards else series.get(names.LOSS)
     return None if losses and losses.crosses_zero else losses
 

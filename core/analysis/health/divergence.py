@@ -18,17 +18,18 @@ _MAX_SAMPLES = 2000
 _BLOCK = 5
 #: The loss must stay high for the last fifth of the run's points, but for no more than this many.
 _RECENT_PARTS = 5
-_MOST_RECENT_POINTS = 24
+_MAX_RECENT_POINTS = 24
 #: To be far above its level, the loss must exceed it by each of three amounts: a share of the
 #: level, a share of the descent from the start of the run, and a multiple of the noise.
 _RISE_OVER_LEVEL = 0.5
 _RISE_OVER_DESCENT = 0.25
 _RISE_OVER_NOISE = 4
-#: The start of the run counts as at most this many times the level.
+#: In that descent, the loss at the start of the run counts as at most this many times the level.
 _HIGHEST_START = 20
 #: The noise is the usual range of a block, in the best block and this many before it.
 _NOISE_BLOCKS = 8
-#: The loss is recovering if its rise falls under this share within the recent points.
+#: The loss is recovering if its rise in the later half of the recent points is under this share of
+#: its rise in the earlier half.
 _RECOVERING_SHARE = 0.75
 #: An fp16 loss scale has collapsed if it falls to the first value from at least the second.
 _COLLAPSED_SCALE = 8
@@ -96,7 +97,7 @@ def _nan_event(series: Series, start: int, stop: int, what: str) -> Event:
 def divergence(losses: Series) -> Event | None:
     """Returns an event if the loss has gone far above its best level and is not coming back."""
     values = losses.true_values
-    recent_count = min(max(_BLOCK, len(values) // _RECENT_PARTS), _MOST_RECENT_POINTS)
+    recent_count = min(max(_BLOCK, len(values) // _RECENT_PARTS), _MAX_RECENT_POINTS)
     if len(values) < recent_count + _BLOCK:
         return None
     recent = values[-recent_count:]

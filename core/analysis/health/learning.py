@@ -35,14 +35,14 @@ _CHANCE_SHARE = 0.75
 _COLLAPSED_REWARD_POINTS = 3
 #: A score must have been this high before it can collapse. The first value is for a score from 0
 #: to 1, such as an accuracy, and the second for any other, such as BLEU.
-_LEAST_FRACTION = 0.2
-_LEAST_SCORE = 5.0
+_MIN_FRACTION = 0.2
+_MIN_SCORE = 5.0
 #: This many of the most important scores are watched for a collapse.
 _MAIN_SCORES = 4
-#: An improvement in one of this many of the most important scores excuses a rising loss.
-_EXCUSING_SCORES = 2
-#: It takes this many earlier validations, because beating only an untrained model shows nothing.
-_LEAST_EARLIER_VALIDATIONS = 3
+#: A rising loss is no divergence if one of this many of the most important scores improves.
+_SCORES_CHECKED_FOR_IMPROVEMENT = 2
+#: An improvement counts only after this many validations, as anything beats an untrained model.
+_MIN_EARLIER_VALIDATIONS = 3
 #: The present value of a score is the median of this many last validations.
 _LATEST_VALIDATIONS = 3
 _GRAD_NORM = re.compile(r"grad(?:ient)?_?norm$")
@@ -61,12 +61,15 @@ def improves_after(series: SeriesSet, step: float) -> bool:
     A loss may rise while the model learns, as a VAE's does in KL warm-up, or a DQN's.
     """
     rising = (n for n in series.names if metrics.direction_of(n) == "max" and metrics.is_result(n))
-    for name in score_names(series)[:_EXCUSING_SCORES] or sorted(rising, key=metrics.rank_of)[:1]:
+    for name in (
+        score_names(series)[:_SCORES_CHECKED_FOR_IMPROVEMENT]
+        or sorted(rising, key=metrics.rank_of)[:1]
+    ):
         scores, direction = series.get(name), metrics.direction_of(name)
         if scores and direction:
             values = scores.values if direction == "max" else -scores.values
             before, since = np.split(values, [scores.steps.searchsorted(step)])
-            is_comparable = len(before) >= _LEAST_EARLIER_VALIDATIONS and len(since)
+            is_comparable = len(before) >= _MIN_EARLIER_VALIDATIONS and len(since)
             if is_comparable and np.median(since[-_LATEST_VALIDATIONS:]) > np.fmax.reduce(before):
                 return True
     return False
@@ -141,7 +144,7 @@ def _collapse(scores: Series, points: int) -> Iterator[Event]:
     if not is_main or metrics.direction_of(scores.name) != "max" or best is None:
         return
     peak = float(scores.values[best])
-    if peak < (_LEAST_FRACTION if peak <= 1 else _LEAST_SCORE) or (scores.values < 0).any():
+    if peak < (_MIN_FRACTION if peak <= 1 else _MIN_SCORE) or (scores.values < 0).any():
         return
     start = _start_of_last_stretch(scores.values < _COLLAPSED_SHARE * peak)
     is_collapsed = len(scores) - start >= points

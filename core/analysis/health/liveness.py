@@ -17,7 +17,7 @@ from trainwatch.core.runs.record import Record
 from trainwatch.core.runs.tail import Quote, Tail
 from trainwatch.parsers import metrics
 
-_LEAST_PATIENCE_SECONDS = 90.0
+_MIN_PATIENCE_SECONDS = 90.0
 #: The patience for a run whose time between steps is not known yet.
 _DEFAULT_PATIENCE_SECONDS = 600.0
 #: The patience for a start-up, and for a validation, save or compile whose length is not known yet.
@@ -36,7 +36,7 @@ _RECENT_VALIDATIONS = 2
 #: A file that changed up to this long before the last step counts as written after it.
 _TIME_SLACK_SECONDS = 1
 #: Fewer gaps than this do not show whether the output comes in bursts.
-_LEAST_GAPS_FOR_BURSTS = 11
+_MIN_GAPS_FOR_BURSTS = 11
 #: Output that is held back is written in blocks of this size, or of a multiple of it.
 _BLOCK_BYTES = 4096
 
@@ -71,7 +71,7 @@ class Liveness:
 
     @cached_property
     def last_progress(self) -> float | None:
-        """When the last step was made. Before the first, when the log last said anything new."""
+        """The time of the last step or, before the first step, of the last line with news."""
         if self.modified is None:
             return None
         if self.is_starting:
@@ -115,30 +115,36 @@ class Liveness:
             times = validation.values[np.isfinite(validation.values)]
             longest += float(times.max(initial=0))
         longest = min(longest, max(_GAP_CAP_SECONDS, _GAP_CAP_IN_USUAL_GAPS * usual))
-        return max(_LEAST_PATIENCE_SECONDS, _USUAL_GAPS * usual, _LONGEST_GAPS * longest)
+        return max(_MIN_PATIENCE_SECONDS, _USUAL_GAPS * usual, _LONGEST_GAPS * longest)
 
     def is_overdue(self, now: float) -> bool:
         idle = self.idle(now) or 0
         if self.stall_after:
             return idle > self.stall_after
         # The first comparison saves working out the patience for each new line of a healthy run.
-        if idle <= _LEAST_PATIENCE_SECONDS or idle <= self.patience:
+        if idle <= _MIN_PATIENCE_SECONDS or idle <= self.patience:
             return False
-        return self.is_starting or not any(self._excuses(a, idle, now) for a in self.activities)
+        return self.is_starting or not any(
+            self._explains_pause(a, idle, now) for a in self.activities
+        )
 
-    def _excuses(self, activity: Activity, idle: float, now: float) -> bool:
+    def _explains_pause(self, activity: Activity, idle: float, now: float) -> bool:
         """Whether a log shows work that explains why there has been no step."""
         is_fresh = now - self._modified(activity.file) <= self.patience
         if activity.output is Output.COUNTING and is_fresh:
             return True
-        # A file without steps may have said its last words long before the last step.
-        is_since = self._modified(activity.file) >= (self.last_progress or 0)
-        is_new_task = is_since and activity.announced and not self._has_timed(activity.announced)
+        # In a file without steps, the announcement may be much older than the last step.
+        is_after_last_step = self._modified(activity.file) >= (self.last_progress or 0)
+        is_new_task = (
+            is_after_last_step
+            and activity.announced
+            and not self._has_seen_pause_for(activity.announced)
+        )
         is_busy = activity.output is Output.NEWS and is_fresh
         return bool(is_new_task or is_busy) and idle <= _LONG_PATIENCE_SECONDS
 
-    def _has_timed(self, task: str) -> bool:
-        """Whether the run's rhythm already holds a pause for such a task."""
+    def _has_seen_pause_for(self, task: str) -> bool:
+        """Whether the recent gaps between steps include such a task, so the patience covers it."""
         run = self.run
         since = run.timeline.timed_since
         if since is None or run.step is None or task == "compile":
@@ -163,9 +169,7 @@ class Liveness:
         """Whether the log is empty, stops in mid-line or at a block's end, or comes in bursts."""
         timeline = self.run.timeline
         gaps = timeline.recent_gaps([]) if timeline.is_by_arrival else np.empty(0)
-        comes_in_bursts = (
-            len(gaps) >= _LEAST_GAPS_FOR_BURSTS and np.median(gaps) == 0 and gaps.any()
-        )
+        comes_in_bursts = len(gaps) >= _MIN_GAPS_FOR_BURSTS and np.median(gaps) == 0 and gaps.any()
         return bool(comes_in_bursts) or not self.run.tails or any(map(_is_cut_off, self.run.tails))
 
 

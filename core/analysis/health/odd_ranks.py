@@ -20,17 +20,18 @@ from trainwatch.parsers import names
 #: longer than the others on its own work, and less time waiting.
 _OWN_WORK = re.compile(r"data|load|fetch|forward|fwd|compute|step|iter|batch|\bio\b")
 _WAITING = re.compile(r"wait|comm|reduce|sync|barrier|idle")
-_A_TIME = re.compile(r"time|_m?s$|latency|duration")
+_TIME_NAME = re.compile(r"time|_m?s$|latency|duration")
 #: A rank stands out if its time differs by this factor from that of the nearest other rank.
-_STANDS_OUT = 1.4
+_OUTLIER_FACTOR = 1.4
 #: A rank's time is the median of at least and at most this many reports.
-_LEAST_REPORTS = 9
-_MOST_REPORTS = 500
+_MIN_REPORTS = 9
+_MAX_REPORTS = 500
 #: A rank that has been slow from the start is reported if it costs this share of each step.
 _COSTLY_SHARE = 0.25
 #: A rank is blamed for a slowdown that was found otherwise if it costs this share of each step.
 _NOTICEABLE_SHARE = 0.125
-#: The ranks' own series are costly to build, so they are looked at again after this much growth.
+#: The ranks' own series are costly to build, so they are looked at again only when the run has
+#: this many times as many rows.
 _GROWTH = 1.1
 
 SeriesByRank = Mapping[int, SeriesSet]
@@ -57,7 +58,7 @@ def _find_straggler(ranks: SeriesByRank, since: float) -> Straggler | None:
     for name in first.names if first and len(ranks) > 1 else ():
         label = name.partition("/")[2].lower()
         is_waiting = bool(_WAITING.search(label)) and "data" not in label
-        is_a_time = _A_TIME.search(label) and "per_" not in label
+        is_a_time = _TIME_NAME.search(label) and "per_" not in label
         if not (is_a_time and (is_waiting or _OWN_WORK.search(label))):
             continue
         medians = {rank: _median(own.get(name), since) for rank, own in ranks.items()}
@@ -66,18 +67,18 @@ def _find_straggler(ranks: SeriesByRank, since: float) -> Straggler | None:
         odd, *rest = sorted(medians, key=medians.__getitem__, reverse=not is_waiting)
         low, high = sorted((medians[odd], medians[rest[0]]))
         others = float(np.median([medians[rank] for rank in rest]))
-        if high > _STANDS_OUT * low and _matters(high - low, name, ranks[odd], since):
+        if high > _OUTLIER_FACTOR * low and _matters(high - low, name, ranks[odd], since):
             return Straggler(odd, ranks[odd][name], medians[odd], others)
     return None
 
 
 def _median(series: Series | None, since: float) -> float:
-    values = series.values[series.steps.searchsorted(since) :][:_MOST_REPORTS] if series else ()
-    return float(np.median(values)) if len(values) >= _LEAST_REPORTS else np.nan
+    values = series.values[series.steps.searchsorted(since) :][:_MAX_REPORTS] if series else ()
+    return float(np.median(values)) if len(values) >= _MIN_REPORTS else np.nan
 
 
 def _matters(difference: float, name: str, own: SeriesSet, since: float) -> bool:
-    """Whether a difference in time is large beside a step. It is if the step's time is unknown."""
+    """Whether a difference in time is a noticeable share of a step. True if that is unknown."""
     step = _median(own.get(names.STEP_TIME), since)
     seconds = difference / 1000 if name.endswith("ms") else difference
     return not seconds < _NOTICEABLE_SHARE * step

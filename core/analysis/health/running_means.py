@@ -29,7 +29,7 @@ _CALMING = 2.0
 #: and for raw values it is 1.
 _PERSISTENCE = 1.3
 #: Fewer late changes than this say too little about their persistence.
-_FEWEST_CHANGES = 24
+_MIN_CHANGES = 24
 #: For this many points after a reset, the level that a rise is measured from is affected by it.
 _FIRST_POINTS = 9
 
@@ -129,13 +129,11 @@ def _measure(values: Floats) -> _EpochStatistics:
 
 def _is_running_mean(epochs: list[_EpochStatistics]) -> bool:
     """Short epochs are judged together. Long ones vote, since a spike can spoil one of them."""
-    long = [epoch for epoch in epochs if epoch.late_changes >= _FEWEST_CHANGES]
+    long = [epoch for epoch in epochs if epoch.late_changes >= _MIN_CHANGES]
     epochs = long or [_EpochStatistics(*map(sum, zip(*epochs, strict=True)))]
     votes = sum(
         epoch.early_bend > _CALMING * epoch.late_bend
-        and (
-            epoch.late_changes < _FEWEST_CHANGES or epoch.over_two >= _PERSISTENCE * epoch.over_one
-        )
+        and (epoch.late_changes < _MIN_CHANGES or epoch.over_two >= _PERSISTENCE * epoch.over_one)
         for epoch in epochs
     )
     return 2 * votes >= len(epochs)

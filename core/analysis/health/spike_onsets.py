@@ -43,7 +43,7 @@ _SLOPE_REACH = 24
 #: An earlier spike makes three large second differences. They are left out of the deviation if
 #: there are enough in all. That takes a little of the true noise too, which the factor makes up.
 _TRIMMED_DIFFERENCES = 3
-_LEAST_DIFFERENCES_TO_TRIM = 20
+_MIN_DIFFERENCES_TO_TRIM = 20
 _TRIMMING_CORRECTION = 1.08
 #: The second differences of independent noise have this many times its variance.
 _SECOND_DIFFERENCE_VARIANCE = 6
@@ -60,8 +60,9 @@ _SPREADS = 6.5
 _SLIGHT_SPREADS = 7.0
 #: The spread is taken over the whole history, and also over this many last points of it.
 _SPREAD_POINTS = 48
-#: Those can be calm by chance. For a slight rise they count only if the whole history's spread is
-#: this many times theirs, which means that no parabola fits it, as after a steep start or a drop.
+#: The last points can be calm by chance. So a slight rise is compared with their spread only if the
+#: whole history's is this many times as large, which means that no parabola fits the history, as
+#: after a steep start or a drop.
 _MISFIT = 2.0
 #: The last points are left out of the spread, since a spike may take a few to climb.
 _CLIMB_POINTS = 3
@@ -73,13 +74,14 @@ _CLIPPED_DISTANCES = 4.5
 _DRIFT_LAG = 4
 _DRIFT_POINTS = 64
 _DRIFT_SHARE = 0.8
-_LEAST_HISTORY_FOR_DRIFT = 36
+_MIN_HISTORY_FOR_DRIFT = 36
 
 #: Jumps are routine, as with heavy tails, once this many have come within so many points.
 _ROUTINE_JUMPS = 4
 _ROUTINE_HISTORY = 500
-#: Nor is a rise reported after this many that reached this share of it, within a longer history.
-#: A glaring one is exempt, so that a run which blows up now and then is reported every time.
+#: A rise is not reported either if `_SIMILAR_JUMPS` of the last `_LONG_HISTORY` points have jumped
+#: by `_SIMILAR_SHARE` of it. A glaring one is exempt, so that a run which blows up now and then is
+#: reported every time.
 _SIMILAR_JUMPS = 3
 _SIMILAR_SHARE = 0.8
 _LONG_HISTORY = 2000
@@ -173,7 +175,7 @@ def _full_test(
     glaring = rise > np.maximum(_GLARING_RISE * np.abs(level), _GLARING_DEVIATIONS * deviation)
     if (rows := spiking & ~glaring).any():
         spiking[rows] = _exceeds_the_spread(windows[rows], level[rows], rise[rows])
-    if history >= _LEAST_HISTORY_FOR_DRIFT and spiking.any():
+    if history >= _MIN_HISTORY_FOR_DRIFT and spiking.any():
         # A mean over a window drifts by more than its noise from point to point shows.
         drift = _deviation(windows[spiking, -_DRIFT_POINTS:], _DRIFT_LAG)
         spiking[spiking] = rise[spiking] > _DRIFT_SHARE * needed * drift
@@ -222,7 +224,7 @@ def _deviation(windows: Floats, lag: int) -> Floats:
     """Measures noise by second differences, so that a steep descent does not count as noise."""
     changes = windows[:, lag:] - windows[:, :-lag]
     squares = np.sort((changes[:, lag:] - changes[:, :-lag]) ** 2, axis=1)
-    has_enough = squares.shape[1] >= _LEAST_DIFFERENCES_TO_TRIM
+    has_enough = squares.shape[1] >= _MIN_DIFFERENCES_TO_TRIM
     kept = squares[:, :-_TRIMMED_DIFFERENCES] if has_enough else squares
     deviation = _TRIMMING_CORRECTION * np.sqrt(kept.mean(axis=1) / _SECOND_DIFFERENCE_VARIANCE)
     return np.where(np.isfinite(squares[:, -1]), deviation, np.inf)

@@ -15,9 +15,9 @@ from trainwatch.parsers.columns import Floats
 
 #: Speed is judged by the medians of blocks of this many points.
 _BLOCK = 9
-#: The usual speed is the mean of the blocks before, of which there are at least and at most these.
-_LEAST_BASELINE_BLOCKS = 2
-_BASELINE_BLOCKS = 200
+#: The usual speed is the mean of the earlier blocks. These two bound how many are used.
+_MIN_BASELINE_BLOCKS = 2
+_MAX_BASELINE_BLOCKS = 200
 #: A slowdown begins under the first share of the usual speed, and ends at the second.
 _SLOW = 0.75
 _BACK_TO_SPEED = 0.85
@@ -29,11 +29,11 @@ _LASTING_SECONDS = 60
 #: A launch's memory is cut into this many parts. The first is left out as the warm-up.
 _MEMORY_PARTS = 6
 #: A part needs at least the first number of points, and is thinned out to about the second.
-_LEAST_POINTS_OF_A_PART = 3
+_MIN_POINTS_OF_A_PART = 3
 _SAMPLES_OF_A_PART = 50
 #: Memory must grow by the first share from each part to the next, and by the second in all.
-_LEAST_GROWTH_OF_A_PART = 0.015
-_LEAST_GROWTH = 0.1
+_MIN_GROWTH_OF_A_PART = 0.015
+_MIN_GROWTH = 0.1
 #: The growth is levelling off if its last rise is at most this share of the mean rise.
 _LEVELLING_OFF = 0.5
 
@@ -43,8 +43,8 @@ _OVERFITTING_SHARE = 0.02
 #: Its training loss must have fallen under this share since the best validation.
 _FALLEN_SHARE = 0.98
 #: The first and the last quarter of the losses since then are compared, up to this many points.
-_MOST_COMPARED_LOSSES = 50
-#: A plateau is this many validations without improvement, and at least one in this many of all.
+_MAX_COMPARED_LOSSES = 50
+#: A plateau is at least 5 validations without improvement, and at least a tenth of all validations.
 _PLATEAU_VALIDATIONS = 5
 _PLATEAU_PARTS = 10
 
@@ -59,34 +59,34 @@ class _SlowdownFinder:
     def __init__(self) -> None:
         self._settled_blocks = 0
         self._medians: Floats = np.empty(0)
-        self._seen = -1
+        self._blocks_seen = -1
         self._events: list[Event] = []
 
     def events(self, speed: Series, timeline: Timeline) -> list[Event]:
         blocks = len(speed) // _BLOCK
-        if blocks == self._seen:
+        if blocks == self._blocks_seen:
             return self._events
         settled = min(self._settled_blocks, blocks)
         fresh = speed.values[settled * _BLOCK : blocks * _BLOCK].reshape(-1, _BLOCK)
         fresh = np.sort(fresh, axis=1)[:, _BLOCK // 2]
         self._medians = np.concatenate((self._medians[:settled], fresh))
-        self._settled_blocks, self._seen = speed.settled // _BLOCK, blocks
+        self._settled_blocks, self._blocks_seen = speed.settled // _BLOCK, blocks
         with np.errstate(all="ignore"):
             self._events = self._find(speed, timeline)
         return self._events
 
     def _find(self, speed: Series, timeline: Timeline) -> list[Event]:
         rates = 1 / self._medians if speed.name == names.STEP_TIME else self._medians
-        if len(rates) < _LEAST_BASELINE_BLOCKS + _LASTING_BLOCKS:
+        if len(rates) < _MIN_BASELINE_BLOCKS + _LASTING_BLOCKS:
             return []
         sums = np.concatenate(([0], np.cumsum(np.where(np.isfinite(rates), rates, 0))))
         stops = np.arange(len(rates))
-        starts = np.maximum(0, stops - _BASELINE_BLOCKS)
+        starts = np.maximum(0, stops - _MAX_BASELINE_BLOCKS)
         usual = (sums[stops] - sums[starts]) / (stops - starts)
         windows = np.lib.stride_tricks.sliding_window_view(rates, _LASTING_BLOCKS)
         slow = windows.max(axis=1) < _SLOW * usual[: len(windows)]
         spans: list[tuple[int, int]] = []
-        stop, pace = _LEAST_BASELINE_BLOCKS, timeline.seconds_per_step
+        stop, pace = _MIN_BASELINE_BLOCKS, timeline.seconds_per_step
         for start in np.flatnonzero(slow).tolist():
             if start < stop:
                 continue
@@ -117,15 +117,15 @@ def memory_growth(memory: Series, first_step: float) -> Event | None:
     """Finds a leak, which grows through the whole launch. An allocator's warm-up levels off."""
     start = int(np.searchsorted(memory.steps, first_step))
     part = (len(memory) - start) // _MEMORY_PARTS
-    if part < _LEAST_POINTS_OF_A_PART:
+    if part < _MIN_POINTS_OF_A_PART:
         return None
     stride = max(1, part // _SAMPLES_OF_A_PART)
     edges = [len(memory) - part * count for count in reversed(range(_MEMORY_PARTS))]
     with np.errstate(all="ignore"):
         levels = [np.median(memory.values[a:b:stride]) for a, b in pairwise(edges)]
         rises = np.diff(levels) / levels[0]
-    is_steady = rises.min() > _LEAST_GROWTH_OF_A_PART and rises[-1] > _LEVELLING_OFF * rises.mean()
-    if not (is_steady and _LEAST_GROWTH < rises.sum() < np.inf):
+    is_steady = rises.min() > _MIN_GROWTH_OF_A_PART and rises[-1] > _LEVELLING_OFF * rises.mean()
+    if not (is_steady and _MIN_GROWTH < rises.sum() < np.inf):
         return None
     first, last = (wording.memory(float(level)) for level in (levels[0], levels[-1]))
     text = f"memory keeps growing, from {first} to {last}"
@@ -162,7 +162,7 @@ def _keeps_worsening(worse: Floats) -> bool:
 
 def _has_fallen(losses: Series, since_step: float) -> bool:
     start = losses.nearest(since_step)
-    count = min(_MOST_COMPARED_LOSSES, max(1, (len(losses) - start) // 4))
+    count = min(_MAX_COMPARED_LOSSES, max(1, (len(losses) - start) // 4))
     then, now = losses.true_values[start : start + count], losses.true_values[-count:]
     with np.errstate(all="ignore"):
         return bool(np.median(now) < _FALLEN_SHARE * np.median(then))

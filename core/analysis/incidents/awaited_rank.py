@@ -50,7 +50,7 @@ def _is_whole_job(seen: set[int], silent: int) -> bool:
     """Guesses, without a world size, that no rank above the highest seen is silent as well."""
     if silent in seen:
         return True
-    # Most jobs have an even number of ranks, and rank 0 often has work of its own to hang in.
+    # Most jobs have an even number of ranks. Rank 0 often does extra work, in which it can hang.
     return len(seen) > 1 and (silent == 0 or len(seen) % 2 == 1)
 
 

@@ -18,7 +18,7 @@ from trainwatch.parsers.failures.sign import Role
 
 _RESOURCE_KINDS = ("gpu-fault", "gpu-memory", "host-memory", "disk-full")
 _SCHEDULER_KINDS = ("node-failure", "preempted", "requeued", "time-limit")
-#: Where nothing shows which of two files wrote first, the kind that stands earlier here is taken.
+#: If nothing shows which of two files wrote first, the kind that comes first in this list wins.
 _PRECEDENCE = (
     *_RESOURCE_KINDS,
     *("node-failure", "preempted", "requeued", "interrupted", "exception", "crash", "network"),
@@ -112,18 +112,18 @@ def _drop_survived(causes: dict[Signature, EvidenceLine], later: EvidenceLine, g
 
 def _was_survived(earlier: EvidenceLine, later: EvidenceLine, gap: int) -> bool:
     """Whether a later cause, `gap` lines further on, shows that the job got past an exception."""
-    error, sequel = earlier.sign, later.sign
+    error, next_cause = earlier.sign, later.sign
     if not error.is_exception or error.kind not in ("exception", "gpu-memory"):
         return False
     # A timeout or a network error shows nothing, because the first error can have caused it.
     has_raised_again = (
-        sequel.is_exception
-        and sequel.origin.writer == error.origin.writer
-        and sequel.kind not in ("hang", "network")
+        next_cause.is_exception
+        and next_cause.origin.writer == error.origin.writer
+        and next_cause.kind not in ("hang", "network")
     )
     if error.is_uncaught:
         return earlier.is_stepless and has_raised_again and gap >= _LINES_AFTER_A_HELPER
-    if sequel.is_stop:
+    if next_cause.is_stop:
         # A job that lasts until it is stopped has been training, if its steps are in another file.
         return earlier.is_stepless or gap >= _LINES_AFTER_A_HELPER
     return has_raised_again
@@ -201,13 +201,13 @@ def _explaining_warning(
     if cause.sign.kind in ("exception", "crash"):
         # A thread that runs out of a resource leaves the main thread to fail in some other way.
         exceptions = [line for line in warnings if line.sign.is_exception]
-        cause = _gravest(exceptions, _RESOURCE_KINDS) or cause
+        cause = _most_serious(exceptions, _RESOURCE_KINDS) or cause
     if cause.sign.role == Role.CONSEQUENCE:
-        return _gravest(warnings, (*_EXPLAINING_WARNINGS, "killed"))
+        return _most_serious(warnings, (*_EXPLAINING_WARNINGS, "killed"))
     if cause.sign.role > Role.SUSPECT or cause.sign.kind == "hang":
-        return _gravest(warnings, _EXPLAINING_WARNINGS)
+        return _most_serious(warnings, _EXPLAINING_WARNINGS)
     return None
 
 
-def _gravest(lines: Sequence[EvidenceLine], kinds: Sequence[str]) -> EvidenceLine | None:
+def _most_serious(lines: Sequence[EvidenceLine], kinds: Sequence[str]) -> EvidenceLine | None:
     return min((line for line in lines if line.sign.kind in kinds), key=_precedence, default=None)

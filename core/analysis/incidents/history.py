@@ -43,17 +43,17 @@ def _bad_launches(run: Record) -> Iterator[Occurrence]:
     ends = [end for end in recent_bad_ends(run) if not end.was_survived]
     for restart in run.restarts[-MOST_PAST_ENDS:]:
         if ends and ends[0].step in (restart.reached, None) and restart.after != "finished":
-            yield _diagnosed(ends.pop(0), run)
+            yield _occurrence_of(ends.pop(0), run)
         elif restart.after is None and 0 < restart.kept < restart.reached:
             # A launch that was killed may leave no message. It shows in the steps that were lost.
             text = "it left no message"
             incident = Incident("killed", text, step=restart.reached, is_explained=False)
             yield Occurrence(incident, Signature(incident.kind))
     for end in ends:
-        yield _diagnosed(end, run)
+        yield _occurrence_of(end, run)
 
 
-def _diagnosed(end: End, run: Record) -> Occurrence:
+def _occurrence_of(end: End, run: Record) -> Occurrence:
     diagnosis = diagnose_past(end, run)
     return Occurrence(diagnosis.incident, diagnosis.signature)
 
@@ -68,8 +68,8 @@ def with_repeats(latest: Occurrence, earlier: Sequence[Occurrence], run: Record)
     if incident.repeats > 1:
         # This count is from an error stream, which cannot tell how far each launch got.
         restarts = run.restarts[1 - incident.repeats :]
-        outdone = sum(is_further_than(restart.reached) for restart in restarts)
-        return replace(incident, repeats=incident.repeats - outdone)
+        passed_launches = sum(is_further_than(restart.reached) for restart in restarts)
+        return replace(incident, repeats=incident.repeats - passed_launches)
     if not earlier or earlier[-1].signature != latest.signature:
         return incident
     previous = earlier[-1].incident

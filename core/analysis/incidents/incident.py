@@ -34,7 +34,7 @@ class Incident:
     nodes: tuple[tuple[int, str], ...] = ()
     #: The name of the signal that ended the process, such as `SIGKILL`.
     signal: str = ""
-    #: Something says why it happened, and not only that it did.
+    #: The log or the scheduler says why it happened, and not only that it did.
     is_explained: bool = True
     #: The only errors are those of processes whose peer had gone.
     has_lost_a_peer: bool = False

@@ -22,7 +22,8 @@ from trainwatch.parsers.rewards import Rewards
 
 _WHY_VALIDATION_LOSS = "the validation loss"
 _WHY_USER = "you chose it"
-#: A score gives a second opinion if, at the best step of the loss, it is this share off its best.
+#: `second_opinion` reports a score that, at the step of the best loss, is worse than its own best
+#: by more than this share.
 _CLEARLY_WORSE = 0.02
 #: Metrics from this tier of `metrics.rank_of` on give no second opinion. Among them are unknown
 #: metrics, and precision or recall alone.

@@ -35,7 +35,8 @@ _DIRECTIONS: dict[str, Direction] = {
 _FITNESS_NAMES = (names.FITNESS, "metrics/mAP50-95(B)", "metrics/mAP_0.5:0.95", "val/map50-95")
 #: Only this many of the latest saves, and of the latest checkpoints' names, are looked at.
 _LATEST_SAVES = 20
-#: With fewer values, leaving out the last one makes the first both the lowest and the highest.
+#: A stated best may not include the latest validation, so it is also compared with the values
+#: before that. Of two values only one would be left, which is both the lowest and the highest.
 _MIN_VALUES_TO_SKIP_LAST = 3
 
 

@@ -37,8 +37,7 @@ class Curve:
     #: This is an index into the palette, or None for grey.
     colour: int | None = 0
     style: Style = "line"
-    #: These are the lower and the upper edge at each x. The style `points` draws them as error
-    #: bars.
+    #: The lower and the upper edge at each x. The style `points` draws them as error bars.
     band: tuple[Floats, Floats] | None = None
     #: These are the x and y before smoothing, which are drawn faintly behind the curve.
     raw: tuple[Floats, Floats] | None = None

@@ -225,9 +225,8 @@ def _name_from_runs(part: list[_Trial]) -> str:
         return name if run_names.stem(name) or not stem else f"{stem}/{name}"
     stems = {trial.stem for trial in part}
     stems = stems if len(stems) == 1 else set(map(run_names.stem_without_ids, stems))
-    return (len(stems) == 1 and run_names.without_repeated_folders(stems.pop())) or _name_range(
-        part
-    )
+    shared_stem = run_names.without_repeated_folders(stems.pop()) if len(stems) == 1 else ""
+    return shared_stem or _name_range(part)
 
 
 def _name_range(part: list[_Trial]) -> str:

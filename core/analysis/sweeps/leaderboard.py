@@ -48,17 +48,16 @@ def leaderboard(
     contenders = [
         Contender(run, index, ranked_by, now) for index, p in enumerate(parts) for run in p.runs
     ]
-    step, test = equal_step(contenders), choose_test_metric(kept, ranked_by) if ranked_by else None
+    step = equal_step(contenders)
+    test = choose_test_metric(kept, ranked_by) if ranked_by else None
     entries = {entry.key: entry for entry in entries_of(contenders, ranked_by, step, test)}
     sign = ranked_by.sign if ranked_by else 1
     groups = [_group(part, entries, ranked_by, step) for part in parts]
     groups.sort(key=lambda group: _group_key(group, sign))
     groups = [replace(g, rank=n) if g.score else g for n, g in enumerate(groups, start=1)]
     axis = next((one.run.record.axis for one in contenders if one.has_score), "step")
-    fairness_notes, notes = (
-        _fairness_notes(parts, is_chosen=bool(chosen)),
-        list(_grouping_notes(parts)),
-    )
+    fairness_notes = _fairness_notes(parts, is_grouped_by_user=bool(chosen))
+    notes = list(_grouping_notes(parts))
     if len(kept) < len(runs):
         notes.append(f"The filter leaves {len(kept):,} of {len(runs):,} runs.")
     board = add_remarks(Leaderboard(ranked_by, groups, test, step, axis), contenders, notes)
@@ -137,10 +136,8 @@ def _best_run(run: Snapshot, value: float, metric: Metric, step: float | None) -
     return BestRun(run.name, value, checkpoint.path, caveats)
 
 
-def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[str]:
-    """Yields notes that change what the numbers mean. They come first, so small screens
-    show them.
-    """
+def _fairness_notes(parts: Sequence[RunGroup], *, is_grouped_by_user: bool) -> Iterator[str]:
+    """Yields notes that change what the numbers mean. They come first, to fit a small screen."""
     data = {
         name: {part.choices[name] for part in parts if name in part.choices}
         for name in {name for part in parts for name in part.choices}
@@ -148,10 +145,10 @@ def _fairness_notes(parts: Sequence[RunGroup], *, is_chosen: bool) -> Iterator[s
     }
     if differing := sorted(name for name, values in data.items() if len(values) > 1):
         yield f"The runs differ in {join_names(differing)}, so their scores may not be comparable."
-    if is_chosen and (varied := grouping.varied_within(parts)):
+    if is_grouped_by_user and (varied := grouping.varied_within(parts)):
         names = join_names(varied)
         yield f"Runs within a group also differ in {names}, so ± is more than seed noise."
-    elif is_chosen and any(len(grouping.group_by_seeds(part.runs)) > 1 for part in parts):
+    elif is_grouped_by_user and any(len(grouping.group_by_seeds(part.runs)) > 1 for part in parts):
         yield "Runs within a group may differ in more than their seeds."
 
 

@@ -18,9 +18,7 @@ _MAX_SWEPT_SETTINGS = 12
 
 
 def is_a_sweep(runs: Sequence[Snapshot]) -> bool:
-    """Says whether the runs are alike, use the same data, and differ in a seed or a few
-    settings.
-    """
+    """Whether the runs are alike, use the same data, and differ in a seed or a few settings."""
     runs = [run for run in runs if run.record.has_metrics]
     trainings = sum(map(_training_count, runs))
     if trainings < _MIN_TRAININGS or not are_alike(runs):

@@ -190,11 +190,11 @@ def _left_out_notes(board: Leaderboard) -> Iterator[str]:
     The leader's come first, because a mean over only the surviving runs can flatter it.
     """
     leader = board.groups[0]
-    if leader.score and (lost := _describe_left_out([leader])):
+    if leader.score and (left_out_text := _describe_left_out([leader])):
         share = f"{len(leader.entries) - leader.score.n} of its {len(leader.entries)} runs"
-        yield f"The mean of {leader.name} leaves out {share}: {lost}."
-    if lost := _describe_left_out(board.groups[1:] if leader.score else board.groups):
-        yield f"Not counted: {lost}."
+        yield f"The mean of {leader.name} leaves out {share}: {left_out_text}."
+    if left_out_text := _describe_left_out(board.groups[1:] if leader.score else board.groups):
+        yield f"Not counted: {left_out_text}."
 
 
 def _describe_left_out(groups: Sequence[Group]) -> str:

@@ -50,7 +50,7 @@ _OUTPUT_WORDS = word_set(
     "output out save saving log logs logging logger result results run exp experiment job trial "
     "ckpt checkpoint checkpoints cache work tmp temp hub start end created current array"
 )
-_PLACE_ENDINGS = word_set("dir directory folder path root file filename url")
+_PATH_ENDINGS = word_set("dir directory folder path root file filename url")
 _DURATION_WORDS = word_set("total this since training taken")
 _DATA_WORDS = word_set("data dataset datasets env environment task")
 _SHORT_NAMES = {
@@ -110,9 +110,8 @@ def is_number(value: Value | None) -> bool:
 
 
 def is_path(name: str, value: Value | None) -> bool:
-    is_named_as_path = not _PLACE_ENDINGS.isdisjoint(_words(name)[-1:]) and "name" not in _words(
-        name
-    )
+    words = _words(name)
+    is_named_as_path = not _PATH_ENDINGS.isdisjoint(words[-1:]) and "name" not in words
     return isinstance(value, str) and (
         is_named_as_path or value.startswith(("/", "./", "../", "~"))
     )
