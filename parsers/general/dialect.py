@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from trainwatch.parsers.batch import Rows
 from trainwatch.parsers.format import Hints
 from trainwatch.parsers.general.notations.tokens import Token
-from trainwatch.parsers.record import AS_PRINTED, Unit
 
 #: An alias with this value makes the reader skip the label's number.
 IGNORED = ""
@@ -27,8 +26,6 @@ class Dialect:
     aliases: Mapping[str, str] = field(default_factory=dict)
     #: Maps the name of a table's column, as it is printed, to a plainer label.
     headers: Mapping[str, str] = field(default_factory=dict)
-    #: The units of labels whose numbers are printed without one.
-    units: Mapping[str, Unit] = field(default_factory=dict)
     #: Matches lines that hold validation results without saying so.
     validation: re.Pattern[str] | None = None
     #: Matches lines that must not be read.
@@ -42,6 +39,3 @@ class Dialect:
     #: Corrects the rows of one kind of line. Each reader has a copy, so it may keep some state.
     correct_rows: Callable[[Rows], Rows] = lambda rows: rows
     hints: Hints = field(default_factory=Hints)
-
-    def unit_of(self, key: str) -> Unit:
-        return self.units.get(key, AS_PRINTED)

@@ -64,7 +64,7 @@ def _(value: Value) -> Name | None:
     dialect, key = value.number.line.dialect, value.number.key
     series = dialect.aliases.get(key, "")
     unit = _TIME_UNITS.get(value.number.token.unit) if series == names.STEP_TIME else None
-    return Name(series, unit or dialect.unit_of(key)) if "/" in series else None
+    return Name(series, unit or AS_PRINTED) if "/" in series else None
 
 
 @NAMES.rule("the loss that you named", "--loss J\nstep 1 J 0.5")
