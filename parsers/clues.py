@@ -22,7 +22,7 @@ _NOT_LOADED = re.compile(r"(?i)\b(?:no|not|cannot|failed|pretrained|best)\b|prin
 
 
 def _load_note(match: re.Match[str]) -> Load | None:
-    """Ignore a failed load, and one of pretrained or best weights, since those are no resume."""
+    """Ignore a failed load, and a load of pretrained or best weights. Neither resumes a run."""
     return None if _NOT_LOADED.search(match.string[: match.start(1)]) else Load(match[1])
 
 

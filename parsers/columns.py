@@ -31,7 +31,7 @@ def only_where(flags: Flags, column: Floats) -> Floats:
 
 
 def finite_only(column: Floats) -> Floats:
-    """Make NaN and infinity missing. In a computed column, they only show that an input was."""
+    """Mark NaN and infinity as missing. In a computed column they come from a missing input."""
     finite = np.isfinite(column)
     return column if finite.all() else only_where(finite, column)
 

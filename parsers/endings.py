@@ -26,11 +26,11 @@ def ends(state: EndState, cause: str | None = None, *, vague: bool = False) -> N
     """
     if state == "finished" or cause is None:
         return lambda match: Ending(state, cause, text_from(match), vague=vague)
-    unsure = Role.SUSPECT if state == "stopped" else Role.UNEXPLAINED
-    return lambda match: make_sign(match, unsure if vague else Role.CAUSE, kind_of_cause(cause))
+    vague_role = Role.SUSPECT if state == "stopped" else Role.UNEXPLAINED
+    return lambda match: make_sign(match, vague_role if vague else Role.CAUSE, kind_of_cause(cause))
 
 
 def fails(match: re.Match[str]) -> Sign | None:
     """Make the note for a line that is a fatal error. Its message decides the kind of failure."""
-    made = sign_from_message(match)
-    return made and replace(made, role=Role.CAUSE)
+    sign = sign_from_message(match)
+    return sign and replace(sign, role=Role.CAUSE)

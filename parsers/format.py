@@ -15,7 +15,7 @@ from trainwatch.parsers.lines.scanners import Parser, ShapeScanner
 from trainwatch.parsers.record import Record
 from trainwatch.parsers.rule import Rule, asks_for_digits
 
-#: Steps, and a value for each.
+#: An array of steps, and an array of the values at those steps.
 Points = tuple[Floats, Floats]
 
 

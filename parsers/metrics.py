@@ -41,7 +41,7 @@ SHORT_SPLITS = (
 
 # The known metrics, in tiers. The first tiers have those by which a field ranks its models, such
 # as WER and mAP. The last has those that show only one side of a result, such as recall.
-# In each tier, lower is better for the first words, and higher for the second.
+# Each tier is a pair: the words for which lower is better, and those for which higher is.
 _TIERS = (
     ("", "fitness"),
     (
@@ -161,7 +161,7 @@ def name_words(name: str) -> tuple[str, ...]:
 
 
 def split_glued_word(word: str) -> tuple[str, ...]:
-    """Part a split from the word that it is glued to, as in `valloss` and `testset`."""
+    """Separate a split's name from the word that is glued to it, as in `valloss` and `testset`."""
     glued = _GLUED_SPLIT.fullmatch(word)
     return (
         glued.groups()
@@ -266,7 +266,7 @@ def main_word_is_loss(name: str) -> bool:
 
 
 def rank_of(name: str) -> tuple[float, bool]:
-    """Return a sort key that is lower for the metric by which a field would rather rank models."""
+    """Return a sort key that puts first the metrics by which models are usually ranked."""
     found = _tier_and_direction(_main_word(name) or "")
     is_variant = _VARIANT.search("_".join(name_words(name))) is not None
     return (found[0] if found else UNKNOWN_TIER) + _VARIANT_PENALTY * is_variant, is_variant

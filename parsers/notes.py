@@ -98,7 +98,7 @@ class TrackerId(Note):
 
 @dataclass(frozen=True)
 class BestSoFar(Note):
-    """A value that the log calls the best so far. `label` has the words that say of what."""
+    """A value that the log calls the best so far. `label` has the words that name the metric."""
 
     label: str
     value: float

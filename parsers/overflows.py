@@ -10,7 +10,7 @@ from trainwatch.parsers.batch import Kind
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.record import Record, groups
 
-#: This kind has a low priority, because a trainer that prints the scale gives it at every step.
+#: Any other kind with the loss scale wins over this one, as a trainer prints that at every step.
 _OVERFLOW = Kind("overflow", precedence=30)
 _REPORT = re.compile(rf"OVERFLOW! Rank \d+ Skipping step\..{{0,80}} reducing to ({NUMBER})")
 

@@ -17,7 +17,7 @@ _NOT_THE_REWARD = word_set(
     "weight hist"
 )
 #: These words say how or where a reward was measured. Any other word names one part of the reward.
-_PLAIN = word_set(
+_NEUTRAL_WORDS = word_set(
     "mean avg average total episode episodes episodic ep rollout charts critic env runners "
     "sampler results core ray tune step 1"
 ).union(_REWARD, _RETURN, SPLITS)
@@ -25,8 +25,8 @@ _POLICY_LOSS = re.compile(
     r"(?:policy(?:_gradient)?|pg|pi|actor|act|surrogate)_loss|(?:^|_)ploss|loss_(?:surrogate|policy)"
 )
 _EPISODES = re.compile(r"episod|(?:^|_)ep_|rollout")
-#: The usual names of the KL, the entropy and the length. For each, the first pattern wins.
-_BESIDE = tuple(
+#: The usual names of the KL, the entropy and the length. For each, the first match wins.
+_RELATED_SERIES = tuple(
     tuple(map(re.compile, patterns))
     for patterns in (
         (r"^train_kl$", r"(?:approx|ppo)_kl$", r"_kl(?:_loss|_ref|_div\w*)?$"),
@@ -70,7 +70,7 @@ def rewards_among(names: tuple[str, ...]) -> Rewards | None:
     training = [name for name in names if split_of(name) == "train"]
     beside = (
         next((name for pattern in patterns for name in training if pattern.search(texts[name])), "")
-        for patterns in _BESIDE
+        for patterns in _RELATED_SERIES
     )
     return Rewards(
         next((name for name in rewards if split_of(name) == "train"), None),
@@ -88,6 +88,6 @@ def _main_reward_first(name: str) -> tuple[bool, bool, int, bool, int, bool]:
     """Sort the whole reward before its parts, and before a return that is estimated from it."""
     words = name_words(name)
     is_estimate = "returns" in words and "critic" in words
-    parts = sum(word not in _PLAIN for word in words)
+    parts = sum(word not in _NEUTRAL_WORDS for word in words)
     of_one_step = "mean" not in words and "step" in words
     return "aux" in words, is_estimate, parts, of_one_step, len(words), "return" in name

@@ -66,7 +66,7 @@ class Rule:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """It is compiled on first use, because one log needs few of all the formats' rules."""
+        """The pattern, compiled on first use, because one log needs few of all the rules."""
         return re.compile(self._source, re.ASCII)
 
     @cached_property

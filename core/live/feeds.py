@@ -71,13 +71,14 @@ class FileFeed:
         self.runs: Mapping[str, FileRun] = {}
         #: The process that writes the file, as it was last measured.
         self.sampled_writer: WriterUse | None = None
-        #: The same, as it was just before `runs` was read.
+        #: The value that `sampled_writer` had just before `runs` was read.
         self.writer: WriterUse | None = None
         self._owner = owner
         self._on_change = on_change
         self._follower: Follower | None = None
         self._followed, self._followed_with = target, owner.options
-        self._evidence: object = None
+        #: Everything about the file that the grouping depends on, as it was last published.
+        self._grouping_inputs: object = None
         self._published_at = 0.0
 
     @property
@@ -150,12 +151,12 @@ class FileFeed:
         self.runs = {run.key: run for run in runs}
         self.caught_up |= not more
         self._published_at = 0 if more else time.monotonic()
-        evidence = (
+        fingerprint = (
             [(r.key, r.format.name, grouping_fingerprint(r.record)) for r in runs],
             self._follower,
         )
-        known, self._evidence = self._evidence, (evidence, self.caught_up)
-        self._on_change(self, self._evidence != known)
+        known, self._grouping_inputs = self._grouping_inputs, (fingerprint, self.caught_up)
+        self._on_change(self, self._grouping_inputs != known)
 
 
 def _is_same_target(one: Target, other: Target) -> bool:

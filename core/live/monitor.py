@@ -44,7 +44,7 @@ _GROUPING_SHARE, _GROUPING_SHARE_WHILE_LOADING = 0.02, 0.5
 #: several runs. A file whose read hangs is waited for this long.
 _FIRST_READ_SECONDS = 0.25
 _FIRST_READ_CHECK_SECONDS = 0.005
-_FIRST_LOOK_CHECK_SECONDS = 0.02
+_FIRST_SNAPSHOT_CHECK_SECONDS = 0.02
 #: Until the files that were there at the start have been read, a run may lack its later launches.
 #: It is then provisional and raises no alert, but for no longer than this.
 _PROVISIONAL_SECONDS = 30.0
@@ -53,7 +53,7 @@ _CLOSE_WAIT_SECONDS = 1.5
 
 
 class Monitor:
-    """Use it as a context manager.
+    """Follows a watchlist in the background. Use it as a context manager.
 
     `on_change` is called from a background thread, so it should do no more than set a flag. With
     `settled_only`, snapshots have only the points that an export may take.
@@ -91,10 +91,9 @@ class Monitor:
         #: delayed.
         self._on_screen: frozenset[str] | None = None
         self._grouping_is_stale = threading.Event()
-        #: The dictionary of feeds that was last grouped, if each of them had been read once by
-        #: then.
+        #: The dictionary of feeds that was last grouped, or None if one had not been read by then.
         self._grouped_after_first_read: object = None
-        #: The same, if each of them had been read to its end.
+        #: The same dictionary, or None if one of the feeds had not been read to its end.
         self._grouped_caught_up: object = None
         self._provisional_until = time.monotonic() + _PROVISIONAL_SECONDS
         keep_freed_memory(ReadMode(live=True).chunk_bytes)
@@ -157,7 +156,10 @@ class Monitor:
         deadline = time.monotonic() + seconds
         while not (self._grouped_after_first_read is self._feeds and self._jobs_are_built()):
             self._changed.clear()
-            if not self._changed.wait(_FIRST_LOOK_CHECK_SECONDS) and time.monotonic() >= deadline:
+            if (
+                not self._changed.wait(_FIRST_SNAPSHOT_CHECK_SECONDS)
+                and time.monotonic() >= deadline
+            ):
                 return
 
     @contextmanager
@@ -175,7 +177,7 @@ class Monitor:
         self._screen_is_idle.wait(TURN_SECONDS)
 
     def set_runs_on_screen(self, keys: Iterable[str]) -> None:
-        """With many runs, the routine lines of all the other runs are then read less often."""
+        """Names the visible runs. With many runs, the others' routine lines are read less often."""
         before, self._on_screen = self._on_screen, frozenset(keys)
         jobs = self._jobs
         for key in self._on_screen - before if before is not None else ():

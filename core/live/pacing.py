@@ -14,12 +14,12 @@ from trainwatch.core.ingest.reading import FileRun
 
 #: Up to this many files, every line is read as it comes.
 FEW_FILES = 50
-#: With more files, each waits so long that all together are read about this often.
+#: With more files, the waits are chosen so that there are about this many reads a second in all.
 _READS_PER_SECOND = 5
 _LONGEST_WAIT_SECONDS = 30.0
 #: Waiting must not look like a stall, so it lasts at most this share of `--stall-after`.
 _SHARE_OF_A_STALL = 0.25
-#: This much new text is read at once, whatever it says.
+#: Once this much new text is waiting, it is read without delay, whatever it says.
 _MAX_WAITING_BYTES = 1 << 14
 #: This many of the last bytes read must still be in their place, or the file has been replaced.
 _OVERLAP_BYTES = 64
@@ -52,10 +52,10 @@ def has_only_routine_lines(file: FileRun) -> bool:
         return False
     if data == overlap:
         return True
-    *known_lines, unfinished = _words_of_lines(known)
-    *new_lines, _ = _words_of_lines(unfinished + data[len(overlap) :])
+    *known_lines, unfinished = _letters_of_lines(known)
+    *new_lines, _ = _letters_of_lines(unfinished + data[len(overlap) :])
     return set(new_lines) <= {*known_lines, b""}
 
 
-def _words_of_lines(text: bytes) -> list[bytes]:
+def _letters_of_lines(text: bytes) -> list[bytes]:
     return text.translate(None, _NON_LETTERS).replace(b"\r", b"\n").split(b"\n")

@@ -43,7 +43,7 @@ def snapshot_of_record(record: Record, reading: Reading) -> Snapshot:
 
 
 class SnapshotBuilder:
-    """There is one for each run. It keeps the results that the next snapshot can use again."""
+    """Builds one run's snapshots, and keeps the results that the next snapshot can use again."""
 
     def __init__(self) -> None:
         self._verdict_builder = VerdictBuilder()
@@ -132,7 +132,8 @@ class SnapshotBuilder:
             log,
             len(files),
         )
-        # An inventory that is nearly due is taken along with a new line, which saves a snapshot.
+        # An inventory may be taken a little early, when a new line calls for a snapshot anyway.
+        # That saves building another snapshot when the inventory is due.
         if trigger == self._inventory_trigger and time.monotonic() < self._inventory_allowed_at:
             return
         usual = max(_INVENTORY_SECONDS, self._inventory_cost / _INVENTORY_SHARE)

@@ -19,7 +19,10 @@ from trainwatch.core.sources.remote_login import log_in
 
 
 class Watchlist:
-    """`slurm_jobs` is None to leave Slurm out, and empty to watch all of the user's jobs."""
+    """The sources and Slurm jobs that one command watches.
+
+    `slurm_jobs` is None to leave Slurm out, and empty to watch all of the user's jobs.
+    """
 
     def __init__(
         self,
@@ -94,7 +97,7 @@ class Watchlist:
 def gap_from(file: FileRun) -> Gap | None:
     """Returns the message, if one is due, for a file that was found and cannot be read.
 
-    A file that simply is no log is passed over in silence.
+    A file that is simply not a log gives no message.
     """
     problem = file.reading.problem
     if problem is None or file.target.origin != "found" or isinstance(problem, MissingError):

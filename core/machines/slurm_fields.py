@@ -13,7 +13,7 @@ from trainwatch.core.machines.slurm_commands import TIME_FORMAT
 
 #: Separates the fields. Slurm's usual `|` would not do, as a name or a path can contain it.
 SEPARATOR = "\x1f"
-#: sbatch values in this number for `%a` if the job is not a task of an array.
+#: sbatch fills in this number for `%a` if the job is not a task of an array.
 _NOT_IN_AN_ARRAY = 4294967294
 #: A pattern such as `%4j` pads a number with zeros, but to no more digits than this.
 _WIDEST_PADDING = 10

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from trainwatch.core.machines.slurm import SlurmJob
 
-#: The number is limited because each has a log to read, and one array can have thousands.
+#: At most this many ended jobs are shown. Each has a log to read, and an array can have thousands.
 MAX_ENDED_JOBS = 100
 #: These endings are normal in a chain of jobs, in which the next job is already waiting.
 _PLANNED_ENDINGS = ("TIMEOUT", "PREEMPTED")

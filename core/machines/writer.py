@@ -67,7 +67,7 @@ class _Writer:
     survivors: _Survivors | None = None
 
     def may_be_gone(self, *, thoroughly: bool) -> bool:
-        """Whether to search again. Only that can tell, as another process may hold the log now."""
+        """Whether to search for the writer again. Another process may hold the log by now."""
         if self.survivors is None:
             return not self.family.is_alive(thoroughly=thoroughly)
         have_had_time = time.monotonic() - self.survivors.since >= _LEFT_BEHIND_SECONDS

@@ -164,7 +164,7 @@ class _Decoding:
 
 
 class DecodedSource:
-    """A `Source` of UTF-8. The offsets of `read_at` count decoded bytes, but `extent` raw ones."""
+    """A `Source` of UTF-8. `read_at` counts decoded bytes, while `extent` counts raw bytes."""
 
     def __init__(self, raw: Source) -> None:
         self.raw = raw
@@ -219,7 +219,7 @@ class DecodedSource:
         self.raw.close()
 
     def _decode_again(self, offset: int, size: int) -> bytes:
-        """Such a file can only be decoded forwards, so an offset far back starts a new pass."""
+        """Reads part of an encoded file. Decoding only goes forwards, so it may start over."""
         if self._second_pass is None or offset < self._second_pass[1]:
             position = 0
 

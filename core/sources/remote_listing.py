@@ -14,9 +14,9 @@ from collections.abc import Callable
 from trainwatch.core.sources.files import Entry, Listing
 
 #: Turns NUL-terminated paths into rows such as `2049:131 4096 drwxr-xr-x ./ckpt/`. stat is not in
-#: POSIX, so this tries GNU's, then BSD's, then ls. That costs a command for each entry, and puts
-#: the size in place of the device's number. stat fails without any path, so it is also given `/`,
-#: whose row is ignored.
+#: POSIX, so this tries GNU's, then BSD's, then ls. ls costs a command for each entry, and gives
+#: no device number, so the size stands in its place. stat fails without any path, so it is also
+#: given `/`, whose row is ignored.
 _ROWS = r"""
 if stat -L -c %i . >/dev/null; then xargs -0 stat -L -c '%d:%i %s %A %n/' /
 elif stat -L -f %i . >/dev/null; then xargs -0 stat -L -f '%d:%i %z %Sp %N/' /

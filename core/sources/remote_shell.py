@@ -22,7 +22,7 @@ _LOGIN_SECONDS = 300.0
 #: While the user logs in, ssh's standard error is checked for new lines this often.
 _LOGIN_POLL_SECONDS = 0.02
 _FIRST_BACKOFF_SECONDS, _LONGEST_BACKOFF_SECONDS = 0.5, 30.0
-#: How long ssh gets to exit when it is shown to, and when its connection has failed.
+#: How long ssh gets to exit after it is told to, and when its connection has failed.
 _CLOSE_WAIT_SECONDS, _EXIT_WAIT_SECONDS = 1.0, 0.2
 _MAX_ANSWER_BYTES = 64 << 20
 _READ_BYTES = 1 << 20

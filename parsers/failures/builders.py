@@ -71,5 +71,5 @@ def exit_sign(match: re.Match[str]) -> Sign | None:
 
 def first_exit_sign(match: re.Match[str]) -> Sign | None:
     """Makes the sign for the line in which a launcher names the first of its processes to fail."""
-    made = exit_sign(match)
-    return made and replace(made, is_first_exit=True)
+    sign = exit_sign(match)
+    return sign and replace(sign, is_first_exit=True)

@@ -43,9 +43,9 @@ def _missing_command(match: re.Match[str]) -> Sign | None:
     is_interpreter = _INTERPRETERS.fullmatch(command)
     if match["reason"].startswith("No such") and not is_interpreter:
         return None
-    made = make_sign(match, Role.CAUSE if is_interpreter else Role.UNEXPLAINED, "exception")
-    return made and replace(
-        made, text=match.string.strip()[:LONGEST_TEXT], only_if_last=not is_interpreter
+    sign = make_sign(match, Role.CAUSE if is_interpreter else Role.UNEXPLAINED, "exception")
+    return sign and replace(
+        sign, text=match.string.strip()[:LONGEST_TEXT], only_if_last=not is_interpreter
     )
 
 

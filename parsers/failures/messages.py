@@ -66,11 +66,11 @@ _KINDS = (
         r"|waiting for clients|RendezvousTimeoutError|Timed out initializing process group",
     ),
 )
-#: These count only where the message does not show that a peer has died.
+#: These show a network failure, unless the message also shows that a peer has died.
 _NETWORK = re.compile(r"DistNetworkError|client socket has (?:timed out|failed to connect)")
 
-#: The name, role and kind of each signal, by its number on Linux. SIGTERM is no sure cause, because
-#: launchers send it to clean up. Nor is SIGABRT, because a process aborts after many other errors.
+#: The name, role and kind of each signal, by its number on Linux. SIGTERM may not be the cause,
+#: because launchers send it to clean up. The same holds for SIGABRT, which follows many errors.
 _SIGNALS = {
     1: ("SIGHUP", Role.SUSPECT, "cancelled"),
     2: ("SIGINT", Role.SUSPECT, "interrupted"),
@@ -146,6 +146,6 @@ def classify_exit_code(code: int) -> tuple[str, Role, str]:
         return classify_signal(-code)
     if code - _SHELL_OFFSET in _SIGNALS:
         name, role, kind = _SIGNALS[code - _SHELL_OFFSET]
-        # A program may also exit with such a code by itself, so the signal is no sure cause.
+        # A program may also exit with such a code by itself, so the signal may not be the cause.
         return name, max(role, Role.SUSPECT), kind
     return "", Role.EXIT, "exception"

@@ -9,24 +9,25 @@ from trainwatch.parsers.failures.builders import always, exit_sign, make_sign, s
 from trainwatch.parsers.failures.sign import Role, Sign
 from trainwatch.parsers.rule import Rule
 
-#: The driver's other numbers, such as 13, 31, 43 and 45, report faults of the program.
+#: The NVIDIA driver's error numbers (Xids) that mean a hardware fault. Others, such as 13, 31, 43
+#: and 45, report faults of the program.
 _HARDWARE_XIDS = "48|63|64|74|79|94|95"
 
 
 def _collective_timeout(match: re.Match[str]) -> Sign | None:
-    made = make_sign(match, Role.CAUSE, "hang")
-    if made is None or not match["number"]:
-        return made
+    sign = make_sign(match, Role.CAUSE, "hang")
+    if sign is None or not match["number"]:
+        return sign
     # Each process group counts its own collectives.
     group = re.search(r"PG GUID (\w+)|PG (?:ID )?(\d+)", match.string)
     name = group[group.lastindex or 0] if group else ""
-    return replace(made, collective=(name, int(match["number"])))
+    return replace(sign, collective=(name, int(match["number"])))
 
 
 def _blame(match: re.Match[str]) -> Sign | None:
     """Makes the sign for a line that names the rank which the others waited for."""
-    made = make_sign(match, Role.WARNING, "hang")
-    return made and replace(made, blames=int(match[match.lastindex or 0]))
+    sign = make_sign(match, Role.WARNING, "hang")
+    return sign and replace(sign, blames=int(match[match.lastindex or 0]))
 
 
 NATIVE = (

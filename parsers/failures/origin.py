@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 #: A rank or a time is looked for in this many characters before a message.
 _LONGEST_PREFIX = 400
-#: The labels of a rank, from the most to the least reliable. In a sub-group of processes, NCCL's
-#: own "Rank" counts within that group.
+#: The labels of a rank, from the most to the least reliable. NCCL's own "Rank" comes last, because
+#: in a sub-group of processes it counts within that group.
 _RANKS = [
     re.compile(pattern)
     for pattern in (

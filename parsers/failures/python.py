@@ -43,23 +43,24 @@ def _exception(match: re.Match[str]) -> Sign | None:
         # torchrun raises this when it gets a signal, which is usually SIGTERM.
         number = re.search(r"signal: (\d+)", match.string)
         name, role, kind = classify_signal(signal_number(number[1] if number else "15"))
-        made = make_sign(match, role, kind, name)
+        sign = make_sign(match, role, kind, name)
     else:
-        made = sign_from_message(match)
-    return made and replace(made, is_exception=True)
+        sign = sign_from_message(match)
+    return sign and replace(sign, is_exception=True)
 
 
 def _interrupt(match: re.Match[str]) -> Sign | None:
     if match.string[: match.start()].endswith("    "):
         return None
-    made = make_sign(match, Role.CAUSE, "interrupted")
-    return made and replace(made, text="KeyboardInterrupt", is_exception=True)
+    sign = make_sign(match, Role.CAUSE, "interrupted")
+    return sign and replace(sign, text="KeyboardInterrupt", is_exception=True)
 
 
 def _caught_message(match: re.Match[str]) -> Sign | None:
+    """Makes a warning, unless the line names the exception, which `_exception` then reads."""
     is_of_an_exception = match.string.endswith("Error: ", 0, match.start())
-    made = None if is_of_an_exception else sign_from_message(match)
-    return made and replace(made, role=Role.WARNING)
+    sign = None if is_of_an_exception else sign_from_message(match)
+    return sign and replace(sign, role=Role.WARNING)
 
 
 def _caught_interrupt(match: re.Match[str]) -> Sign | None:
@@ -83,7 +84,7 @@ PYTHON = (
         _exception,
         cue=_OTHER_EXCEPTIONS,
     ),
-    # Some loggers write the name over the line before, so the rest of that line follows it.
+    # Some loggers print `KeyboardInterrupt` over the previous line, whose rest then follows it.
     Rule(r"KeyboardInterrupt:?\s*$|^KeyboardInterrupt\w", _interrupt, cue="KeyboardInterrupt"),
     Rule(
         r"Fatal Python error: (?P<signal>Segmentation fault|Bus error|Illegal instruction|Abort)",

@@ -36,15 +36,15 @@ def _slurm_cancel(match: re.Match[str]) -> Sign | None:
     reason = match["reason"] or ""
     kind = next((kind for words, kind in _SLURM_REASONS.items() if reason.startswith(words)), None)
     if reason.startswith("TASK FAILURE"):
-        made = make_sign(match, Role.EXIT, "exception")
+        sign = make_sign(match, Role.EXIT, "exception")
     elif kind or match["what"] == "JOB":
-        made = make_sign(match, Role.CAUSE, kind or "cancelled")
+        sign = make_sign(match, Role.CAUSE, kind or "cancelled")
     else:
         # Slurm cancels a step without a reason when one of its tasks has died, or just before it
         # gives the job's reason.
-        made = make_sign(match, Role.SUSPECT, "cancelled")
-    # The node and the task on this line are the job's first, whichever was at fault.
-    return made and replace(made, origin=made.origin._replace(task=None, node=None))
+        sign = make_sign(match, Role.SUSPECT, "cancelled")
+    # This line names the job's first node and task, which need not be the ones at fault.
+    return sign and replace(sign, origin=sign.origin._replace(task=None, node=None))
 
 
 def _task_ended(match: re.Match[str]) -> Sign | None:

@@ -10,7 +10,7 @@ Invariants:
 - A signature and a `records` function see a line's shape, not its digits. They say where each
   number stands, and never read its value. Rules see the real line.
 - An assembler gives the same result wherever the log is cut into batches.
-- No format claims the `samples` of another.
+- No format matches the `samples` of another.
 """
 
 from __future__ import annotations

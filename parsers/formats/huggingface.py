@@ -199,6 +199,7 @@ class _BarlessAssembler(Assembler):
         return batch
 
     def _count(self, records: Rows, counted: Flags) -> Floats:
+        """Return each record's epoch, or else the number of `counted` records up to it."""
         if not self._by_epoch:
             ordinals = self._latest + np.cumsum(counted, dtype=np.float64)
             self._latest = float(ordinals[-1])

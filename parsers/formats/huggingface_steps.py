@@ -26,7 +26,7 @@ _BAR, _BLANK, _RECORD = range(3)
 #: A regular stretch of more lines than this is handled with numpy and not line by line. That halves
 #: the time to read a log of 100,000 steps.
 _SHORTEST_BULK_STRETCH = 6
-#: Up to this many waiting records are no sign of a frozen bar.
+#: The bar counts as frozen only if more than this many records are waiting for a step.
 _MOST_RECORDS_AHEAD = 2
 
 
@@ -56,7 +56,7 @@ class LineSequence(NamedTuple):
         return cls(*(np.concatenate(column)[order] for column in zip(*columns, strict=True)))
 
     def regular_stretches(self) -> tuple[Ints, Flags]:
-        """For each line: where the regular stretch from it ends, and if it is a bar after a record.
+        """Return where each line's regular stretch ends, and which lines are bars after a record.
 
         In a regular stretch one bar is drawn again and again. Between two of its drawings there is
         nothing, or one blank and one record.
@@ -64,19 +64,19 @@ class LineSequence(NamedTuple):
         roles = self.roles
         is_bar = roles == _BAR
         totals = self.totals[is_bar]
-        goes_on = np.zeros(len(roles), bool)
-        goes_on[is_bar] = (self.steps[is_bar] > 0) & (
+        continues = np.zeros(len(roles), bool)
+        continues[is_bar] = (self.steps[is_bar] > 0) & (
             totals == np.concatenate((totals[:1], totals[:-1]))
         )
         after_record = np.zeros(len(roles), bool)
-        after_record[2:] = goes_on[2:] & (roles[1:-1] == _RECORD) & (roles[:-2] == _BLANK)
-        regular = goes_on | np.roll(after_record, -1) | np.roll(after_record, -2)
+        after_record[2:] = continues[2:] & (roles[1:-1] == _RECORD) & (roles[:-2] == _BLANK)
+        regular = continues | np.roll(after_record, -1) | np.roll(after_record, -2)
         breaks = np.where(regular, len(roles), np.arange(len(roles)))
         return np.minimum.accumulate(breaks[::-1])[::-1], after_record
 
 
 class BarRows(NamedTuple):
-    """What the finder made of the bars of one batch. The indices count bars only."""
+    """What `StepFinder` found out about the bars of one batch. The indices count bars only."""
 
     #: Which rows are of the training bar, and past step 0.
     is_training: Flags
@@ -148,6 +148,7 @@ class StepFinder:
         self.place_waiting(self._last_placed + sum(self._waiting))
 
     def _is_steady(self, total: float) -> bool:
+        """Whether this bar and the last are the training bar, with no blank or record pending."""
         return total == self.total == self._last_total and not (
             self._blanks or self._waiting or self._is_mark_due
         )

@@ -83,7 +83,7 @@ LITGPT = general(
         rules=(Rule(r"Final evaluation \| ", ends("finished")),),
         samples=("Epoch 1 | iter 2 step 1 | loss train: 1.874, val: n/a | iter time: 192.96 ms",),
     ),
-    # `val:` on a training line only repeats the last validation. `iter` is not the step, but it is
-    # the only counter on a validation's line.
+    # `val:` on a training line only repeats the last validation. `iter` is ignored because it is
+    # not the step. A validation's line has no other counter, so there it would be taken for one.
     Dialect(aliases={"val": IGNORED, "iter": IGNORED}, ignored=re.compile(r"^\| ")),
 )

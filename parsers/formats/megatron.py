@@ -116,7 +116,7 @@ def _held_out_record(text: str, opening: re.Match[str]) -> Record:
         values = tuple(
             field._replace(name=f"{prefix}_{field.name.partition('/')[2]}") for field in values
         )
-        # Declaring the name as a label keeps `wiki2` and `wiki3` apart, though they have one shape.
+        # `wiki2` and `wiki3` have the same shape. Marking the name as a label keeps them apart.
         values += (Field("data set", None, label=opening.span(1)),)
     step = (Field(STEP, opening.span(2)),) if opening[2] and values else ()
     return Record(HELD_OUT, (*step, *values))

@@ -27,7 +27,8 @@ _DARKNET = re.compile(
 def _copypaste_tokens(text: str) -> list[Token] | None:
     """Reads the `copypaste:` line with which Detectron2 repeats a table of results.
 
-    A line of six values is COCO's, and its first three are AP, AP50 and AP75. Others are ignored.
+    A line of six values is COCO's, and its first three are AP, AP50 and AP75. Other such lines
+    are ignored.
     """
     if "copypaste: " not in text:
         return None

@@ -32,7 +32,7 @@ from trainwatch.parsers.general.vocabulary import CounterKind
 from trainwatch.parsers.metrics import is_loss_like
 from trainwatch.parsers.notes import Noted, Skipped, Total
 
-#: All rereading together may cost this many times the log's size, plus the free bytes below. Past
+#: All rereading together may cost this many times the log's size, plus `_FREE_REREAD_BYTES`. Past
 #: that, a reread waits until the log has grown.
 _REREAD_BUDGET = 6
 _FREE_REREAD_BYTES = 16 << 20
@@ -91,10 +91,10 @@ class GeneralAssembler(Assembler):
         self._is_outdated = False
 
     def copy(self) -> GeneralAssembler:
-        twin = copy.copy(self)
-        twin._context, twin._survey = self._context.copy(), self._survey.copy()
-        twin._points, twin._trainer = self._points.copy(), self._trainer and self._trainer.copy()
-        return twin
+        clone = copy.copy(self)
+        clone._context, clone._survey = self._context.copy(), self._survey.copy()
+        clone._points, clone._trainer = self._points.copy(), self._trainer and self._trainer.copy()
+        return clone
 
     def diagnostics(self) -> Diagnostics:
         diagnostics = diagnostics_of(
@@ -152,7 +152,7 @@ class GeneralAssembler(Assembler):
             raise Reread(self._rebuild(self._attempt._replace(plan=Plan())))
 
     def _take_trainer_rows(self, batch: Batch) -> Batch:
-        """Note the trainer's progress. If the user's lines give the steps, its own rows do not."""
+        """Note the trainer's progress. Its rows stop counting steps if the user's lines do that."""
         start, has_loss = self._trainer_progress
         for kind, rows in list(batch.rows.items()):
             # The plan depends on the trainer's lines too, so a reread must pass them before the

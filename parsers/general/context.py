@@ -24,7 +24,8 @@ from trainwatch.parsers.general.statements import EpochLength, Epochs
 from trainwatch.parsers.general.tables import Tables
 from trainwatch.parsers.notes import Total
 
-#: A timestamp below the first is not a date. One above the second is in milliseconds.
+#: The range of plausible timestamps, in seconds since 1970. A smaller number is not a date, and a
+#: larger one is in milliseconds.
 _EARLIEST_SECONDS, _LATEST_SECONDS = 1e8, 1e11
 
 
@@ -40,11 +41,11 @@ class Context:
         }
 
     def copy(self) -> Context:
-        twin = copy.copy(self)
-        twin._tables, twin._headings = self._tables.copy(), self._headings.copy()
-        twin._correct_rows = copy.copy(self._correct_rows)
-        twin._carried = {name: copy.copy(value) for name, value in self._carried.items()}
-        return twin
+        clone = copy.copy(self)
+        clone._tables, clone._headings = self._tables.copy(), self._headings.copy()
+        clone._correct_rows = copy.copy(self._correct_rows)
+        clone._carried = {name: copy.copy(value) for name, value in self._carried.items()}
+        return clone
 
     def complete(self, batch: Batch, scores: ScoreEvidence) -> list[Rows]:
         """Take the general reader's rows out of the batch, and return them by family."""

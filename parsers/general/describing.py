@@ -32,7 +32,7 @@ from trainwatch.parsers.record import Field, Record
 #: A longer line is taken for a dump and not read, unless it is a dict, a table's row, or dense with
 #: labelled numbers.
 LONGEST_TEXT = 5000
-#: A line is dense if it has a labelled number for every so many characters.
+#: A line is dense if, on average, it has a labelled number within this many characters.
 _CHARACTERS_PER_PAIR = 100
 _LONGEST_HEADING_WORDS = 8
 #: A dict is sought within this many characters from the start of a line.
@@ -223,7 +223,7 @@ def _(line: Line) -> list[Record] | None:
 
 @NOTATIONS.rule("a dict of settings", "Config: {'gamma': 0.9}", "{'seed': 1, 'dropout': 0.1}")
 def _(line: Line) -> list[Record] | None:
-    """In a log of several launches, such a dict recurs and even changes, as metrics do."""
+    """Skip the dict. Over several launches it recurs and changes, so it would pass for metrics."""
     if line.dict_start is None:
         return None
     are_settings = vocabulary.are_settings(token.label for token in line.dict_tokens)

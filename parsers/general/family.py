@@ -61,8 +61,8 @@ class Heading(Kind):
     split: str = ""
 
 
-#: A heading may have one of these in place of a split. The first says that the next line repeats
-#: earlier values, and the second that the training is over.
+#: A heading may have one of these in place of a split. `RESTATED` says that the next line repeats
+#: earlier values, and `CLOSING` that the training is over.
 RESTATED, CLOSING = "restated", "closing"
 #: Lines with fractions that have no label. They are only counted, so that a doubt can name them.
 UNLABELLED = Kind("unlabelled numbers")

@@ -51,7 +51,7 @@ def general(
     )
 
     def for_attempt(attempt: Attempt) -> Format:
-        """Every attempt has the same `records`, by which the reader caches what it describes."""
+        """All attempts share one `records` function, because it is a key of the reader's cache."""
         return replace(
             first_stage, assembler=lambda: GeneralAssembler(dialect, attempt, for_attempt)
         )

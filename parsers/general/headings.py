@@ -41,11 +41,12 @@ _MEANINGS = ("", "train", "val", "test", RESTATED, CLOSING)
 _HEADING_REACH = 14
 #: A line with its own step or epoch takes a heading's split only within this many lines of it.
 _REACH_FOR_COUNTED_LINES = 2
-#: Passes and repeats are followed for this many families at most.
+#: `Headings` remembers the passes and the positions of at most this many families.
 _MAX_FAMILIES = 1000
+#: The entry in `Headings._passes` for a family that has had no pass yet.
 _NO_PASS = (math.nan, math.nan, 0.0)
 #: These series describe the training, and are dropped from rows that move to another split.
-_SPLIT_FREE = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
+_TRAINING_ONLY = (names.LR, names.GRAD_NORM, names.TOKENS, names.SAMPLES)
 
 
 def family_of(rows: Rows) -> Family:
@@ -61,7 +62,7 @@ def in_split(rows: Rows, split: str, instead_of: str = "train") -> Rows:
     columns = {
         name.replace(f"{instead_of}/", f"{split}/", 1): column
         for name, column in rows.columns.items()
-        if name not in _SPLIT_FREE and not name.startswith("speed/")
+        if name not in _TRAINING_ONLY and not name.startswith("speed/")
     }
     return Rows(replace(family_of(rows), split=split), rows.offsets, rows.lines, columns)
 
@@ -81,9 +82,9 @@ class Headings:
         self._passes: dict[Kind, tuple[float, float, float]] = {}
 
     def copy(self) -> Headings:
-        twin = copy.copy(self)
-        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items()})
-        return twin
+        clone = copy.copy(self)
+        vars(clone).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return clone
 
     def with_splits(
         self, families: list[Rows], headings: list[Rows], scores: ScoreEvidence
@@ -100,12 +101,12 @@ class Headings:
     def _under_headings(
         self, families: list[Rows], headings: list[Rows], scores: ScoreEvidence
     ) -> Iterator[Rows]:
-        """Apply the headings. One ends at any line with a step, an epoch or a split of its own."""
+        """Apply each heading, up to the next line with a step, an epoch or a split of its own."""
         repeats = {rows.kind: self._repeats(rows) for rows in families if _has_step_or_epoch(rows)}
         if not headings and not self._code.value:
             for rows in families:
                 codes = np.zeros(len(rows))
-                yield from _divide_by_code(rows, self._by_pass(rows, codes, codes), scores)
+                yield from _divide_by_code(rows, self._codes_by_pass(rows, codes, codes), scores)
             return
         changes = [_changes_to(rows, _MEANINGS.index(_meaning_of(rows))) for rows in headings]
         changes += [_changes_to(rows, 0) for rows in families if _ends_a_heading(rows)]
@@ -119,19 +120,20 @@ class Headings:
             is_restated = (codes == _MEANINGS.index(RESTATED)) & (distance <= 1)
             if family.split or family.is_trusted:
                 codes[:] = 0
-            above = codes.copy()
+            heading_codes = codes.copy()
             if family in repeats:
                 # A line with a step or epoch is training, unless it repeats the previous one's.
                 codes[~(repeats[family] & (distance <= _REACH_FOR_COUNTED_LINES))] = 0
-            codes = self._by_pass(rows, codes, above)
+            codes = self._codes_by_pass(rows, codes, heading_codes)
             yield from _divide_by_code(rows.take(~is_restated), codes[~is_restated], scores)
 
-    def _by_pass(self, rows: Rows, codes: Floats, above: Floats) -> Floats:
+    def _codes_by_pass(self, rows: Rows, codes: Floats, heading_codes: Floats) -> Floats:
         """Return the codes, corrected so that all rows of one pass over the data have the same.
 
-        Consecutive rows that count towards one total, as `1/50` to `50/50` do, are a pass. The code
-        `above` its first row decides. So all of a validation's batches are held out, however many
-        there are, and a training bar that is drawn again during a validation is not.
+        Consecutive rows that count towards one total, as `1/50` to `50/50` do, are a pass. The
+        heading above its first row decides, and `heading_codes` has that heading's code. So all of
+        a validation's batches are held out, however many there are, and a training bar that is
+        drawn again during a validation is not.
         """
         family, totals = family_of(rows), rows.get(COUNT_TOTAL)
         is_full = len(self._passes) >= _MAX_FAMILIES and family not in self._passes
@@ -143,15 +145,17 @@ class Headings:
         ):
             if totals[first] != total:
                 total = float(totals[first])
-                is_held_out = _MEANINGS[int(above[first])] in HELD_OUT and total != training_total
-                code = float(above[first]) if is_held_out else 0
+                is_held_out = (
+                    _MEANINGS[int(heading_codes[first])] in HELD_OUT and total != training_total
+                )
+                code = float(heading_codes[first]) if is_held_out else 0
             if not code:
                 training_total = total
             # Before any training, a heading may only be a remark about the data.
             if not math.isnan(training_total):
                 codes[first:stop] = code
-            elif not above[first:stop].all():
-                codes[first + int(np.argmin(above[first:stop])) : stop] = code = 0
+            elif not heading_codes[first:stop].all():
+                codes[first + int(np.argmin(heading_codes[first:stop])) : stop] = code = 0
                 training_total = total
         self._passes[family] = (training_total, total, code)
         return codes
@@ -207,10 +211,10 @@ def _as_tests(
     *,
     batches_only: bool,
 ) -> Iterator[Rows]:
-    """Turn validation rows into test rows, from a heading paired with True to the next other row.
+    """Turn validation rows into test rows, after each heading that is paired with True.
 
-    With `batches_only`, this applies only to rows that count batches, and any other row ends it.
-    Otherwise it applies to all validation rows, and only a row with a step or epoch ends it.
+    With `batches_only`, this applies only to rows that count batches, and any other row ends the
+    test. Otherwise it applies to all validation rows, and only a row with a step or epoch ends it.
     """
     if not (state.value or any(opens for _, opens in headings)):
         yield from families

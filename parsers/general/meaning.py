@@ -65,11 +65,12 @@ class _LineReader:
         self._trace = [] if trace is None else trace
         self._bare_splits_are_scores = scores
         self._running_split = split
+        #: Within brackets that name a split, the split to go back to when they close.
         self._split_outside: str | None = None
         self._splits: set[str] = set()
         self._total: Token | None = None
         self._leading_counters = self._first_label = ""
-        #: The label of the first loss, by whether it is held out.
+        #: The label of the first held-out loss (under True) and of the first other loss (False).
         self._loss_labels: dict[bool, str] = {}
         self._repeated_labels: list[Span | None] = []
         self._last_metric = ["loss"]

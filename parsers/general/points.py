@@ -55,10 +55,10 @@ class PointMaker:
         self._last_validation: dict[str, float] = {}
 
     def copy(self) -> PointMaker:
-        twin = copy.copy(self)
-        twin._stepper = self._stepper and self._stepper.copy()
-        twin._last_validation = dict(self._last_validation)
-        return twin
+        clone = copy.copy(self)
+        clone._stepper = self._stepper and self._stepper.copy()
+        clone._last_validation = dict(self._last_validation)
+        return clone
 
     def add(self, families: list[Rows], plan: Plan, batch: Batch, *, under_trainer: bool) -> None:
         """Add the points to the batch. `under_trainer` says that a trainer gives the steps."""

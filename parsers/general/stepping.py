@@ -23,7 +23,8 @@ from trainwatch.parsers.general.family import (
 )
 from trainwatch.parsers.general.planning.step_scheme import StepScheme, StepSource
 
-#: Epochs may be of unequal length, so the lower bound on it may exceed the upper by this factor.
+#: Epochs may differ in length, so the lower bound of an epoch's length may exceed the upper bound
+#: by this factor.
 _EPOCH_LENGTH_SLACK = 1.1
 #: This keeps a rounding error from raising a whole number to the next.
 _ROUNDING_MARGIN = 1e-9
@@ -47,9 +48,9 @@ class Stepper:
         self._lengths = _EpochLengthBounds()
 
     def copy(self) -> Stepper:
-        twin = copy.copy(self)
-        twin._starts, twin._lengths = self._starts.copy(), copy.copy(self._lengths)
-        return twin
+        clone = copy.copy(self)
+        clone._starts, clone._lengths = self._starts.copy(), copy.copy(self._lengths)
+        return clone
 
     def normalise(self, rows: Rows) -> Rows:
         """Return the rows with the epoch and the count in the right columns."""
@@ -103,8 +104,8 @@ class Stepper:
         epoch_totals = rows.get(EPOCH_TOTAL)
         if scheme.total_is_final:
             # A counter that goes on across epochs may be shown beside one epoch's length.
-            is_an_epochs = (steps > totals) & (rows.get(EPOCH) > 0) & (epoch_totals > 0)
-            totals = np.where(is_an_epochs, epoch_totals * totals, totals)
+            is_epoch_length = (steps > totals) & (rows.get(EPOCH) > 0) & (epoch_totals > 0)
+            totals = np.where(is_epoch_length, epoch_totals * totals, totals)
             return Steps(steps, totals, self._estimate_totals(rows, steps))
         # Either the log is in its first epoch, or its counter spans the whole run.
         counts_epochs = (totals == epoch_totals) & np.isnan(rows.get(EPOCH))
@@ -173,9 +174,9 @@ class _EpochStarts:
         self._start = self._highest = 0.0
 
     def copy(self) -> _EpochStarts:
-        twin = copy.copy(self)
-        twin._starts = dict(self._starts)
-        return twin
+        clone = copy.copy(self)
+        clone._starts = dict(self._starts)
+        return clone
 
     def advance(self, epochs: Floats, counts: Floats, lengths: Floats) -> tuple[Floats, Floats]:
         """Return, for each row, the start of its epoch and the length of the last whole epoch."""

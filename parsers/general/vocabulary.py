@@ -54,12 +54,12 @@ _TRANSLATIONS = {
     "lr": r"学习率|学習率|학습률",
 }
 _FOREIGN = re.compile("|".join(f"(?P<{word}>{p})" for word, p in sorted(_TRANSLATIONS.items())))
-#: A quick test for foreign words in ASCII, which spares English labels the long pattern.
+#: A quick test for foreign words in ASCII, so that English labels can skip the long pattern.
 _PLAIN_FOREIGN = re.compile(
     "per[dt]|verl|paso|lote|epo[qk]|epoca|epoche|trein|entre|valida[cç]|teste|prue|kay|recompens|belohn|episodio"
 )
 _LETTER = r"[^\W_\u3040-\u9fff]"
-#: Chinese and Japanese characters form words of their own, as no space parts them from Latin ones.
+#: Chinese and Japanese characters form words of their own, even when they touch Latin letters.
 _WORD = re.compile(rf"[\u3040-\u9fff]+|{_LETTER}+(?:[@.\-]\d+{_LETTER}*)*")
 _HELD_OUT = re.compile(r"h[eo]ld[-_ ]out")
 _CAMEL = re.compile(r"(?<=[a-z]{3})(?=[A-Z][a-z])")
@@ -158,11 +158,11 @@ def is_metric_even_in_prose(name: str) -> bool:
 
 
 def mentions_a_metric(text: str) -> bool:
-    """This tests word by word, so that whole lines do not fill the caches of `is_metric`."""
+    """Whether any word is a metric. Whole lines are not passed on, as they would fill a cache."""
     return "loss" in text.lower() or any(map(is_metric, re.findall(r"[\w@-]{2,60}", text)))
 
 
-#: A line that is mostly words is described only if it has one of these.
+#: A line that is mostly words is skipped as prose, unless it has one of these or another cue.
 CUES = (
     *("loss", "acc", "poch", "step", "iter", "batch", "update", "episode", "nan", "reward"),
     *("train", "valid", "val ", "eval", "test"),

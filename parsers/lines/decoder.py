@@ -93,7 +93,7 @@ class Decoder:
         varies = lines.varying[self._digits]
         digits = lines.cells.T[self._digits[varies]] & _DIGIT_BITS
         sums: Floats = self._weights[:, varies] @ digits.astype(np.float64)
-        # What the first line's sums still lack is the part that all lines have in common.
+        # The constant digits add the same to every line. The first line shows how much that is.
         first_line = self._weights @ (lines.cells[0, self._digits] & _DIGIT_BITS)
         sums += (first_line - sums[:, 0])[:, None]
         return sums

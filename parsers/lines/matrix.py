@@ -66,14 +66,12 @@ class LineMatrix:
         Lines of one shape have the same hash, but two shapes may share one.
         """
         lowest, highest = self._ranges
-        not_just_digits = ((lowest != highest) & ((lowest < _ZERO) | (highest > _NINE))).nonzero()[
-            0
-        ]
+        has_non_digits = (lowest < _ZERO) | (highest > _NINE)
+        (not_just_digits,) = ((lowest != highest) & has_non_digits).nonzero()
         if not len(not_just_digits):
             return None
-        marks = self.cells.T[
-            not_just_digits[:: 1 + len(not_just_digits) // len(_HASH_FACTORS)]
-        ] - np.uint8(_ZERO)
+        sampled = not_just_digits[:: 1 + len(not_just_digits) // len(_HASH_FACTORS)]
+        marks = self.cells.T[sampled] - np.uint8(_ZERO)
         # This maps every digit to 9. A byte below the digits has wrapped round to far above them.
         np.maximum(marks, 9, out=marks)
         return np.asarray(np.add.reduce(marks * _HASH_FACTORS[: len(marks)], dtype=np.uint16))

@@ -31,8 +31,8 @@ _WORTH_DECODING = 6
 _WORTH_A_MATRIX = 64
 #: How often a matrix is split by the hash of its shapes, before the rest is read another way.
 _MOST_SPLITS = 5
-#: Lines of one length become a matrix only if, in a sample of about this many, the number of
-#: distinct lines is at most this share. Digits are ignored.
+#: Lines of one length become a matrix only if many of them differ in nothing but digits. In a
+#: sample of about `_SAMPLE_LINES`, at most `_MOST_DISTINCT_SHARE` may be distinct in other ways.
 _SAMPLE_LINES, _MOST_DISTINCT_SHARE = 24, 0.75
 #: Lines of mixed widths are read in parts of this size, because finding their numbers takes working
 #: memory of many times the text's size.
@@ -173,9 +173,9 @@ def _some_are_alike(data: bytes, spans: LineSpans, indices: Ints) -> bool:
 def _split_by_shape(lines: LineMatrix, splits: int = 0) -> Iterator[LineMatrix]:
     """Split a matrix into groups that differ only in their digits, and yield the large ones."""
     keys = lines.shape_keys()
-    # Counting the hashes by their high bits shows cheaply whether any group can be large enough.
     if keys is None:
         yield lines
+    # Counting the hashes by their high bits shows cheaply whether any group can be large enough.
     elif splits < _MOST_SPLITS and np.bincount(keys >> 4).max() >= _WORTH_A_MATRIX:
         for _, members in _group(keys):
             if len(members) >= _WORTH_A_MATRIX:

@@ -11,7 +11,7 @@ from trainwatch.parsers.columns import Ints
 MAX_LINE_BYTES = 1 << 20
 _MAX_STRETCH_BYTES = 4 << 20
 
-#: A carriage return ends a line, because progress bars use it so. NUL does too, because it fills
+#: A carriage return ends a line, because progress bars redraw with it. NUL does too, as it fills
 #: the holes in a sparse file.
 SEPARATORS = b"\n\r\0"
 

@@ -24,7 +24,7 @@ _LARGEST_RECORD = 32 << 20
 #: Only the data of records up to this size is checked. Scalars fit in it, and checking larger
 #: records would be slow.
 _LARGEST_CHECKED = 512
-#: A real length is not 0, and its upper four bytes are.
+#: Matches where a record may begin. A real length is not 0, but its upper four bytes are zeros.
 _POSSIBLE_HEADER = re.compile(rb"(?!\0{4})(?=.{4}\0{4}.{4})", re.DOTALL)
 #: The polynomial of CRC-32C, and the number that TFRecord adds to mask a checksum.
 _CRC_POLYNOMIAL, _CRC_MASK = 0x82F63B78, 0xA282EAD8

@@ -49,7 +49,7 @@ class HistorySteps:
     1. A global step in its record.
     2. The latest value of the step metric that was defined for it.
     3. A plain step in its record.
-    4. The latest value of the counter that it had before, or else that the training loss has.
+    4. The latest value of the counter that its label last used, or else of the training loss's.
     5. The tracker's own step.
     """
 

@@ -26,6 +26,8 @@ _TENSOR_TYPES = {
 }
 #: Lightning logs this point only to make TensorBoard show the hyperparameters.
 _PLACEHOLDER = ("hp_metric", -1)
+#: The first event names the file's version, `brain.Event:2`, within these bytes of the file.
+_VERSION_BYTES = slice(12, 100)
 
 
 def _scalar_of(value: Any) -> float | None:
@@ -116,7 +118,7 @@ def _shortest_decimals(values: Any) -> Any:
 TENSORBOARD = Format(
     name="tensorboard",
     # A record starts with its length in eight bytes, of which the upper four are zero.
-    matches_head=lambda head: b"brain.Event" in head[12:100] and head[4:8] == bytes(4),
+    matches_head=lambda head: b"brain.Event" in head[_VERSION_BYTES] and head[4:8] == bytes(4),
     reader=_EventReader,
     binary=True,
 )

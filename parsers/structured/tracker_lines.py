@@ -62,9 +62,8 @@ class _Run:
         self.history = HistorySteps(self.tracked)
         #: How many points each label has had at step 0; None once it has had another step.
         self._zeros: dict[str, int | None] = {}
-        #: For a label whose latest point went back to step 0: its value, its time and the step
-        #: before. It is a restart if more points follow, and otherwise a closing value that had no
-        #: step.
+        #: The value, time and previous step of each label whose latest point went back to step 0.
+        #: Such a point is a restart if more follow, and otherwise a closing value without a step.
         self.held: dict[str, tuple[float, float, float]] = {}
         self._last_steps: dict[str, float] = {}
 

@@ -45,7 +45,8 @@ class FrameReader:
         data = self._pending + data
         at, view = self._skip_file_header(data), memoryview(data)
         found: list[tuple[int, bytes]] = []
-        # A frame reaches past the end. It is damaged if a valid one follows, and else cut short.
+        # True after a frame that reaches past the end. That frame is damaged if a valid one
+        # follows, and otherwise it was cut short.
         overruns = False
         while at + _FRAME.size <= len(data):
             room = -(self._offset + at) % _BLOCK_BYTES

@@ -17,7 +17,8 @@ _WORDS: dict[str, bool | None] = {
 }
 #: Merge keys (`<<`) copy mappings, so with aliases a small file could ask for endless work.
 _MAX_COPIES = 1_000_000
-#: An alias or a list that is used as a key is cut to this many characters a part, and parts.
+#: A list that is used as a key is cut to `_MAX_KEY_PARTS` items of `_LONGEST_PART` characters. An
+#: alias that is named in an error message is cut to the same length.
 _LONGEST_PART, _MAX_KEY_PARTS = 80, 16
 
 

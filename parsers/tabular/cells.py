@@ -17,7 +17,7 @@ from trainwatch.parsers.numerals import parse_number
 #: label stands under one of `LABEL_KEYS`.
 VALUE_KEY, LABEL_KEYS = "value", ("metric", "key", "name", "tag", "metric_name")
 
-#: Keys whose truth value gives a record's split, each with the splits for true and for false.
+#: Keys whose boolean value gives a record's split. Each maps to its splits for true and for false.
 SPLIT_FLAGS = {
     **dict.fromkeys(("eval", "is_eval", "is_val", "validation"), ("val", "train")),
     **dict.fromkeys(("train", "is_train", "training", "is_training"), ("train", "val")),

@@ -33,7 +33,7 @@ from trainwatch.parsers.tabular.grid import Grid, RowLayout, split_cells
 
 _DELIMITERS = ",;\t"
 _HAS_A_DELIMITER = re.compile(rb"[,;\t]")
-#: A title or notes may stand above the header.
+#: The header is sought in this many first lines, as a title or notes may stand above it.
 _LINES_ABOVE_A_HEADER = 50
 #: A row has at least a counter and a value.
 _FEWEST_NUMBERS = 2
@@ -46,7 +46,7 @@ _SUM_WORDS = frozenset(b"Total TOTAL total Sum Mean Average".split())
 #: In a first column with one of these names, `total` is a label like any other and marks no sum.
 _NAMING_KEYS = (*LABEL_KEYS, "class", "type", "loss_type", "task")
 _PER_VALIDATION_BATCH = re.compile(r"(?:val|test).*_step(?:/|$)")
-#: The line ends inside a quoted cell.
+#: Matches a line that ends inside a quoted cell.
 _OPENS_A_CELL = re.compile(rb'(?:^|[,;\t]) *"(?:[^"]|"")*$')
 _CELLS = Kind("cells")
 #: A quote that is still open after this many lines is taken for a stray one.
@@ -258,15 +258,15 @@ class DelimitedScanner:
             ]
         is_row = is_row & ~(grid.is_too_wide | is_a_sum | _is_of_a_validation_batch(grid, labels))
         places = Rows(_CELLS, records.offsets, records.lines, {})
-        for layout, own in _by_layout(grid, is_row):
-            if rows := self._series_rows(grid, labels, layout, places, own):
+        for layout, selected in _by_layout(grid, is_row):
+            if rows := self._series_rows(grid, labels, layout, places, selected):
                 batch.add(rows)
 
     def _series_rows(
-        self, grid: Grid, labels: tuple[str, ...], layout: RowLayout, places: Rows, own: Flags
+        self, grid: Grid, labels: tuple[str, ...], layout: RowLayout, places: Rows, selected: Flags
     ) -> Rows | None:
-        """The lines in `own`, which share a layout, with their columns named as series."""
-        which = slice(None) if own.all() else own
+        """The lines in `selected`, which share a layout, with their columns named as series."""
+        which = slice(None) if selected.all() else selected
         cells = {value_at(at): column[which] for at, column in enumerate(grid.values)}
         cells |= {total_at(at): grid.totals[at][which] for at in layout.fractions}
         places = places.adding({TIME: grid.times}) if present(grid.times).any() else places
@@ -291,7 +291,7 @@ def _by_layout(grid: Grid, is_row: Flags) -> Iterator[tuple[RowLayout, Flags]]:
     by_line = np.full(len(is_row), codes[RowLayout()])
     by_line[list(grid.layouts)] = [codes[layout] for layout in grid.layouts.values()]
     every = ((layout, is_row & (by_line == codes[layout])) for layout in sorted(codes))
-    return ((layout, own) for layout, own in every if own.any())
+    return ((layout, selected) for layout, selected in every if selected.any())
 
 
 def _is_of_a_validation_batch(grid: Grid, labels: tuple[str, ...]) -> Flags:

@@ -50,7 +50,7 @@ _HEAD_BYTES = 1 << 16
 _OBJECTS = Kind("objects")
 _NUMBERS = frozenset({int, float})
 #: A longer string is not tried as a number, a date or a label.
-_LONGEST_NUMBER_TEXT = 40
+_LONGEST_CLASSIFIED_TEXT = 40
 #: A larger integer may not fit in a float.
 _LARGEST_NUMBER = 1e308
 #: Parsed objects take many times the memory of their text, so this much is parsed at a time.
@@ -281,7 +281,7 @@ def _classify(value: Any, key: str) -> tuple[object, Cell]:
     if type(value) in _NUMBERS:
         is_whole = type(value) is int and _may_be_a_counter(key)
         return "whole" if is_whole else "number", Cell(float(_as_floats([value])[0]))
-    if isinstance(value, str) and len(value) <= _LONGEST_NUMBER_TEXT:
+    if isinstance(value, str) and len(value) <= _LONGEST_CLASSIFIED_TEXT:
         return _classify_text(value, key)
     return "nothing", Cell()
 

@@ -50,7 +50,7 @@ class Database:
         self._patient = patient
         self._changes = ChangeDetector(files)
         self._copy = DatabaseCopy(files, path)
-        #: Some read was of a copy that was made while the writer was at work, and so may lack rows.
+        #: True once a copy was read that was made during a write, as such a copy may lack rows.
         self.may_have_missed_rows = False
 
     def stamp(self) -> Stamp:

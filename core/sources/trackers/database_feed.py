@@ -22,6 +22,8 @@ Tables = MlflowTables | TrackioTables
 _READ_TABLES = ("runs", "metrics", "params", "tags", "configs", "alembic_version")
 #: An error message lists at most this many tables or columns.
 _MOST_NAMED = 12
+#: These bound what is read of a damaged or crafted schema.
+_MAX_TABLES, _LONGEST_TABLE_NAME, _LONGEST_VERSION = 10_000, 80, 40
 
 
 class _Schema(NamedTuple):
@@ -100,15 +102,16 @@ def _schema_of(transaction: Transaction) -> _Schema:
     """The ordinary tables. Views and virtual tables would run the file's own code if read."""
     execute = transaction.connection.execute
     listed = execute(
-        f"SELECT lower({text_sql('name', 80)}) FROM sqlite_master WHERE type = 'table' "
-        "AND rootpage > 0 AND name NOT LIKE 'sqlite_%' LIMIT 10000"
+        f"SELECT lower({text_sql('name', _LONGEST_TABLE_NAME)}) FROM sqlite_master "
+        f"WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite_%' LIMIT {_MAX_TABLES}"
     )
     tables: dict[str, set[str]] = {name: set() for (name,) in listed}
     for name in tables.keys() & _READ_TABLES:
         tables[name] = {column[1].lower() for column in execute(f"PRAGMA table_info({name})")}
     (version,) = execute("PRAGMA user_version").fetchone()
     if "version_num" in tables.get("alembic_version", ()):
-        row = execute(f"SELECT {text_sql('version_num', 40)} FROM alembic_version").fetchone()
+        version_sql = text_sql("version_num", _LONGEST_VERSION)
+        row = execute(f"SELECT {version_sql} FROM alembic_version").fetchone()
         version = row[0] if row else version
     return _Schema(tables, str(version or ""))
 

@@ -20,7 +20,7 @@ from trainwatch.parsers.structured.tracked_run import CLOSING_LABELS
 #: A label, a value, a step and a time.
 Point = tuple[str, float, int, float]
 
-#: One page reads about this much, shared among the files, but `_LEAST_BYTES` or more of each.
+#: One page reads about this many bytes in all. Each file gets a share, of at least `_LEAST_BYTES`.
 _PAGE_BYTES = 1 << 20
 _LEAST_BYTES = 4096
 _FINGERPRINT_BYTES = 64

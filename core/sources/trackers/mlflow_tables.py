@@ -16,8 +16,10 @@ from trainwatch.parsers.structured.tracked_run import DAMAGED
 from trainwatch.parsers.structured.tracker_lines import line
 
 _MAX_RUNS = 100_000
+_LONGEST_STATUS = 20
 _RUN = text_sql("run_uuid", LONGEST_NAME)
 _KEY = text_sql("key", LONGEST_NAME)
+_STATUS = text_sql("status", _LONGEST_STATUS)
 #: SQL has no infinity, so MLflow stores the largest float in its place.
 _INFINITIES = {sys.float_info.max: math.inf, -sys.float_info.max: -math.inf}
 
@@ -48,7 +50,7 @@ class MlflowTables:
             tag = "SELECT value FROM tags WHERE key = 'mlflow.runName' AND run_uuid = runs.run_uuid"
             name = f"coalesce(nullif(name, ''), ({tag}))"
         self._select_runs = (
-            f"SELECT {_RUN}, {text_sql(name, LONGEST_NAME)}, {text_sql('status', 20)}, "
+            f"SELECT {_RUN}, {text_sql(name, LONGEST_NAME)}, {_STATUS}, "
             f"lifecycle_stage = 'deleted' FROM runs ORDER BY rowid DESC LIMIT {_MAX_RUNS}"
         )
         self._runs: dict[str, _Run] = {}
@@ -57,7 +59,7 @@ class MlflowTables:
         self._status_due: dict[str, None] = {}
 
     def fetch(self, transaction: Transaction, *, recount: bool) -> tuple[Any, Page, Page]:
-        """Reads the runs and a page of each table. It changes nothing, as the read may be void."""
+        """Reads the runs and a page of each table. It keeps no state, as the read may be void."""
         self._metrics.check(transaction, recount=recount)
         self._params.check(transaction, recount=recount)
         runs = transaction.connection.execute(self._select_runs).fetchall()

@@ -13,7 +13,8 @@ PAGE_ROWS = 5000
 _PAGE_CHARACTERS = 4 << 20
 #: At most this many row ids are tried one by one, to get past a damaged part of the file.
 _MAX_PROBES = 50_000
-_BEFORE_ALL = -(2**63)
+#: SQLite's row ids are signed 64-bit integers.
+_LOWEST_ROW_ID, _ROW_ID_LIMIT = -(2**63), 2**63
 
 
 class Page(NamedTuple):
@@ -47,7 +48,7 @@ class TableTail:
     def __init__(self, table: str, *columns: str) -> None:
         self._table = table
         self._select = f"SELECT rowid, {', '.join(columns)} FROM {table} WHERE rowid"
-        self._reached = _BEFORE_ALL
+        self._reached = _LOWEST_ROW_ID
         self._last: Any = None
         self._count = self._lost = 0
 
@@ -67,7 +68,7 @@ class TableTail:
             raise Replaced
 
     def fetch(self, transaction: Transaction) -> Page:
-        """The next page. The position stays until `advance`, as the read may yet be void."""
+        """The next page. Only `advance` moves on, because the caller may discard this read."""
         rows: list[Any] = []
         reached, characters = self._reached, 0
         execute = transaction.connection.execute
@@ -97,7 +98,7 @@ class TableTail:
     def _past_damage(self, transaction: Transaction, error: sqlite3.DatabaseError) -> Page:
         """A page with the next row that can be read by its id. Raises `error` if there is none."""
         first = max(self._reached, 0) + 1
-        for row_id in range(first, min(first + _MAX_PROBES, 2**63)):
+        for row_id in range(first, min(first + _MAX_PROBES, _ROW_ID_LIMIT)):
             try:
                 row = transaction.connection.execute(f"{self._select} = ?", (row_id,)).fetchone()
             except sqlite3.DatabaseError:

@@ -18,6 +18,7 @@ from trainwatch.parsers.structured.tracked_run import DAMAGED
 from trainwatch.parsers.structured.tracker_lines import line
 
 _LONGEST_JSON = 4 << 20
+_LONGEST_TIMESTAMP = 64
 _NAME = text_sql("run_name", LONGEST_NAME)
 #: trackio adds settings of its own, such as `_Username` and `_Command`. They are left out.
 _OWN_SETTING = re.compile(r"_[A-Z][a-z]")
@@ -36,7 +37,8 @@ class TrackioTables:
 
     def __init__(self, tables: Mapping[str, set[str]]) -> None:
         self._run_key_sql = _run_key_sql(tables["metrics"])
-        timestamp, values = text_sql("timestamp", 64), text_sql("metrics", _LONGEST_JSON)
+        timestamp = text_sql("timestamp", _LONGEST_TIMESTAMP)
+        values = text_sql("metrics", _LONGEST_JSON)
         self._metrics = TableTail(
             "metrics", self._run_key_sql, timestamp, number_sql("step"), _NAME, values
         )

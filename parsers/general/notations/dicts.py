@@ -55,7 +55,7 @@ def with_parent_keys(items: tuple[tuple[tuple[str, ...], Token], ...], split: st
     """Complete each token's label and split from the keys of the objects around it.
 
     Each item has those keys, outermost first, and the token. A parent's key joins the label only if
-    the label is taken or is just a split.
+    an earlier token has the same label, or if the label is only the name of a split.
     """
     tokens = []
     taken: Counter[tuple[str, str]] = Counter()

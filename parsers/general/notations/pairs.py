@@ -43,17 +43,17 @@ _COUNTER_INSIDE = re.compile(
 _AMOUNT_INSIDE = re.compile(
     r"(.+?)(?: of the \w+)? (of|on|over|for|per|after)(?: the| all)?(?: last| past)?", re.I
 )
-_THINGS = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
+_PLURAL_NOUN = re.compile(r" (?:[A-Za-z-]+ ){0,2}([A-Za-z-]+s) ?(?:[:=]|is )")
 #: Matches up to a number that was not read because of its odd unit, such as `0.3h/epoch`. That text
 #: is not part of the next label.
 _UP_TO_A_STRAY_NUMBER = re.compile(r".*(?<![\w.])\d+\.\d+[A-Za-z]\S* (?=\S)")
-#: These three match a label that only a comma or a `|` parts from its number, as in
+#: These three match a label that is separated from its number by a comma or a `|`, as in
 #: `('loss:', 2.5)`.
 _LISTED = re.compile(r"(loss|acc|accuracy|epoch|step|iter)[:= ]*(?:['\"], |[,|]|\| {1,2})$", re.I)
 _PAIRED = re.compile(r"""\(['"]([\w@/.-]{1,60})['"], $""")
 _LISTED_ALONE = re.compile(r", ?[A-Za-z_ ]{0,20}((?:loss|acc)\w{0,20}), $", re.I)
 _COUNTS_THINGS = re.compile(r" (?:total epochs|images|samples|examples|parameters)\b(?! ?[:=/])")
-_DONE = re.compile(r" (?:training )?(epoch|step|iteration|batch|update)")
+_COUNTED = re.compile(r" (?:training )?(epoch|step|iteration|batch|update)")
 #: A whole number after one of these words is part of a label, as in `layer 3 loss`.
 _NUMBERED = frozenset({"top", "layer", "class", "head", "task", "level", "scale", "stage"})
 _CHINESE_NOUN = re.compile(
@@ -72,8 +72,8 @@ def text_tokens(text: str) -> Iterator[Token]:
     for match in _NUMBER.finditer(text):
         token = _token(text, start, match)
         word = token.label.rpartition(" ")[2].lower()
-        loose = token.whole and not token.has_separator
-        if (loose and word in _NUMBERED) or _is_in_a_labels_brackets(text, match):
+        is_plain_integer = token.whole and not token.has_separator
+        if (is_plain_integer and word in _NUMBERED) or _is_in_a_labels_brackets(text, match):
             continue  # the number is part of the next label, as in `Top 1 accuracy`
         start = match.end()
         if pending and (token.has_separator or token.label.endswith(" is")):
@@ -81,10 +81,10 @@ def text_tokens(text: str) -> Iterator[Token]:
             token = token._replace(
                 label=f"{split} {pending.label}".strip(), label_span=pending.label_span
             )
-        if not (loose and vocabulary.counter_in(vocabulary.text_words(token.label))):
+        if not (is_plain_integer and vocabulary.counter_in(vocabulary.text_words(token.label))):
             pending = None
         after = text[match.end("value") : match.end("value") + _LONGEST_LABEL_REST]
-        if loose and (inside := _inside_a_label(token.label, after)):
+        if is_plain_integer and (inside := _inside_a_label(token.label, after)):
             pending = token._replace(label=inside[0])
             if not inside[1]:
                 continue
@@ -111,12 +111,12 @@ def _inside_a_label(before: str, after: str) -> tuple[str, str] | None:
     value = rf"(?:/\d+)?{second_counter} ?(?:[:=]|is )" + ("" if known else r" *-?\d+\.\d")
     if (parts := _COUNTER_INSIDE.fullmatch(before)) and re.match(value, after):
         return parts[1], parts[2]
-    parts, things = _AMOUNT_INSIDE.fullmatch(before), _THINGS.match(after)
-    if parts and things and things[1] == "episodes" and parts[1].lower().startswith("eval"):
+    parts, noun_match = _AMOUNT_INSIDE.fullmatch(before), _PLURAL_NOUN.match(after)
+    if parts and noun_match and noun_match[1] == "episodes" and parts[1].lower().startswith("eval"):
         return "eval reward", ""  # `Evaluation over 10 episodes: 95.1`
-    if not (known and parts and things):
+    if not (known and parts and noun_match):
         return None
-    counted = things[1].lower().removesuffix("s")
+    counted = noun_match[1].lower().removesuffix("s")
     counts = parts[2].lower() == "after" and counted in ("step", "iteration", "epoch", "update")
     return parts[1], counted if counts else ""
 
@@ -149,7 +149,7 @@ def _token(text: str, start: int, match: re.Match[str]) -> Token:
         label, label_span = noun.split()[-1], None  # `3epoch`, `3/10 epoch`
     elif not label and _COUNTS_THINGS.match(text, match.end("value")):
         label = "number of things"  # `10 total epochs`, `64 samples`
-    elif label.lower() in _BEFORE_A_COUNT and (done := _DONE.match(text, match.end("value"))):
+    elif label.lower() in _BEFORE_A_COUNT and (done := _COUNTED.match(text, match.end("value"))):
         label, label_span = done[1], None  # `After 30 training steps`
     value, total, average = (
         match.span(g) if match[g] else None for g in ("value", "total", "average")

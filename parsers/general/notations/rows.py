@@ -182,6 +182,7 @@ def fits(header: Header, row: TableRow) -> bool:
     A row with commas, semicolons or tabs may lack cells at its end, or have one too many.
     """
     if row.fractions if header.is_by_class else row.is_a_summary:
-        return False  # a detector prints two tables of one width in turn
+        # A detector alternates between a training table and a per-class table of the same width.
+        return False
     loose = row.delimiter in ",;\t" and row.cells <= len(header.labels) + 1
     return header.delimiter == row.delimiter and (loose or row.cells == len(header.labels))

@@ -11,7 +11,8 @@ from trainwatch.parsers.record import Span
 _FILLERS = frozenset(
     {"is", "was", "the", "a", "an", "and", "with", "at", "on", "for", "of", "in", "after"}
 )
-#: A longer label is cut to its last few words, or from the word before its last metric.
+#: A label of more than `_LONGEST_LABEL_WORDS` words is cut to its last `_KEPT_WORDS`. If its last
+#: metric stands earlier than that, the label is kept from the word before that metric.
 _LONGEST_LABEL_WORDS, _KEPT_WORDS = 4, 3
 
 

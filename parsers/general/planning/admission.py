@@ -16,8 +16,8 @@ from trainwatch.parsers.general.planning.survey import RECURRING, FamilyStats
 
 #: A line that is printed once, with this many values, is more likely a dump of settings.
 _MANY_VALUES = 12
-#: A family keeps pace with the main line if their numbers of rows differ by at most one, and by
-#: one more for every so many rows.
+#: A family keeps pace with the main line if their numbers of rows differ by at most one, plus
+#: one for each group of this many rows of the main line.
 _ROWS_PER_MISSING_ROW = 50
 
 

@@ -10,15 +10,15 @@ from trainwatch.parsers.general.planning.plan import Plan
 from trainwatch.parsers.general.planning.survey import Families, FamilyStats, Survey
 
 _REMEDY = "`trainwatch explain` shows them, and --pattern reads them"
-#: Unread lines cause a doubt if there are this many, and at least this share of the number of the
-#: most frequent lines that were read.
-_FREQUENT, _SHARE = 10, 0.5
+#: Unread lines of one family cause a doubt only if there are at least this many, and at least this
+#: share of the rows of the largest family that was read.
+_FEWEST_UNREAD, _LEAST_UNREAD_SHARE = 10, 0.5
 
 
 def diagnostics_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Diagnostics:
     families = survey.families
     read = {family: stats for family, stats in families.items() if family in plan.admitted}
-    doubts = [*_about_a_second_loss(plan, read), *_about_an_early_validation(plan, read)]
+    doubts = [*_second_loss_doubts(plan, read), *_early_validation_doubts(plan, read)]
     # In a log that is understood, the other numbers are timings, sizes and the like.
     is_understood = trainer_has_rows or any(stats.has_sure_metric for stats in read.values())
     unread = None if is_understood else _most_frequent_unread(survey, read)
@@ -33,13 +33,16 @@ def diagnostics_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Dia
 
 
 def _most_frequent_unread(survey: Survey, read: Families) -> FamilyStats | None:
-    enough = max(_FREQUENT, _SHARE * max((stats.rows for stats in read.values()), default=0))
+    enough = max(
+        _FEWEST_UNREAD,
+        _LEAST_UNREAD_SHARE * max((stats.rows for stats in read.values()), default=0),
+    )
     unread = [survey.unlabelled, *(stats for f, stats in survey.families.items() if f not in read)]
     moving = (stats for stats in unread if stats.fractional and stats.changes + 1 >= enough)
     return max(moving, key=lambda stats: stats.rows, default=None)
 
 
-def _about_an_early_validation(plan: Plan, read: Families) -> Iterator[str]:
+def _early_validation_doubts(plan: Plan, read: Families) -> Iterator[str]:
     """Doubt that a validation belongs to the epoch that is named after it.
 
     A log that validates once before it trains, and is in a validation at present, looks the same.
@@ -55,8 +58,8 @@ def _about_an_early_validation(plan: Plan, read: Families) -> Iterator[str]:
         )
 
 
-def _about_a_second_loss(plan: Plan, read: Families) -> Iterator[str]:
-    """A dropped loss that comes as often as the training's may be a validation's."""
+def _second_loss_doubts(plan: Plan, read: Families) -> Iterator[str]:
+    """Doubt a dropped loss that comes as often as the training loss, as it may be validation."""
     mains = [f for f in read if plan.scheme and f in plan.scheme.families and f.split == "train"]
     if not mains or any(family.is_held_out for family in read):
         return

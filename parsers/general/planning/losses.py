@@ -14,7 +14,7 @@ from trainwatch.parsers.general.vocabulary import CounterKind
 from trainwatch.parsers.metrics import is_loss_like
 
 Column = tuple[Family, str]
-#: A line that is printed this many times as often as another with the same score is per batch.
+#: A line reports single batches if it comes this many times as often as another with its score.
 _MANY_BATCHES = 20
 _MEAN_LOSSES = ("/average_loss", "/avg_loss", "/mean_loss")
 
@@ -60,7 +60,7 @@ def sort_by_priority(
 
 
 def _has_a_summary(stats: FamilyStats, summaries: list[FamilyStats]) -> bool:
-    """Whether another line gives one of these scores, once for many of these rows."""
+    """Whether a much rarer family gives one of this family's series, and so sums up its rows."""
     return any(
         stats.rows >= _MANY_BATCHES * summary.rows
         and not summary.series.keys().isdisjoint(stats.series)

@@ -11,8 +11,8 @@ from trainwatch.parsers.general.planning.losses import Clarity, loss_clarity
 from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
 from trainwatch.parsers.metrics import is_loss_like
 
-#: A line ended early if another has lasted this many times as many epochs. Its own epochs are
-#: counted with a margin, so that a short log is not judged.
+#: A line ended early if another has lasted this many times as many epochs. The margin is added to
+#: its own number of epochs first, so that no line of a short log counts as having ended early.
 _LONGER_BY, _EPOCH_MARGIN = 4, 2
 #: A line is frequent if it changes at least this share as often as the most frequent. The share
 #: is higher without a counter, as such a line may be printed during validation too.

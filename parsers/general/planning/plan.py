@@ -71,7 +71,7 @@ class Plan:
 
 
 def make_plan(families: Families, *, trainer_start: int | None = None) -> Plan:
-    """`trainer_start` is the offset of the first step of a known trainer that gives the steps."""
+    """Return the plan. If a known trainer gives the steps, `trainer_start` is where they begin."""
     # Text that never repeats leaves thousands of families of one row, which no rule would admit.
     families = {
         family: stats
@@ -130,7 +130,7 @@ def make_plan(families: Families, *, trainer_start: int | None = None) -> Plan:
 def _verdicts_on_others(
     families: Families, anchors: Families, start: int, main_rows: int
 ) -> _Verdicts:
-    """Reject what is printed only before the offset `start`, and judge what is no anchor."""
+    """Reject the families that end before the offset `start`, and judge the other non-anchors."""
     later = {
         family.name for family, stats in families.items() if stats.last >= start and stats.changes
     }

@@ -21,8 +21,8 @@ _SECOND_NUMBER_RISES = 2
 _LEAST_SHARE_COUNTED = 0.8
 #: Up to this many changes of the values for each epoch count as one record an epoch.
 _MOST_RECORDS_PER_EPOCH = 1.5
-#: If the epoch is on another line, the counter must restart with an epoch more than once for
-#: every so many times that it falls within one.
+#: If the epoch is on another line, the counter is taken to restart with each epoch only if it
+#: falls within an epoch less than this many times as often as at the start of one.
 _FALLS_PER_EPOCH_RESTART = 3
 #: A counter that stays below this share of the main line's, although its rows go on past the
 #: middle of the log, counts something else.
@@ -67,7 +67,7 @@ class StepScheme:
 
 
 class StepLines(NamedTuple):
-    """What the rules see. `own` are the families that give the steps, with the main one first."""
+    """The rules' input. `own` are the families that give the steps, with the main one first."""
 
     own: list[Family]
     families: Families
@@ -130,9 +130,10 @@ def _comes_before(stats: FamilyStats, epoch_line: FamilyStats) -> bool:
     )
 
 
-def _with_those_ahead(
+def _with_families_ahead(
     scheme: StepScheme, epoch_line: FamilyStats, families: Families
 ) -> StepScheme:
+    """Return the scheme with the families that are printed before the line naming their epoch."""
     ahead = frozenset(
         family
         for family, stats in families.items()
@@ -181,9 +182,11 @@ def _(lines: StepLines) -> StepScheme | None:
         return None
     counter = min(above, key=lambda family: (families[family].first > stats.first, -family.counter))
     # The same line may also introduce a validation, and then gives that validation's step.
-    twin = replace(counter, split="val")
-    twins = [twin] if twin in families and not families[twin].series else []
-    return STEP_SCHEMES.decide(StepLines([counter, *twins], families))[0]
+    as_validation = replace(counter, split="val")
+    validations = (
+        [as_validation] if as_validation in families and not families[as_validation].series else []
+    )
+    return STEP_SCHEMES.decide(StepLines([counter, *validations], families))[0]
 
 
 @STEP_SCHEMES.rule("there is one record an epoch", thrice("epoch {n} loss {x}"))
@@ -195,7 +198,7 @@ def _(lines: StepLines) -> StepScheme | None:
     if lines.counter_moves or math.isnan(stats.first_epoch) or not is_once_each:
         return None
     scheme = StepScheme(frozenset(lines.own), StepSource.EPOCH, from_zero=stats.lowest_epoch == 0)
-    return _with_those_ahead(scheme, stats, lines.families) if lines.family.has_epoch else scheme
+    return _with_families_ahead(scheme, stats, lines.families) if lines.family.has_epoch else scheme
 
 
 @STEP_SCHEMES.rule("each record is followed by its epoch", thrice("loss {x}\nEpoch {n} finished"))
@@ -210,7 +213,7 @@ def _(lines: StepLines) -> StepScheme | None:
     scheme = StepScheme(
         frozenset(lines.own), StepSource.EPOCH, from_zero=epoch_line.lowest_epoch == 0
     )
-    return _with_those_ahead(scheme, epoch_line, lines.families)
+    return _with_families_ahead(scheme, epoch_line, lines.families)
 
 
 @STEP_SCHEMES.rule(
@@ -237,9 +240,9 @@ def _(lines: StepLines) -> StepScheme | None:
 )
 def _(lines: StepLines) -> StepScheme | None:
     stats = lines.stats
-    goes_on = stats.epochs_continuing > stats.epochs_restarting
+    continues = stats.epochs_continuing > stats.epochs_restarting
     is_global = lines.family.counter == CounterKind.GLOBAL
-    return lines.scheme(StepSource.STATED) if goes_on or is_global else None
+    return lines.scheme(StepSource.STATED) if continues or is_global else None
 
 
 @STEP_SCHEMES.rule(

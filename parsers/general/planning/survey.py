@@ -153,9 +153,9 @@ class Survey:
         self.left_out = 0
 
     def copy(self) -> Survey:
-        twin = copy.copy(self)
-        twin.families = dict(self.families)
-        return twin
+        clone = copy.copy(self)
+        clone.families = dict(self.families)
+        return clone
 
     def take_unlabelled(self, rows: Rows) -> None:
         # Only series are surveyed, so the column gets a name with a slash.
