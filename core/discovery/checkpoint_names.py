@@ -17,15 +17,20 @@ _WEIGHTS = re.compile(
 _STEP_FOLDER = re.compile(
     r"(?:checkpoint|ckpt|global_step|step|iter|iteration)[-_=]?(\d{1,15})", re.ASCII
 )
-#: `step=500`, `ppo_500_steps`, `0000500_adapters`, and fairseq's `checkpoint_3_500`.
+#: `step=500`, `ppo_500_steps`, `0000500_adapters`, and fairseq's `checkpoint_3_500`. With a whole
+#: number on each side, as in `bs32_steps500`, the later one is the step.
 _STEP = re.compile(
-    r"(?:step|iter|iteration|update)s?[-_=]?(\d{1,15})|(\d{1,15})_(?:steps|adapters)"
+    r"(?:step|iter|iteration|update)s?[-_=]?(\d{1,15})"
+    r"|(\d{1,15})_(?:steps(?![-_=]?\d+(?!\.?\d))|adapters)"
     r"|^checkpoint_\d+_(\d{1,15})$",
     re.ASCII | re.IGNORECASE,
 )
-#: `epoch=3`, `ep3`, `3_epochs`.
-_EPOCH = re.compile(
-    r"(?i)(?<![a-z])(?:epoch|ep|e)[-_=]?(\d{1,6})(?![\d.]\d)|(?<!\d)(\d{1,6})[-_]?epochs?"
+#: The ways to write an epoch, the surest first: `epoch=3` or `ep3`, then `3_epochs`, then `e3`. An
+#: `e` after a digit is an exponent, as in `lr1e-3`.
+_EPOCH_FORMS = (
+    re.compile(r"(?i)(?<![a-z])(?:epoch|ep)[-_=]?(\d{1,6})(?!\.?\d)"),
+    re.compile(r"(?i)(?<!\d)(\d{1,6})[-_]?epochs?"),
+    re.compile(r"(?i)(?<![a-z\d])e[-_=]?(\d{1,6})(?!\.?\d)"),
 )
 #: `model_20`, where the number may be a step or an epoch.
 _BARE_NUMBER = re.compile(
@@ -88,19 +93,26 @@ def parse_name(name: str, *, is_folder: bool = False) -> CheckpointName | None:
     if not (_WEIGHTS.search(name) or (is_folder and re.search(r"(?:step|epoch)[=_-]\d", name))):
         return None
     stem = _WEIGHTS.sub("", name)
-    step, epoch, number = _STEP.search(stem), _EPOCH.search(stem), _BARE_NUMBER.fullmatch(stem)
+    step, number = _STEP.search(stem), _BARE_NUMBER.fullmatch(stem)
     is_best = _BEST.search(stem) is not None
     # CleanRL saves once, when training is over.
     is_last = _LAST.search(stem) is not None or name.endswith(".cleanrl_model")
     parsed = CheckpointName(
         int(step[step.lastindex or 1]) if step else None,
-        int(epoch[epoch.lastindex or 1]) if epoch else None,
+        _epoch_in(stem, step),
         int(number[1]) if number and not step else None,
         "best" if is_best else "last" if is_last else None,
         _FILLER.sub("", stem).strip("._-") or None if is_best else None,
         {label.strip("_"): float(value) for label, value in _SCORE.findall(stem)},
     )
     return parsed if parsed.is_numbered or parsed.role else None
+
+
+def _epoch_in(stem: str, step: re.Match[str] | None) -> int | None:
+    """The epoch in a name. The step's number is never it, as in `5_epoch_1000_steps`."""
+    step_span = step.span(step.lastindex or 1) if step else None
+    matches = (match for form in _EPOCH_FORMS for match in form.finditer(stem))
+    return next((int(match[1]) for match in matches if match.span(1) != step_span), None)
 
 
 def evenly_numbered_checkpoints(names: Iterable[str]) -> dict[str, CheckpointName]:
