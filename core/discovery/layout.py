@@ -44,6 +44,8 @@ _LAUNCH_MARK = re.compile(
     rf"|{_START}(?:version|part|job|slurm|train(?:ing)?|log|out(?:put)?|nohup){_END}"
     r"|(?<![a-z=\d])(?<!seed[_-])(?<!size[_-])\d{5,}|(?<=\.[oe])\d+|(?<=\.log)\.\d+$"
 )
+#: In `lora_rank_8.log` and `qlora_rank_8.log`, the rank is the size of an adapter.
+_ADAPTER = re.compile(r"(?i)(?<!exp)lora")
 
 
 class Layout(NamedTuple):
@@ -82,8 +84,8 @@ def layout_of(path: str) -> Layout:
     bare, name = "/".join(parts), posixpath.basename(path)
     for mark in (_ERROR_STREAM, _OUTPUT_STREAM, _DEBUG, _TEXT_ENDING):
         bare = mark.sub("", bare)
-    if rank and "lora" in rank.string.lower():
-        return Layout(path)  # In `lora_rank_8.log`, the rank is the size of an adapter.
+    if rank and _ADAPTER.search(rank.string):
+        return Layout(path)
     return Layout(
         f"{above}/{_normalized(bare)}",
         int(rank[1]) if rank else None,

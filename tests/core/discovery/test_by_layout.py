@@ -112,6 +112,10 @@ def test_a_file_without_a_mark_is_rank_0_only_if_rank_1_comes_next(ranks):
     ]
 
 
+def test_the_letters_lora_in_exploration_name_no_adapter():
+    assert are_joined({"exploration_rank0.log": LOG, "exploration_rank1.log": LOG})
+
+
 def test_ranks_stay_apart_if_one_has_two_unrelated_logs():
     assert not are_joined({"a_rank0.log": LOG, "a_rank0.txt": OTHER_LOG, "a_rank1.log": LOG})
 
