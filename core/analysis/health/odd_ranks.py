@@ -80,8 +80,11 @@ def _median(series: Series | None, since: float) -> float:
 def _matters(difference: float, name: str, own: SeriesSet, since: float) -> bool:
     """Whether a difference in time is a noticeable share of a step. True if that is unknown."""
     step = _median(own.get(names.STEP_TIME), since)
-    seconds = difference / 1000 if name.endswith("ms") else difference
-    return not seconds < _NOTICEABLE_SHARE * step
+    return not _in_seconds(difference, name) < _NOTICEABLE_SHARE * step
+
+
+def _in_seconds(time: float, series_name: str) -> float:
+    return time / 1000 if series_name.endswith("ms") else time
 
 
 def lagging_rank(run: Record) -> int | None:
@@ -150,7 +153,10 @@ class RankFinder:
         slow = _find_straggler(ranks, run.launch.first_step or 0)
         step = _median(ranks[slow.rank].get(names.STEP_TIME), 0) if slow else np.nan
         self._lasting_slowdown = None
-        if slow and abs(slow.own - slow.others) >= _COSTLY_SHARE * step:
+        if (
+            slow
+            and _in_seconds(abs(slow.own - slow.others), slow.series.name) >= _COSTLY_SHARE * step
+        ):
             start = int(slow.series.steps.searchsorted(run.launch.first_step or 0))
             event = event_at(
                 slow.series, start, "slowdown", slow.description, Level.NOTABLE, ongoing=True

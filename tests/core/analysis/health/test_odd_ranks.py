@@ -38,6 +38,16 @@ def test_the_rank_that_the_others_wait_for(part, since):
     assert (slowdowns(run), first.rank, first.oddity) == ([2], 2, "the others wait for it")
 
 
+@pytest.mark.parametrize(("milliseconds", "blamed"), [(200, []), (400, [2])])
+def test_a_time_in_milliseconds_is_weighed_against_the_step_in_seconds(milliseconds, blamed):
+    def figures(rank, step):
+        return (
+            f"loss {loss(step):.4f} | step_time 1.0s | fwd_ms={milliseconds if rank == 2 else 50}"
+        )
+
+    assert slowdowns(run_of(ranks_log(40, figures))) == blamed
+
+
 def test_no_rank_is_blamed_without_a_difference_that_matters():
     assert slowdowns(slow("data_time", 2.1, 2.1, 100)) == [None]
     assert slowdowns(slow("data_time", 0.02, 0.01, 100)) == [None]
