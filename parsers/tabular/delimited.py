@@ -45,7 +45,7 @@ _SUMS = Skipped("rows that sum up the others")
 _SUM_WORDS = frozenset(b"Total TOTAL total Sum Mean Average".split())
 #: In a first column with one of these names, `total` is a label like any other and marks no sum.
 _NAMING_KEYS = (*LABEL_KEYS, "class", "type", "loss_type", "task")
-_PER_VALIDATION_BATCH = re.compile(r"(?:val|test).*_step(?:/|$)")
+_PER_VALIDATION_BATCH = re.compile(r"(?:val(?!ue)|test).*_step(?:/|$)")
 #: Matches a line that ends inside a quoted cell.
 _OPENS_A_CELL = re.compile(rb'(?:^|[,;\t]) *"(?:[^"]|"")*$')
 _CELLS = Kind("cells")

@@ -50,6 +50,11 @@ def test_lightnings_rows_for_validation_batches_are_no_steps():
     assert (points(run), len(run.series["val/loss"]), run.record.restarts) == (LOSSES, 3, ())
 
 
+def test_a_value_loss_is_not_a_validation_batch():
+    run = run_of("step,loss,value_loss_step\n" + "".join(f"{n},{x},2.5\n" for n, x in LOSSES))
+    assert points(run) == LOSSES
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_ragged_files_read_the_same_in_any_pieces(seed):
     rng = random.Random(seed)
