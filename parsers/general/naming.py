@@ -15,6 +15,7 @@ from trainwatch.parsers.general.vocabulary import SPLITS
 from trainwatch.parsers.record import AS_PRINTED, KILO, MILLI, Unit
 
 _TIME_UNITS = {"ms": MILLI, "us": Unit(shift=-6), "s": AS_PRINTED, "sec": AS_PRINTED}
+_TIME_UNITS |= dict.fromkeys(("min", "mins", "minutes"), Unit(factor=60))
 _MEMORY_UNITS = {"K": Unit(factor=1024), "M": Unit(factor=names.MIB), "G": Unit(factor=names.GIB)}
 MULTIPLES = {"k": KILO, "K": KILO, "M": Unit(shift=6), "B": Unit(shift=9)}
 #: For each standard series, a pattern for the labels and units that mean it.

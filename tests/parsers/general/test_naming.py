@@ -28,3 +28,11 @@ def test_series_keep_the_names_that_the_log_gives(line, values):
 def test_the_user_can_name_the_step_and_the_loss():
     text = three("tick {step} J {loss} loss 9.{step}")
     assert points(run_of(text, step="tick", loss="J")) == LOSSES
+
+
+@pytest.mark.parametrize(
+    ("printed", "seconds"), [("1.5 min", 90), ("2 minutes", 120), ("1.5 s", 1.5), ("250 ms", 0.25)]
+)
+def test_a_steps_time_is_in_seconds(printed, seconds):
+    text = "".join(f"step {n} loss 1.{n} step_time: {printed}\n" for n in range(1, 7))
+    assert last_values(run_of(text))["speed/step_time_s"] == seconds
