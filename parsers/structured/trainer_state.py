@@ -22,6 +22,7 @@ from trainwatch.parsers.batch import (
 from trainwatch.parsers.columns import missing
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
+from trainwatch.parsers.metrics import SPLITS
 from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
 from trainwatch.parsers.structured.document_reader import (
     MAX_VALUES,
@@ -70,7 +71,7 @@ def _columns(history: list[dict[str, Any]], skipped: Counter[str]) -> dict[str, 
         for key, value in record.items():
             if (number := number_in(value)) is None:
                 continue
-            split = "val" if key.startswith("eval_") else "train"
+            split = SPLITS.get(key.partition("_")[0], "train")
             name = STEP if key == "step" else names.series_name(printable(key), split)
             if name not in columns and len(columns) <= most_columns:
                 columns[name] = missing(len(history))
