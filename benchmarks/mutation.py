@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 MUTMUT = str(Path(sys.executable).with_name("mutmut"))
-LEAST_SHARE_KILLED = 0.85
+MIN_SHARE_KILLED = 0.85
 #: The modules of each area, as patterns under `core/`.
 AREAS = {
     "objective": ["analysis/objective/*.py"],
@@ -116,10 +116,10 @@ def main():
         killed, total = counts["killed"], counts.total()
         others = ", ".join(f"{n} {result}" for result, n in counts.items() if result != "killed")
         print(f"{area}: {killed} of {total} killed, {killed / total:.1%} ({others})", flush=True)
-        if killed / total < LEAST_SHARE_KILLED:
+        if killed / total < MIN_SHARE_KILLED:
             missed.append(area)
     if missed:
-        sys.exit(f"Under {LEAST_SHARE_KILLED:.0%}: {', '.join(missed)}.")
+        sys.exit(f"Under {MIN_SHARE_KILLED:.0%}: {', '.join(missed)}.")
 
 
 if __name__ == "__main__":

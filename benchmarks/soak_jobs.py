@@ -13,7 +13,7 @@ STEPS_A_SECOND = 25
 SAVE_EVERY = 100
 #: On average. A file that comes and goes between two polls cannot be followed by name, so none
 #: lasts for less than the least.
-STEPS_A_ROTATION, STEPS_A_LAUNCH, LEAST_STEPS_A_FILE = 500, 2000, 150
+STEPS_A_ROTATION, STEPS_A_LAUNCH, MIN_STEPS_A_FILE = 500, 2000, 150
 #: The time from a crash to the next launch.
 PAUSE_STEPS = 3 * STEPS_A_SECOND
 TRACEBACK = 'Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n'
@@ -32,7 +32,7 @@ class RotatedLog:
     def advance(self, *, may_crash):
         self.step += 1
         is_due = self.rng.random() < 1 / STEPS_A_ROTATION
-        if is_due and self.step - self.rotated_at >= LEAST_STEPS_A_FILE:
+        if is_due and self.step - self.rotated_at >= MIN_STEPS_A_FILE:
             self.source.rename(self.source.with_suffix(".old"))
             self.rotated_at, self.launches = self.step, self.launches + 1
         with self.source.open("a") as file:
@@ -70,7 +70,7 @@ class Relaunched:
         self.step += 1
         self.report()
         is_due = self.rng.random() < 1 / STEPS_A_LAUNCH
-        if may_crash and is_due and self.step - self.launched_at >= LEAST_STEPS_A_FILE:
+        if may_crash and is_due and self.step - self.launched_at >= MIN_STEPS_A_FILE:
             for rank, (_, errors) in enumerate(reversed(self.streams)):
                 errors.write((EFFECT if rank else CAUSE).encode())
             self.files.close()

@@ -25,7 +25,7 @@ DEVIATIONS = 10
 VISIBLE_RISE = 0.2
 TRIALS = 40
 NEIGHBOURS = 50
-LEAST_POINTS = 100
+MIN_POINTS = 100
 EPOCH_POINTS = 250
 
 
@@ -33,7 +33,7 @@ def logged_curves(logs):
     for log in logs:
         for run in read_once(Watchlist([str(log)]), ReadOptions()).runs:
             losses = run.series.get("train/loss")
-            if losses and len(losses) >= LEAST_POINTS and np.isfinite(losses.true_values).all():
+            if losses and len(losses) >= MIN_POINTS and np.isfinite(losses.true_values).all():
                 yield Path(log).name, losses, run.series.get("train/epoch")
 
 

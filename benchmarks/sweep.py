@@ -16,7 +16,7 @@ from support.terminal import TRAINWATCH
 from trainwatch.core.analysis.sweeps.leaderboard import leaderboard
 
 RUNS, SEEDS, STEPS = 500, 5, 2000
-MOST_SECONDS, MOST_MEGABYTES = 5, 300
+MAX_SECONDS, MAX_MEGABYTES = 5, 300
 ROUNDS = 3
 
 
@@ -69,8 +69,8 @@ def main():
         os.chdir("/")
     print(f"compare, {RUNS} runs of {STEPS:,} steps: {seconds:.2f} s of CPU, {megabytes:.0f} MB")
     print(f"ranking them again: {1000 * again:.0f} ms")
-    if seconds >= MOST_SECONDS or megabytes >= MOST_MEGABYTES:
-        sys.exit(f"That misses the target of {MOST_SECONDS} s and {MOST_MEGABYTES} MB.")
+    if seconds >= MAX_SECONDS or megabytes >= MAX_MEGABYTES:
+        sys.exit(f"That misses the target of {MAX_SECONDS} s and {MAX_MEGABYTES} MB.")
 
 
 if __name__ == "__main__":

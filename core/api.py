@@ -163,7 +163,7 @@ def follow(
                 if run.reading.problem and run.reading.is_unreadable:
                     raise run.reading.problem
                 version = (run.reading.end, run.status(now).state)
-                if last_yielded.get(run.key) != version and run.reading.loaded is None:
+                if last_yielded.get(run.key) != version and run.reading.loaded_share is None:
                     last_yielded[run.key] = version
                     yield Run(run)
             if runs and all(has_ended(run, now) for run in runs):

@@ -9,7 +9,7 @@ import numpy as np
 from trainwatch.parsers.batch import STEP, TOTAL, Rows
 from trainwatch.parsers.columns import finite_only, first_present
 from trainwatch.parsers.numerals import NUMBER
-from trainwatch.parsers.record import KILO, Field, Unit, groups
+from trainwatch.parsers.record import KILO, Field, Unit, fields_from_groups
 
 #: With `unit_scale`, counts are drawn as `1.00` and `1.2k`.
 _COUNT = r"\d+(?:\.\d+)?[kM]?"
@@ -28,7 +28,7 @@ _SECONDS_EACH = "seconds each"
 
 def bar_fields(bar: re.Match[str], count: str = STEP, total: str = TOTAL) -> list[Field]:
     """Return the fields of a match of `TQDM_BAR`, with `count` and `total` as the column names."""
-    fields = groups(bar, count, total, _PER_SECOND, _SECONDS_EACH)
+    fields = fields_from_groups(bar, count, total, _PER_SECOND, _SECONDS_EACH)
     for index in (0, 1):
         if unit := _MULTIPLES.get(bar[index + 1][-1]):
             span = (bar.start(index + 1), bar.end(index + 1) - 1)

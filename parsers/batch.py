@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from trainwatch.parsers.columns import Flags, Floats, Ints, missing
-from trainwatch.parsers.notes import Note, Noted
+from trainwatch.parsers.notes import LocatedNote, Note
 
 # A column whose name has a slash is a series. The columns below have a fixed meaning, and any
 # other column is private to its format.
@@ -110,7 +110,7 @@ class Batch:
     """What a part of a log holds: at most one `Rows` for each kind, and notes in file order."""
 
     rows: dict[Kind, Rows] = field(default_factory=dict)
-    notes: list[Noted] = field(default_factory=list)
+    notes: list[LocatedNote] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.rows or self.notes)

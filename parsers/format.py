@@ -12,7 +12,7 @@ from trainwatch.parsers.batch import Batch, Rows
 from trainwatch.parsers.columns import Floats
 from trainwatch.parsers.diagnostics import Diagnostics
 from trainwatch.parsers.lines.scanners import Parser, ShapeScanner
-from trainwatch.parsers.record import Record
+from trainwatch.parsers.record import LineRecord
 from trainwatch.parsers.rule import Rule, asks_for_digits
 
 #: An array of steps, and an array of the values at those steps.
@@ -112,7 +112,7 @@ class Format:
     #: Returns true for a line which shows that the log is not of this format after all.
     is_disproved_by: Callable[[str], bool] = lambda text: False
     #: The first stage: says which spans of a line hold which fields.
-    records: Callable[[str], Iterable[Record]] = lambda text: ()
+    records: Callable[[str], Iterable[LineRecord]] = lambda text: ()
     #: These turn rare lines, such as those that announce a checkpoint, into notes.
     rules: Sequence[Rule] = ()
     #: Makes the second stage.

@@ -10,7 +10,7 @@ class Note:
     """The base of everything that a line of text can state. A format may add private subclasses."""
 
 
-class Noted(NamedTuple):
+class LocatedNote(NamedTuple):
     """A note and the place in the log that states it."""
 
     offset: int
@@ -177,6 +177,6 @@ class Ending(Note):
     vague: bool = False
     #: True if the user's script says so in its own words, which may be about only one stage of the
     #: job.
-    by_the_script: bool = False
+    printed_by_script: bool = False
     #: True if only the training loop is over, so that the job can still fail.
-    of_the_loop: bool = False
+    ends_only_the_loop: bool = False

@@ -43,7 +43,7 @@ from trainwatch.parsers.lines.text import clean
 from trainwatch.parsers.notes import Ending
 from trainwatch.parsers.numerals import LONGEST_NUMBER
 from trainwatch.parsers.overflows import with_overflow
-from trainwatch.parsers.record import Record
+from trainwatch.parsers.record import LineRecord
 from trainwatch.parsers.rule import Rule, RuleSet
 
 #: Matches a number at the very end of an unfinished line. More digits, or a unit, may follow.
@@ -173,8 +173,8 @@ class LogReader:
 
 
 def _records_and_rules(
-    records_in: Callable[[str], Iterable[Record]], rules: RuleSet, text: str
-) -> tuple[tuple[Record, ...], tuple[Rule, ...]]:
+    records_in: Callable[[str], Iterable[LineRecord]], rules: RuleSet, text: str
+) -> tuple[tuple[LineRecord, ...], tuple[Rule, ...]]:
     return tuple(with_overflow(records_in, text)), rules.applying_to(text)
 
 

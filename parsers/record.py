@@ -42,12 +42,12 @@ class Field(NamedTuple):
     constant: float = 0.0
 
 
-class Record(NamedTuple):
+class LineRecord(NamedTuple):
     kind: Kind
     fields: tuple[Field, ...]
 
 
-def groups(match: re.Match[str], *names: str) -> list[Field]:
+def fields_from_groups(match: re.Match[str], *names: str) -> list[Field]:
     """Return a field for each of the match's groups in turn, except those that did not match."""
     return [
         Field(name, match.span(group))

@@ -46,7 +46,7 @@ class Rewards(NamedTuple):
     training: str | None
     evaluation: str | None
     #: The KL, the entropy, and the length of responses or episodes, as far as the run has them.
-    beside: tuple[str, ...]
+    diagnostics: tuple[str, ...]
 
 
 @lru_cache(maxsize=256)

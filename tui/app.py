@@ -49,7 +49,7 @@ _FRAME_SECONDS_PER_RUN, _LONGEST_FRAME_SECONDS = 0.01, 2.0
 #: After a frame, the app pauses so that drawing takes at most this share of one core. The pause
 #: has a limit.
 _DRAWING_CPU_SHARE, _LONGEST_PAUSE_SECONDS = 0.08, 0.5
-_MOST_TOASTS_AT_ONCE = 3
+_MAX_TOASTS_AT_ONCE = 3
 _TOAST_SECONDS = 12
 #: The clocks on the screen advance once a second. When every log has been silent for
 #: `_QUIET_SECONDS`, they advance only that often.
@@ -301,12 +301,12 @@ class MonitorApp(App[None], inherit_bindings=False):
     # Updates from the monitor and the alert thread
 
     def on_new_alerts(self, new: NewAlerts) -> None:
-        for alert in new.alerts[:_MOST_TOASTS_AT_ONCE]:
+        for alert in new.alerts[:_MAX_TOASTS_AT_ONCE]:
             text = f"{printable(alert.run.name)}: {alert.kind}\n{printable(alert.text)}"
             self._toast(text, "error" if alert.is_trouble else "information")
-        for problem in new.problems[:_MOST_TOASTS_AT_ONCE]:
+        for problem in new.problems[:_MAX_TOASTS_AT_ONCE]:
             self._toast(printable(problem), "warning")
-        if more := sum(len(items[_MOST_TOASTS_AT_ONCE:]) for items in (new.alerts, new.problems)):
+        if more := sum(len(items[_MAX_TOASTS_AT_ONCE:]) for items in (new.alerts, new.problems)):
             self._toast(f"And {more:,} more such messages.", "warning")
         if troubled := {alert.run.key for alert in new.alerts if alert.is_trouble}:
             self._alerted |= troubled

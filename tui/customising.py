@@ -20,7 +20,7 @@ from trainwatch.tui.screens.prompts import Entry, Picker
 from trainwatch.tui.state import Action, Host
 
 #: Each curve on a chart needs a colour and a digit of its own.
-_MOST_ON_A_CHART = 6
+_MAX_ON_A_CHART = 6
 _LONGEST_NAME = 44
 _DIRECTIONS = {"min": "lower is better", "max": "higher is better"}
 
@@ -86,9 +86,9 @@ class Customiser:
 
         def toggle(name: str) -> None:
             names = _toggle_name(charted, name)
-            if len(names) > _MOST_ON_A_CHART:
+            if len(names) > _MAX_ON_A_CHART:
                 self._host.show_status(
-                    f"A chart holds {_MOST_ON_A_CHART} metrics. Take one off first."
+                    f"A chart holds {_MAX_ON_A_CHART} metrics. Take one off first."
                 )
             else:
                 self._view.set_chart_metrics(names)

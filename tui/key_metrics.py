@@ -15,12 +15,12 @@ from trainwatch.parsers.structured.timelog import FIRST_TOKEN
 from trainwatch.tui.charts.plots import paired_validation
 from trainwatch.tui.state import ViewState
 
-_MOST_KEY_METRICS = 10
+_MAX_KEY_METRICS = 10
 #: More series are examined than are kept, because some turn out to be copies of others.
-_MOST_CANDIDATES = 2 * _MOST_KEY_METRICS
+_MAX_CANDIDATES = 2 * _MAX_KEY_METRICS
 #: A long series is tested for being a constant or a counter at about this many points.
 _SAMPLED_POINTS = 256
-_LEAST_COUNTER_POINTS = 5
+_MIN_COUNTER_POINTS = 5
 #: A counter's fastest rise is less than this many times its slowest.
 _STEADY_RATE = 2
 
@@ -45,19 +45,19 @@ def key_metrics(run: Snapshot) -> list[str]:
     """Returns the most useful series first, without constants, counters and copies."""
     kept: dict[tuple[int, float, float], str] = {}
     candidates = filter(None, map(run.series.get, _names_by_interest(run)))
-    for one in islice(filter(_is_informative, candidates), _MOST_CANDIDATES):
+    for one in islice(filter(_is_informative, candidates), _MAX_CANDIDATES):
         # A training series is charted together with its validation, so one of the two is enough.
         if not any(_are_train_and_val(one.name, name) for name in kept.values()):
             # Series with the same length, first value and last value are taken for copies.
             kept.setdefault((len(one), float(one.values[0]), one.last), one.name)
-    return list(kept.values())[:_MOST_KEY_METRICS]
+    return list(kept.values())[:_MAX_KEY_METRICS]
 
 
 def _names_by_interest(run: Snapshot) -> Iterator[str]:
     series = run.series
     leading = (run.objective and run.objective.series, series.headline())
     yield from (one.name for one in leading if one)
-    yield from series.rewards.beside if series.rewards else ()
+    yield from series.rewards.diagnostics if series.rewards else ()
     yield from [name for name in SPEEDS if name in series][:1]
     yield from (names.LR, names.GRAD_NORM)
     results = [name for name in series.to_show() if metrics.is_result(name) and name != FIRST_TOKEN]
@@ -72,7 +72,7 @@ def _is_informative(series: Series) -> bool:
     sample = series.values[::stride]
     if not np.any(sample != series.last):
         return False
-    if len(sample) < _LEAST_COUNTER_POINTS or metrics.direction_of(series.name):
+    if len(sample) < _MIN_COUNTER_POINTS or metrics.direction_of(series.name):
         return True
     with np.errstate(all="ignore"):
         rates = np.diff(sample) / np.diff(series.steps[::stride])

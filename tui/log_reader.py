@@ -42,7 +42,7 @@ class _Read(NamedTuple):
     height: int
 
 
-class LogReader:
+class LogPageLoader:
     """Holds the wanted page as a request, and the last page that was read.
 
     Its methods only change the request. `update` starts the read, and `on_page` is called from the

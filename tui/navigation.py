@@ -9,7 +9,7 @@ from trainwatch.tui.state import ViewState
 
 _FOR_SEVERAL_RUNS = ("runs", "compare", "panes")
 #: Up to this many runs open side by side; more open as a table.
-_MOST_PANES_AT_FIRST = 4
+_MAX_PANES_AT_FIRST = 4
 
 
 def available_tabs(state: ViewState) -> list[str]:
@@ -59,6 +59,6 @@ class ViewHistory:
         counting = any(run.reading.format.counts_tokens for run in runs)
         if not counting and self._state.is_a_sweep(runs):
             return "leaderboard"
-        if counting or len(runs) > _MOST_PANES_AT_FIRST:
+        if counting or len(runs) > _MAX_PANES_AT_FIRST:
             return "runs"
         return "panes" if len(runs) > 1 else "run"

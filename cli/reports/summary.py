@@ -122,7 +122,7 @@ def _learning(run: Snapshot) -> Iterator[tuple[str, str]]:
             yield "", opinion
     headline = series.headline()
     others = [headline.name] if headline and run.direction_of(headline.name) else []
-    others += series.rewards.beside if series.rewards else []
+    others += series.rewards.diagnostics if series.rewards else []
     for name in (*others, *series.starting_with(("valid-avg/",))):
         if name not in shown and name in series:
             yield name, _change(run, series[name], float(series[name].true_values[-1]))

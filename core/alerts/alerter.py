@@ -14,7 +14,7 @@ from trainwatch.core.alerts.message import message_of
 from trainwatch.core.alerts.outages import UNREACHABLE_SECONDS, Outages
 from trainwatch.core.alerts.progress import with_remembered_progress
 from trainwatch.core.alerts.sender import AlertSender, Destination, Outbox
-from trainwatch.core.alerts.state_file import State, StateFile
+from trainwatch.core.alerts.state_file import AlertState, StateFile
 from trainwatch.core.alerts.watch import AlertWatch, can_be_judged
 from trainwatch.core.alerts.webhook_url import WebhookUrl
 from trainwatch.core.analysis.snapshot import Snapshot
@@ -63,7 +63,7 @@ class Alerter:
             _prometheus_file(prometheus, self._reports.append) if prometheus else None
         )
         self._state_file = StateFile(state, self._reports.append) if state else None
-        self._state = self._state_file.open() if self._state_file else State()
+        self._state = self._state_file.open() if self._state_file else AlertState()
         self._watch = AlertWatch(self._state.memory, look_back=look_back)
         self._outages = Outages(
             self._state.memory, watched, unreachable_after or UNREACHABLE_SECONDS

@@ -25,7 +25,7 @@ _MAY_REPEAT = "Alerts are sent all the same, and may be sent twice."
 
 
 @dataclass
-class State:
+class AlertState:
     """The file's content. The field names are its keys, beside `version`."""
 
     memory: Memory = field(default_factory=Memory)
@@ -44,7 +44,7 @@ class StateFile:
         self._open_files = ExitStack()
         self._may_write = False
 
-    def open(self) -> State:
+    def open(self) -> AlertState:
         """Waits for any other check to release the file, and returns the stored state.
 
         Call this before reading the logs. Otherwise the other check may have seen a later version
@@ -60,9 +60,9 @@ class StateFile:
         else:
             self._may_write = True
             return state
-        return State()
+        return AlertState()
 
-    def save(self, state: State) -> None:
+    def save(self, state: AlertState) -> None:
         if not self._may_write:
             return
         try:
@@ -98,22 +98,22 @@ class StateFile:
             return
         raise TrainwatchError(f"another check has held it for {LOCK_TIMEOUT_SECONDS:g} s.")
 
-    def _load(self) -> State:
+    def _load(self) -> AlertState:
         try:
             with open(self._path, "rb") as file:
                 stored = from_json(dict[str, Any], json.load(file))
             version = from_json(int, stored.pop("version", None), "version")
             if version > _VERSION:
                 raise TrainwatchError(f"is of version {version}, which needs a newer trainwatch.")
-            return from_json(State, stored)
+            return from_json(AlertState, stored)
         except FileNotFoundError:
-            return State()
+            return AlertState()
         except (ValueError, RecursionError) as error:
             kept = self._set_aside()
             self._report(
                 f"{self._path}: is damaged ({error}), and is kept as {kept}. {_MAY_REPEAT}"
             )
-            return State()
+            return AlertState()
 
     def _set_aside(self) -> str:
         """Renames the damaged file to a free name, and returns that name.

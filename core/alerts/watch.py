@@ -140,7 +140,7 @@ class AlertWatch:
 
 def _is_not_up_to_date(run: Snapshot) -> bool:
     """Says whether the snapshot lags behind the log, which is loading or out of reach."""
-    return run.reading.loaded is not None or run.reading.catching_up or run.disconnected
+    return run.reading.loaded_share is not None or run.reading.catching_up or run.disconnected
 
 
 def can_be_judged(run: Snapshot) -> bool:

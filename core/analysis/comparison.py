@@ -96,7 +96,7 @@ def _axis_from_series(series: Series | None) -> AxisMap | None:
     return AxisMap(steps, values) if len(steps) > 1 and (values[1:] >= values[:-1]).all() else None
 
 
-class Gap(NamedTuple):
+class MetricGap(NamedTuple):
     """How far a run's value lies above the baseline's, at a position that both have reached."""
 
     position: float
@@ -106,7 +106,7 @@ class Gap(NamedTuple):
 
 def gap_to(
     baseline: Snapshot, run: Snapshot, metric: str, axis: str, position: float = math.inf
-) -> Gap | None:
+) -> MetricGap | None:
     """Compares the run with the baseline at the last position that both have reached.
 
     A training metric is averaged over a few points there. If an earlier `position` is given, the
@@ -130,7 +130,7 @@ def gap_to(
     shared[-1] = True
     value = _mean_at(series, steps[shared])
     baseline_value = _mean_at(reference, reference_steps[shared])
-    return Gap(position, value - baseline_value, baseline_value)
+    return MetricGap(position, value - baseline_value, baseline_value)
 
 
 def _steps_up_to(series: Series, step: float) -> Floats:

@@ -31,7 +31,7 @@ from trainwatch.core.analysis.incidents.run_incidents import RunIncidents, incid
 from trainwatch.core.analysis.objective.choice import Objective
 from trainwatch.core.analysis.times import StepTimes
 from trainwatch.core.analysis.verdict import Verdict
-from trainwatch.core.discovery.job import Role
+from trainwatch.core.discovery.job import FileRole
 from trainwatch.core.errors import DisconnectedError
 from trainwatch.core.ingest.reading import Reading
 from trainwatch.core.machines.slurm import SlurmJob
@@ -52,7 +52,7 @@ class RunFile(NamedTuple):
     """One of the files that a run was put together from."""
 
     key: str
-    role: Role
+    role: FileRole
     rank: int | None
     #: Why it belongs to the run. It is empty for the file that the others were added to.
     why: str
@@ -158,7 +158,7 @@ class Snapshot:
         total, step = self.total_steps, self.step
         if not total or step is None:
             return None
-        return min(1.0, max(0.0, (step + self.record.steps_uncounted) / total))
+        return min(1.0, max(0.0, (step + self.record.step_offset) / total))
 
     def size(self, name: SizeName) -> int | None:
         size = self.record.sizes.get(name)
@@ -227,7 +227,7 @@ class Snapshot:
         if self.tail_preview:
             return self.tail_preview.status(now)
         # A log that cannot be reached, or is still loading, is not known to be silent.
-        is_up_to_date = not self.disconnected and self.reading.loaded is None
+        is_up_to_date = not self.disconnected and self.reading.loaded_share is None
         silent = is_up_to_date and self.liveness.is_overdue(now)
         status = status_from_files(
             self.record,

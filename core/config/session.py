@@ -27,7 +27,7 @@ class WatchedLog(NamedTuple):
     has_the_objective: bool
 
 
-class Objective(NamedTuple):
+class ChosenObjective(NamedTuple):
     metric: str
     #: None means that the direction is worked out from the metric, as it is without a choice.
     direction: str | None
@@ -43,7 +43,7 @@ class _CorrectedLog(NamedTuple):
 class Session:
     """The choices so far. Reader threads use the fields, so a field is replaced, never changed."""
 
-    objective: Objective | None = None
+    objective: ChosenObjective | None = None
     #: The key is a glob of the logs that the correction is for. A later one wins over an earlier.
     corrections: dict[str, _CorrectedLog] = field(default_factory=dict)
 

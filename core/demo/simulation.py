@@ -13,7 +13,7 @@ from pathlib import Path
 from types import TracebackType
 
 from trainwatch.core.demo import jobs, trainers
-from trainwatch.core.demo.trainers import Output, with_timestamp
+from trainwatch.core.demo.trainers import TrainerOutput, with_timestamp
 
 _PLACEHOLDER = b"simulated weights\n"
 #: This is more outputs than any trainer has, so the whole run is in the past.
@@ -22,7 +22,7 @@ _ALL = 10**6
 _SECONDS_SINCE_THE_END = 25 * 60
 
 
-def _simulated_runs() -> dict[str, tuple[Iterator[Output], int]]:
+def _simulated_runs() -> dict[str, tuple[Iterator[TrainerOutput], int]]:
     """Each run's simulated trainer, and how many of its outputs are already in the past."""
     return {
         "llama-1b": (trainers.megatron(3e-4, 1.86, eventful=True, seed=1), 3_220),
@@ -47,7 +47,7 @@ class Simulation:
     ) -> None:
         """Writes the past of every run, or of those in `only`, as it stands at `now`."""
         self.logs: list[Path] = []
-        self._trainers: list[Iterator[Output]] = []
+        self._trainers: list[Iterator[TrainerOutput]] = []
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._write_live, name="demo", daemon=True)
         now = now or time.time()
@@ -73,7 +73,7 @@ class Simulation:
         self._thread.join()
 
     def _write_live(self) -> None:
-        due: list[tuple[float, int, Output]] = []
+        due: list[tuple[float, int, TrainerOutput]] = []
 
         def schedule_next(index: int, after: float) -> None:
             if output := next(self._trainers[index], None):
@@ -89,7 +89,7 @@ class Simulation:
                 schedule_next(index, when)
 
 
-def _write_outputs(log: Path, outputs: list[Output], clock: float) -> None:
+def _write_outputs(log: Path, outputs: list[TrainerOutput], clock: float) -> None:
     with log.open("a", encoding="utf-8", newline="") as file:
         for output in outputs:
             clock += output.seconds

@@ -10,7 +10,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from trainwatch.core.discovery.file_kinds import is_console_output, possible_job_folders
-from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
+from trainwatch.core.discovery.group import FileGroup, bucket_by, join_side_by_side
 from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.agreement import agreement, contradict
 from trainwatch.core.runs.record import Record
@@ -18,7 +18,7 @@ from trainwatch.core.runs.start_up import is_clearly_starting
 
 #: A record is compared with at most this many of each other type: those with the most similar
 #: paths. Comparing every pair in a large sweep would take too long.
-_MOST_COMPARED = 64
+_MAX_COMPARED = 64
 #: A record with up to this many rows is compared again after every new row.
 _FEW_ROWS = 32
 #: One process writes a line to the console and to its log file within this time.
@@ -28,8 +28,8 @@ _SAME_LINE_SECONDS = 1
 class _Match(NamedTuple):
     """Two groups that agree."""
 
-    one: Group
-    other: Group
+    one: FileGroup
+    other: FileGroup
     why: str
     #: Sorts first the likelier of two matches that compete for one group.
     priority: tuple[int, float]
@@ -61,13 +61,13 @@ class AgreementGrouper:
         self._results: dict[object, str | None] = {}
         self._previous_results: dict[object, str | None] = {}
 
-    def group(self, groups: Sequence[Group]) -> list[Group]:
+    def group(self, groups: Sequence[FileGroup]) -> list[FileGroup]:
         """Works from the deepest folders upwards, so that of equal records the nearest is taken."""
         self._previous_results, self._results = self._results, {}
         if len({group.types for group in groups}) < 2:
             return list(groups)
         pending = bucket_by(groups, lambda group: posixpath.dirname(group.main.path))
-        done: list[Group] = []
+        done: list[FileGroup] = []
         for depth in reversed(range(max(map(_depth, pending)) + 1)):
             for folder in [folder for folder in pending if _depth(folder) == depth]:
                 joined = self._join_matches(pending.pop(folder))
@@ -77,10 +77,10 @@ class AgreementGrouper:
                     done += joined
         return done
 
-    def _join_matches(self, groups: list[Group]) -> list[Group]:
+    def _join_matches(self, groups: list[FileGroup]) -> list[FileGroup]:
         """Takes the likeliest matches first, and skips those that would put two runs in one job."""
         job_of = {group: [group] for group in groups}
-        reasons: dict[Group, str] = {}
+        reasons: dict[FileGroup, str] = {}
         for match in sorted(self._matches(groups), key=lambda match: match.priority):
             ours, theirs = job_of[match.one], job_of[match.other]
             if ours is not theirs and all(
@@ -95,17 +95,17 @@ class AgreementGrouper:
             for first, job in jobs.items()
         ]
 
-    def _matches(self, groups: list[Group]) -> Iterator[_Match]:
+    def _matches(self, groups: list[FileGroup]) -> Iterator[_Match]:
         for ones, others in combinations(bucket_by(groups, lambda g: g.types).values(), 2):
             if ones[0].types.isdisjoint(others[0].types):
                 for one in ones:
                     yield from self._nearest_matches(one, others)
 
-    def _nearest_matches(self, one: Group, others: list[Group]) -> Iterator[_Match]:
+    def _nearest_matches(self, one: FileGroup, others: list[FileGroup]) -> Iterator[_Match]:
         """Of the groups that agree with `one`, yields those with the most similar path."""
         nearest = sorted(others, key=lambda other: -_path_similarity(one, other))
         similarity_of_match = 0
-        for other in nearest[:_MOST_COMPARED]:
+        for other in nearest[:_MAX_COMPARED]:
             similarity = _path_similarity(one, other)
             if similarity < similarity_of_match:
                 break
@@ -114,7 +114,7 @@ class AgreementGrouper:
                 steps_apart = abs((one.record.last_step or 0) - (other.record.last_step or 0))
                 yield _Match(one, other, why, priority=(-similarity, steps_apart))
 
-    def _compare(self, one: Group, other: Group) -> str | None:
+    def _compare(self, one: FileGroup, other: FileGroup) -> str | None:
         key = tuple((group.tree, grouping_fingerprint(group.record)) for group in (one, other))
         if key not in self._results:
             known = self._previous_results
@@ -122,7 +122,7 @@ class AgreementGrouper:
         return self._results[key]
 
 
-def _reason_to_join(ours: Group, theirs: Group) -> str | None:
+def _reason_to_join(ours: FileGroup, theirs: FileGroup) -> str | None:
     """Returns why the two are records of one job, or None if nothing shows that they are."""
     one, other = ours.record, theirs.record
     if ours.main.format.name == theirs.main.format.name and not _are_from_one_process(ours, theirs):
@@ -136,7 +136,7 @@ def _reason_to_join(ours: Group, theirs: Group) -> str | None:
     return f"it holds the same values of {agreed.series}"
 
 
-def _are_from_one_process(one: Group, other: Group) -> bool:
+def _are_from_one_process(one: FileGroup, other: FileGroup) -> bool:
     """Whether two records of one format can come from one process.
 
     A script may log both to the console and to a file. But a repeat with the same seed gives
@@ -177,7 +177,7 @@ def _has_the_number_of(console: str, folder: str) -> bool:
     return is_elsewhere and bool(ours) and ours == theirs
 
 
-def _path_similarity(one: Group, other: Group) -> int:
+def _path_similarity(one: FileGroup, other: FileGroup) -> int:
     """Returns how many words the two paths share."""
     return len(_path_words(one.main.path) & _path_words(other.main.path))
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from trainwatch.core import wording
 from trainwatch.core.discovery.file_kinds import natural_order, without_numbers
-from trainwatch.core.discovery.group import Group, join_as_launches
+from trainwatch.core.discovery.group import FileGroup, join_as_launches
 from trainwatch.core.discovery.layout import without_launch_marks
 from trainwatch.core.runs.agreement import agreement
 from trainwatch.core.runs.record import Record
@@ -54,11 +54,11 @@ class _Evidence(IntEnum):
     SAME_TRACKER_RUN = 4
 
 
-def group_by_continuation(groups: Sequence[Group]) -> list[Group]:
+def group_by_continuation(groups: Sequence[FileGroup]) -> list[FileGroup]:
     """A file that could resume several runs stays apart, with a doubt that says so."""
     if not any(_may_be_a_resume(group) for group in groups):
         return list(groups)
-    runs: list[Group] = []
+    runs: list[FileGroup] = []
     for later in in_launch_order(groups):
         candidates = _likeliest_resumed(runs, later) if _may_be_a_resume(later) else {}
         if len(candidates) == 1:
@@ -75,7 +75,7 @@ def group_by_continuation(groups: Sequence[Group]) -> list[Group]:
     return runs
 
 
-def _likeliest_resumed(runs: Sequence[Group], later: Group) -> dict[Group, _Evidence]:
+def _likeliest_resumed(runs: Sequence[FileGroup], later: FileGroup) -> dict[FileGroup, _Evidence]:
     """Returns the runs with the strongest evidence. Those in the same folder win a tie."""
     found = {run: evidence for run in runs if (evidence := _evidence(run, later))}
     strongest = max(found.values(), default=_Evidence.NONE)
@@ -83,11 +83,11 @@ def _likeliest_resumed(runs: Sequence[Group], later: Group) -> dict[Group, _Evid
     return dict.fromkeys([run for run in tied if _share_a_folder(run, later)] or tied, strongest)
 
 
-def _share_a_folder(one: Group, other: Group) -> bool:
+def _share_a_folder(one: FileGroup, other: FileGroup) -> bool:
     return posixpath.dirname(one.main.path) == posixpath.dirname(other.main.path)
 
 
-def in_launch_order(groups: Sequence[Group]) -> list[Group]:
+def in_launch_order(groups: Sequence[FileGroup]) -> list[FileGroup]:
     """Orders the groups of each record type as they were probably launched.
 
     Their own timestamps decide if all have some. Otherwise the numbers in their names decide if the
@@ -110,17 +110,17 @@ def in_launch_order(groups: Sequence[Group]) -> list[Group]:
     return [group for group in ordered if group not in early] + early
 
 
-def first_step(group: Group) -> float:
+def first_step(group: FileGroup) -> float:
     first = group.record.training_start
     return first.step if first else 0
 
 
-def _start_time(group: Group) -> float | None:
+def _start_time(group: FileGroup) -> float | None:
     first = group.record.training_start
     return first.stamp if first and np.isfinite(first.stamp) else None
 
 
-def _may_be_a_resume(group: Group) -> bool:
+def _may_be_a_resume(group: FileGroup) -> bool:
     record, start = group.record, group.record.training_start
     if group.consulted or record.axis == "record":
         return False
@@ -129,19 +129,19 @@ def _may_be_a_resume(group: Group) -> bool:
     return bool(start.resumed_from) or start.step > max(1, _STRIDES_TO_FIRST_REPORT * record.stride)
 
 
-def _are_slurm_jobs(*groups: Group) -> bool:
+def _are_slurm_jobs(*groups: FileGroup) -> bool:
     """Such groups may be joined despite different names, as Slurm gave those and not the user."""
     return all(group.main.target.slurm_id for group in groups)
 
 
-def _is_submitted_again(run: Group, later: Group) -> bool:
+def _is_submitted_again(run: FileGroup, later: FileGroup) -> bool:
     """Whether they are Slurm jobs of one name, and not different tasks of an array."""
     targets = (run.main.target, later.main.target)
     names = {(target.name, (target.slurm_id or "").partition("_")[2]) for target in targets}
     return len(names) == 1 and _are_slurm_jobs(run, later)
 
 
-def _evidence(run: Group, later: Group) -> _Evidence:
+def _evidence(run: FileGroup, later: FileGroup) -> _Evidence:
     """Returns the strongest evidence that `later` resumes `run`."""
     earlier, record = run.record, later.record
     names_allow_it = run.may_join(later) or _are_slurm_jobs(run, later)
@@ -162,7 +162,7 @@ def _evidence(run: Group, later: Group) -> _Evidence:
     return _Evidence.SAME_TRACKER_RUN if is_same_tracker_run else _Evidence.LOADS_ITS_CHECKPOINT
 
 
-def _indirect_evidence(run: Group, later: Group) -> _Evidence:
+def _indirect_evidence(run: FileGroup, later: FileGroup) -> _Evidence:
     """Judges by names and values, for a file that does not say which run it resumes."""
     earlier, record = run.record, later.record
     named_alike = _are_named_alike(run, later)
@@ -181,7 +181,7 @@ def _indirect_evidence(run: Group, later: Group) -> _Evidence:
     return _Evidence.NONE
 
 
-def _are_named_alike(run: Group, later: Group) -> bool:
+def _are_named_alike(run: FileGroup, later: FileGroup) -> bool:
     ours, theirs = (without_launch_marks(group.main.path) for group in (run, later))
     return ours == theirs or _is_submitted_again(run, later)
 
@@ -254,7 +254,7 @@ def _loss_continues(earlier: Record, later: Record) -> bool:
     return bool(abs(np.median(theirs) - level) <= allowed)
 
 
-def _reason(evidence: _Evidence, run: Group, later: Group) -> str:
+def _reason(evidence: _Evidence, run: FileGroup, later: FileGroup) -> str:
     name, first = posixpath.basename(run.main.path), later.record.training_start
     if evidence == _Evidence.LOADS_ITS_CHECKPOINT or first is None:
         return f"it resumes from {later.record.clues.loaded}, which an earlier launch saved"

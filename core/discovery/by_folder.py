@@ -13,7 +13,7 @@ from itertools import combinations
 
 from trainwatch.core.discovery import file_kinds
 from trainwatch.core.discovery.file_kinds import in_wandb_run, without_numbers
-from trainwatch.core.discovery.group import Group, join_side_by_side
+from trainwatch.core.discovery.group import FileGroup, join_side_by_side
 from trainwatch.core.discovery.layout import layout_of
 from trainwatch.core.discovery.naming import is_generic
 from trainwatch.core.runs.agreement import contradict
@@ -33,7 +33,7 @@ _END_OF_YEARLESS_TIMES = 978_307_200
 _ENOUGH_POINTS = 3
 
 
-def group_by_folder(groups: Sequence[Group]) -> list[Group]:
+def group_by_folder(groups: Sequence[FileGroup]) -> list[FileGroup]:
     """Joins a log and its trainer's metrics files, even though they have no value in common.
 
     The groups in a folder are joined only if every pair of them can be one job. Deeper folders are
@@ -41,12 +41,12 @@ def group_by_folder(groups: Sequence[Group]) -> list[Group]:
     """
     owners = {group: group for group in groups}
 
-    def owner(group: Group) -> Group:
+    def owner(group: FileGroup) -> FileGroup:
         while owners[group] is not group:
             group = owners[group]
         return group
 
-    at_home: dict[str, list[Group]] = defaultdict(list)
+    at_home: dict[str, list[FileGroup]] = defaultdict(list)
     for group in groups:
         for home in _job_folders(group):
             at_home[home].append(group)
@@ -60,12 +60,12 @@ def group_by_folder(groups: Sequence[Group]) -> list[Group]:
     return list(dict.fromkeys(map(owner, groups)))
 
 
-def _job_folders(group: Group) -> set[str]:
+def _job_folders(group: FileGroup) -> set[str]:
     paths = (group.name_path, *(file.path for file in group.files))
     return {home for path in paths for home in file_kinds.possible_job_folders(path)}
 
 
-def _can_be_one_job(one: Group, other: Group) -> bool:
+def _can_be_one_job(one: FileGroup, other: FileGroup) -> bool:
     if one.is_same_type_as(other) or not one.may_join(other):
         return False
     if any(file.target.among_other_jobs for file in (one.main, other.main)):
@@ -88,7 +88,7 @@ def _have_unrelated_losses(one: Record, other: Record) -> bool:
     return align(one, other, same_counter=False) is None
 
 
-def _is_standard_record(group: Group) -> bool:
+def _is_standard_record(group: FileGroup) -> bool:
     """Whether its files have names that every run of a trainer uses, such as `metrics.csv`."""
     return all(
         (file.role != "log" and file_kinds.is_standard_record(file.path)) or in_wandb_run(file.path)
@@ -96,7 +96,7 @@ def _is_standard_record(group: Group) -> bool:
     )
 
 
-def _ran_at_different_times(one: Group, other: Group) -> bool:
+def _ran_at_different_times(one: FileGroup, other: FileGroup) -> bool:
     ours, theirs = _time_span(one.record), _time_span(other.record)
     if ours is None or theirs is None:
         return False
@@ -115,12 +115,14 @@ def _time_span(record: Record) -> tuple[float, float] | None:
     return (stamps[0], stamps[-1]) if len(stamps) and stamps[0] > _END_OF_YEARLESS_TIMES else None
 
 
-def attach_files_without_metrics(jobs: Sequence[Group], loose: Sequence[Group]) -> list[Group]:
+def attach_files_without_metrics(
+    jobs: Sequence[FileGroup], loose: Sequence[FileGroup]
+) -> list[FileGroup]:
     """Adds each loose file to its job, as it may hold that job's settings or its error.
 
     Returns the jobs, followed by the loose files that belong to none.
     """
-    jobs_under: dict[str, list[Group]] = defaultdict(list)
+    jobs_under: dict[str, list[FileGroup]] = defaultdict(list)
     for job in jobs:
         for folder in {folder for file in job.files for folder in _folders_above(file.path)}:
             jobs_under[folder].append(job)
@@ -128,7 +130,7 @@ def attach_files_without_metrics(jobs: Sequence[Group], loose: Sequence[Group]) 
     name_counts = Counter(
         without_numbers(g.main.path) for g in (*jobs, *loose) if g.main.role == "log"
     )
-    attached: dict[Group, list[tuple[Group, str]]] = defaultdict(list)
+    attached: dict[FileGroup, list[tuple[FileGroup, str]]] = defaultdict(list)
     unattached = []
     for group in loose:
         ids = group.record.clues.tracker_ids
@@ -146,7 +148,7 @@ def attach_files_without_metrics(jobs: Sequence[Group], loose: Sequence[Group]) 
     return [*(_with_attached(job, attached[job]) for job in jobs), *unattached]
 
 
-def _with_attached(job: Group, attached: list[tuple[Group, str]]) -> Group:
+def _with_attached(job: FileGroup, attached: list[tuple[FileGroup, str]]) -> FileGroup:
     for why in dict.fromkeys(why for _, why in attached):
         job = join_side_by_side([job, *(group for group, own in attached if own == why)], why)
     return job
@@ -157,14 +159,14 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def _folders_to_look_in(group: Group) -> list[str]:
+def _folders_to_look_in(group: FileGroup) -> list[str]:
     """Returns the file's folder, and also the one above if the file is in `logs/` or `.hydra/`."""
     folder = posixpath.dirname(group.name_path)
     above, name = posixpath.split(folder)
     return [folder, above] if name == ".hydra" or file_kinds.is_log_folder(name) else [folder]
 
 
-def _reason_to_attach(job: Group, group: Group, name_counts: Counter[str]) -> str | None:
+def _reason_to_attach(job: FileGroup, group: FileGroup, name_counts: Counter[str]) -> str | None:
     """Returns why a loose file belongs to the only job near it, or None if it does not.
 
     `name_counts` counts the logs by their paths without numbers. A log such as `slurm-7.out` beside

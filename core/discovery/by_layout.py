@@ -12,10 +12,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from trainwatch.core.discovery.file_kinds import is_console_output, natural_order
-from trainwatch.core.discovery.group import Group, bucket_by, join_as_launches, join_side_by_side
+from trainwatch.core.discovery.group import (
+    FileGroup,
+    bucket_by,
+    join_as_launches,
+    join_side_by_side,
+)
 from trainwatch.core.discovery.job import Member
 from trainwatch.core.discovery.layout import (
-    Layout,
+    PathLayout,
     layout_of,
     training_pattern,
     validation_pattern,
@@ -31,7 +36,7 @@ _LOCKSTEP_SECONDS = 2.0
 _ENOUGH_POINTS = 3
 
 
-def group_by_layout(groups: Sequence[Group]) -> list[Group]:
+def group_by_layout(groups: Sequence[FileGroup]) -> list[FileGroup]:
     """Each of the given groups must have exactly one file."""
     jobs = []
     for siblings in bucket_by(groups, _job_key).values():
@@ -39,11 +44,11 @@ def group_by_layout(groups: Sequence[Group]) -> list[Group]:
     return _join_validation_files(jobs)
 
 
-def _layout(group: Group) -> Layout:
+def _layout(group: FileGroup) -> PathLayout:
     return layout_of(group.main.path)
 
 
-def _job_key(group: Group) -> object:
+def _job_key(group: FileGroup) -> object:
     """Returns a value that is equal for files that may belong to one job."""
     file = group.main
     if file.target.slurm_id:
@@ -53,7 +58,7 @@ def _job_key(group: Group) -> object:
     return _layout(group).job
 
 
-def _join_siblings(siblings: list[Group]) -> list[Group]:
+def _join_siblings(siblings: list[FileGroup]) -> list[FileGroup]:
     if len({name for group in siblings for name in group.given_names}) > 1:
         return siblings
     first = siblings[0].main
@@ -69,7 +74,7 @@ def _join_siblings(siblings: list[Group]) -> list[Group]:
     return _join_attempts(siblings)
 
 
-def _join_attempts(siblings: list[Group]) -> list[Group]:
+def _join_attempts(siblings: list[FileGroup]) -> list[FileGroup]:
     attempts = bucket_by(siblings, lambda group: _layout(group).attempt or 0)
     launches = [_join_workers(attempts[number]) for number in sorted(attempts)]
     if any(len(launch) > 1 for launch in launches):
@@ -78,7 +83,7 @@ def _join_attempts(siblings: list[Group]) -> list[Group]:
     return [_named_without_rank(job) if len(launches) > 1 else job]
 
 
-def _join_workers(siblings: list[Group]) -> list[Group]:
+def _join_workers(siblings: list[FileGroup]) -> list[FileGroup]:
     by_worker = bucket_by(siblings, lambda group: _layout(group).worker or "")
     groups = [
         g for worker in sorted(by_worker, key=natural_order) for g in _join_ranks(by_worker[worker])
@@ -89,7 +94,7 @@ def _join_workers(siblings: list[Group]) -> list[Group]:
     return [_named_without_rank(join_side_by_side(groups, why, same_counter=True))]
 
 
-def _work_together(groups: Sequence[Group]) -> bool:
+def _work_together(groups: Sequence[FileGroup]) -> bool:
     """Whether files such as `task0.log` and `task1.log` are from one job.
 
     Unrelated jobs are given such names too, so their records must show it.
@@ -127,7 +132,7 @@ def _in_lockstep(one: Record, other: Record) -> bool:
     return all(abs(ours - theirs) <= _LOCKSTEP_SECONDS for ours, theirs in moments)
 
 
-def _join_ranks(siblings: list[Group]) -> list[Group]:
+def _join_ranks(siblings: list[FileGroup]) -> list[FileGroup]:
     layout = _layout(siblings[0])
     if layout.is_known_layout and layout.rank is None:
         return [_join_wandb_run(siblings)]
@@ -154,7 +159,7 @@ def _look_like_ranks(numbers: Sequence[int]) -> bool:
     return len(numbers) > 1 and (numbers[0] == 0 or numbers[-1] - numbers[0] == len(numbers) - 1)
 
 
-def _join_wandb_run(files: list[Group]) -> Group:
+def _join_wandb_run(files: list[FileGroup]) -> FileGroup:
     """W&B's copy of the console gives series only if the script logged little to W&B itself."""
     logged = max((_point_count(group) for group in files if group.main.format.tracker), default=0)
     members = [
@@ -166,11 +171,11 @@ def _join_wandb_run(files: list[Group]) -> Group:
     return join_side_by_side(members, "it lies in the same W&B run's folder")
 
 
-def _point_count(group: Group) -> int:
+def _point_count(group: FileGroup) -> int:
     return len(group.record.series.headline() or ())
 
 
-def _join_streams(siblings: list[Group]) -> Iterator[Group]:
+def _join_streams(siblings: list[FileGroup]) -> Iterator[FileGroup]:
     """Joins `a.err` to `a.out`. `a.log` and `a.txt` stay apart, as neither is an error stream."""
     extras = [g for g in siblings if _layout(g).is_error_stream or _layout(g).is_debug_copy]
     outputs = [group for group in siblings if group not in extras]
@@ -183,11 +188,11 @@ def _join_streams(siblings: list[Group]) -> Iterator[Group]:
     yield from (group for group in outputs if group is not consoles[0])
 
 
-def _named_without_rank(job: Group) -> Group:
+def _named_without_rank(job: FileGroup) -> FileGroup:
     return job if len(job.files) == 1 else replace(job, name_path=without_rank(job.first.path))
 
 
-def _join_validation_files(groups: list[Group]) -> list[Group]:
+def _join_validation_files(groups: list[FileGroup]) -> list[FileGroup]:
     """Joins `valid.log` to the `train.log` beside it, or `val.csv` to `train.csv`."""
     with_metrics = [group for group in groups if group.has_metrics]
     trainings = {training_pattern(group.main.path): group for group in with_metrics}
@@ -203,7 +208,7 @@ def _join_validation_files(groups: list[Group]) -> list[Group]:
     return groups
 
 
-def _join_validation(training: Group, validation: Group) -> Group:
+def _join_validation(training: FileGroup, validation: FileGroup) -> FileGroup:
     # A bare `loss` is the validation loss here, unless the file only repeats the training's values.
     if not agreement(training.record, validation.record):
         validation = validation.with_series_renamed(names_in_split(validation.record, "val"))

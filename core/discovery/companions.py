@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from trainwatch.core.discovery import file_kinds
-from trainwatch.core.discovery.layout import Layout, layout_of
+from trainwatch.core.discovery.layout import PathLayout, layout_of
 from trainwatch.core.discovery.walking import TRAINER_STATE, Bounds, Found, Walk
 from trainwatch.core.errors import DisconnectedError, TrainwatchError
 from trainwatch.core.sources.location import Location
@@ -69,7 +69,7 @@ def find_companions(walk: Callable[[str, Bounds], Walk], named: Location) -> Com
     return Companions(related["sibling"] + kept + settings, has_other_jobs, left_out)
 
 
-def _relation(path: str, named: Layout) -> _Relation | None:
+def _relation(path: str, named: PathLayout) -> _Relation | None:
     layout, name = layout_of(path), posixpath.basename(path)
     if file_kinds.is_settings(name):
         return "settings"

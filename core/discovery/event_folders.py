@@ -10,7 +10,7 @@ from dataclasses import replace
 from trainwatch.core.discovery import file_kinds
 from trainwatch.core.discovery.by_layout import names_in_split
 from trainwatch.core.discovery.file_kinds import in_wandb_run, natural_order
-from trainwatch.core.discovery.group import Group, bucket_by, join_side_by_side
+from trainwatch.core.discovery.group import FileGroup, bucket_by, join_side_by_side
 from trainwatch.core.runs.record import Record
 from trainwatch.parsers import names
 from trainwatch.parsers.metrics import SPLITS, is_loss_like
@@ -21,12 +21,12 @@ _HPARAMS_FOLDER = re.compile(r"\d{10}\.\d+")
 _OPENED_AT = re.compile(r"tfevents\.(\d+)")
 
 
-def is_event_file(group: Group) -> bool:
+def is_event_file(group: FileGroup) -> bool:
     """Whether this module groups it. An event file in a W&B run's folder goes with that run."""
     return file_kinds.is_event_file(group.main.path) and not in_wandb_run(group.main.path)
 
 
-def group_event_files(groups: Sequence[Group]) -> list[Group]:
+def group_event_files(groups: Sequence[FileGroup]) -> list[FileGroup]:
     """Takes groups of one event file each, and returns one for each time that a trainer started."""
     if sum(not group.consulted for group in groups) == 1 and any(map(_is_named, groups)):
         return list(groups)  # A file that is named alone keeps the names of its series.
@@ -39,11 +39,11 @@ def group_event_files(groups: Sequence[Group]) -> list[Group]:
     ]
 
 
-def _is_named(group: Group) -> bool:
+def _is_named(group: FileGroup) -> bool:
     return group.main.target.origin == "named"
 
 
-def _placed_in_run_folder(group: Group) -> Group:
+def _placed_in_run_folder(group: FileGroup) -> FileGroup:
     """Treats a file in a writer's sub-folder as if it lay in the run's own, and renames its series.
 
     Keras writes `train/` and `validation/`, each with a series called `epoch_loss`.
@@ -75,10 +75,10 @@ def _placed_in_run_folder(group: Group) -> Group:
     return group
 
 
-def _split_into_launches(files: list[Group]) -> list[list[Group]]:
+def _split_into_launches(files: list[FileGroup]) -> list[list[FileGroup]]:
     """A file that writes the same curves as an earlier one begins another launch or training."""
-    launches: list[list[Group]] = []
-    waiting: list[Group] = []
+    launches: list[list[FileGroup]] = []
+    waiting: list[FileGroup] = []
     for file in sorted(files, key=_opening_order):
         waiting.append(file)
         if file.has_metrics:
@@ -95,7 +95,7 @@ def _split_into_launches(files: list[Group]) -> list[list[Group]]:
     return launches
 
 
-def _opening_order(group: Group) -> tuple[int, list[str]]:
+def _opening_order(group: FileGroup) -> tuple[int, list[str]]:
     name = posixpath.basename(group.main.path)
     opened = _OPENED_AT.search(name)
     return int(opened[1]) if opened else 0, natural_order(name + group.main.path)

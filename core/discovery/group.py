@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from trainwatch.core.discovery.file_kinds import in_wandb_run, is_console_output, without_numbers
-from trainwatch.core.discovery.job import Chain, FileRecord, Files, Job, Member, Node, Overlay
+from trainwatch.core.discovery.job import Chain, FileRecord, Job, JobFiles, Member, Node, Overlay
 from trainwatch.core.runs.agreement import agreement
 from trainwatch.core.runs.alignment import align
 from trainwatch.core.runs.record import Record
@@ -40,11 +40,11 @@ class RecordType(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class FileGroup:
     #: How the records of its files are merged.
     tree: Node
     #: Every file that is being grouped, by its key, including those of other groups.
-    all_files: Files
+    all_files: JobFiles
     #: The leading file of its first launch.
     first: FileRecord
     #: The leading file of its latest launch that has metrics.
@@ -58,7 +58,7 @@ class Group:
     doubts: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, file: FileRecord, all_files: Files) -> Group:
+    def of(cls, file: FileRecord, all_files: JobFiles) -> FileGroup:
         return cls(Member(file.key), all_files, file, file, file.path, _types_of(file))
 
     @cached_property
@@ -87,12 +87,12 @@ class Group:
     def splits(self) -> set[Split]:
         return {record_type.split for record_type in self.types}
 
-    def may_join(self, other: Group) -> bool:
+    def may_join(self, other: FileGroup) -> bool:
         """Whether the given names allow it. `a=x.out b=x.err` keeps those two files apart."""
         names = self.given_names
         return len(names | other.given_names) < 2 or other.given_names <= names
 
-    def is_same_type_as(self, other: Group) -> bool:
+    def is_same_type_as(self, other: FileGroup) -> bool:
         """Whether both have a record of one type, and so cannot be side by side in one job."""
         return not self.types.isdisjoint(other.types) and not (
             len(self.types & other.types) == 1
@@ -104,16 +104,16 @@ class Group:
             )
         )
 
-    def with_rank(self, rank: int | None) -> Group:
+    def with_rank(self, rank: int | None) -> FileGroup:
         """Marks the only file of this group as the file of one rank."""
         return replace(self, tree=Member(self.main.key, rank))
 
-    def with_series_renamed(self, new_names: Mapping[str, str]) -> Group:
+    def with_series_renamed(self, new_names: Mapping[str, str]) -> FileGroup:
         """Renames series of the only file of this group."""
         pairs = tuple((old, new) for old, new in new_names.items() if old != new)
         return replace(self, tree=Member(self.main.key, renamed=pairs))
 
-    def with_split(self, split: Split) -> Group:
+    def with_split(self, split: Split) -> FileGroup:
         return replace(self, types=frozenset(own._replace(split=split) for own in self.types))
 
     def job(self) -> Job:
@@ -150,14 +150,18 @@ def _are_tables_of_one_job(one: FileRecord, other: FileRecord) -> bool:
     )
 
 
-def bucket_by(groups: Iterable[Group], key: Callable[[Group], K]) -> dict[K, list[Group]]:
-    buckets: dict[K, list[Group]] = defaultdict(list)
+def bucket_by(
+    groups: Iterable[FileGroup], key: Callable[[FileGroup], K]
+) -> dict[K, list[FileGroup]]:
+    buckets: dict[K, list[FileGroup]] = defaultdict(list)
     for group in groups:
         buckets[key(group)].append(group)
     return buckets
 
 
-def join_side_by_side(groups: Sequence[Group], why: str, *, same_counter: bool = False) -> Group:
+def join_side_by_side(
+    groups: Sequence[FileGroup], why: str, *, same_counter: bool = False
+) -> FileGroup:
     """Joins files that were written at the same time, such as a log and its metrics file.
 
     `why` is the reason that `explain` prints. `same_counter` says that one program wrote all of the
@@ -173,7 +177,7 @@ def join_side_by_side(groups: Sequence[Group], why: str, *, same_counter: bool =
     return replace(_combine(lead, others, why), tree=tree)
 
 
-def join_as_launches(groups: Sequence[Group], why: str) -> Group:
+def join_as_launches(groups: Sequence[FileGroup], why: str) -> FileGroup:
     """Joins groups that are launches of one run, in the order given."""
     if len(groups) == 1:
         return groups[0]
@@ -185,7 +189,7 @@ def join_as_launches(groups: Sequence[Group], why: str) -> Group:
     return replace(_combine(first, later, why), tree=Chain(tuple(parts)), main=main)
 
 
-def _combine(lead: Group, others: Sequence[Group], why: str) -> Group:
+def _combine(lead: FileGroup, others: Sequence[FileGroup], why: str) -> FileGroup:
     """Returns the leading group with the types, reasons and doubts of the others added."""
     reasons = dict(lead.reasons)
     for other in others:
@@ -198,7 +202,7 @@ def _combine(lead: Group, others: Sequence[Group], why: str) -> Group:
     )
 
 
-def _precedence(group: Group) -> tuple[object, ...]:
+def _precedence(group: FileGroup) -> tuple[object, ...]:
     """Sorts first the group that should lead. Each test only breaks a tie in those before it.
 
     The job's own log is preferred, because it also tells of launches, saves and errors.
@@ -228,7 +232,7 @@ def _precedence(group: Group) -> tuple[object, ...]:
     )
 
 
-def _group_that_gives_the_steps(ordered: Sequence[Group]) -> Group:
+def _group_that_gives_the_steps(ordered: Sequence[FileGroup]) -> FileGroup:
     """Returns the leading group, unless it counts epochs or lines and another has true steps.
 
     True steps are preferred because checkpoints are named by step.

@@ -28,7 +28,7 @@ from trainwatch.core.discovery.by_folder import attach_files_without_metrics, gr
 from trainwatch.core.discovery.by_layout import group_by_layout
 from trainwatch.core.discovery.event_folders import group_event_files, is_event_file
 from trainwatch.core.discovery.file_kinds import could_be_data, is_console_output
-from trainwatch.core.discovery.group import Group, join_as_launches
+from trainwatch.core.discovery.group import FileGroup, join_as_launches
 from trainwatch.core.discovery.job import FileRecord, Job
 from trainwatch.core.discovery.job_names import with_names
 from trainwatch.core.discovery.layout import without_launch_marks
@@ -54,7 +54,7 @@ class Grouper:
     def group(self, files: Sequence[FileRecord]) -> Grouping:
         """Returns the jobs in the order of their first files."""
         by_key = {file.key: file for file in files}
-        groups = [Group.of(file, by_key) for file in files]
+        groups = [FileGroup.of(file, by_key) for file in files]
         if not self._separate and len(groups) > 1:
             groups = self._run_stages(groups)
         order = {key: index for index, key in enumerate(by_key)}
@@ -69,7 +69,7 @@ class Grouper:
         unused = [f.key for f in files if f.key not in used and f.target.origin == "found"]
         return Grouping(jobs, unused)
 
-    def _run_stages(self, groups: list[Group]) -> list[Group]:
+    def _run_stages(self, groups: list[FileGroup]) -> list[FileGroup]:
         files = [group for group in groups if _has_its_own_path(group.main)]
         apart = [group for group in groups if not _has_its_own_path(group.main)]
         groups = [
@@ -96,7 +96,7 @@ def _has_its_own_path(file: FileRecord) -> bool:
     return not file.label and file.target.location is not None
 
 
-def _in_order_for_join(runs: list[Group]) -> list[Group]:
+def _in_order_for_join(runs: list[FileGroup]) -> list[FileGroup]:
     """Keeps the order that the user gave, unless timestamps, names or steps show another."""
     stamped = all(run.record.stamped for run in runs)
     numbered = len({without_launch_marks(run.first.path) for run in runs}) == 1
@@ -106,7 +106,7 @@ def _in_order_for_join(runs: list[Group]) -> list[Group]:
     return sorted(runs, key=first_step) if len(starts) == len(runs) else runs
 
 
-def _is_a_run(group: Group) -> bool:
+def _is_a_run(group: FileGroup) -> bool:
     """Whether the group is a training job.
 
     A job that died or hangs while starting has no metrics, but it is the one most worth showing.

@@ -19,7 +19,7 @@ from trainwatch.core.runs.settings_total import with_total_from
 from trainwatch.core.runs.step_map import StepMap
 from trainwatch.parsers.format import Format
 
-Role = Literal["log", "metrics", "settings"]
+FileRole = Literal["log", "metrics", "settings"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,13 @@ class FileRecord:
         return self.target.location.address if self.target.location else self.target.key
 
     @property
-    def role(self) -> Role:
+    def role(self) -> FileRole:
         if self.target.holds_settings:
             return "settings"
         return "log" if self.format.is_text_log else "metrics"
 
 
-Files = Mapping[str, FileRecord]
+JobFiles = Mapping[str, FileRecord]
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Member:
     def members(self) -> Iterator[Member]:
         yield self
 
-    def record(self, files: Files) -> Record:
+    def record(self, files: JobFiles) -> Record:
         record = files[self.key].record
         if not self.renamed:
             return record
@@ -94,7 +94,7 @@ class Chain:
         for part in self.parts:
             yield from part.members()
 
-    def record(self, files: Files) -> Record:
+    def record(self, files: JobFiles) -> Record:
         return merge_launches([part.record(files) for part in self.parts])
 
 
@@ -110,7 +110,7 @@ class Overlay:
         for part in self.parts:
             yield from part.members()
 
-    def record(self, files: Files) -> Record:
+    def record(self, files: JobFiles) -> Record:
         records = [part.record(files) for part in self.parts]
         return merge_side_by_side(
             [
@@ -124,7 +124,7 @@ Node = Member | Chain | Overlay
 
 
 def _overlay_part(
-    node: Node, record: Record, steps: StepMap | None, main: Record, files: Files
+    node: Node, record: Record, steps: StepMap | None, main: Record, files: JobFiles
 ) -> Part:
     """Puts the node's record on the main record's steps, or adds a doubt if that cannot be done."""
     members = list(node.members())
@@ -161,7 +161,7 @@ class Job:
     reasons: Mapping[str, str] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
 
-    def record(self, files: Files) -> Record:
+    def record(self, files: JobFiles) -> Record:
         record = self.tree.record(files)
         if self.doubts:
             record = replace(record, doubts=record.doubts + self.doubts)

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from trainwatch.core.discovery.file_kinds import in_wandb_run
-from trainwatch.core.discovery.job import FileRecord, Files, Job
+from trainwatch.core.discovery.job import FileRecord, Job, JobFiles
 from trainwatch.core.discovery.naming import run_names
 from trainwatch.core.sources.pipe import STDIN
 from trainwatch.parsers.lines.text import printable
 
 
-def with_names(jobs: Sequence[Job], files: Files) -> list[Job]:
+def with_names(jobs: Sequence[Job], files: JobFiles) -> list[Job]:
     """Returns the jobs with their names. Jobs that were given one name become `NAME/…`."""
     members = [[files[member.key] for member in job.tree.members()] for job in jobs]
     own = [_recorded_name(own_files) for own_files in members]
@@ -46,7 +46,7 @@ def _recorded_name(files: Sequence[FileRecord]) -> str | None:
     return label if not label.isdigit() and len(files) == 1 else None
 
 
-def _name_paths(jobs: Sequence[Job], files: Files) -> list[str]:
+def _name_paths(jobs: Sequence[Job], files: JobFiles) -> list[str]:
     """Returns each job's path without its rank, or with it if two jobs would share that path."""
     counts = Counter(job.name_path for job in jobs)
     paths = []

@@ -48,7 +48,7 @@ _LAUNCH_MARK = re.compile(
 _ADAPTER = re.compile(r"(?i)(?<!exp)lora")
 
 
-class Layout(NamedTuple):
+class PathLayout(NamedTuple):
     #: The path without its rank, worker, attempt and stream. Files that share it may be one job's.
     job: str
     rank: int | None = None
@@ -63,19 +63,19 @@ class Layout(NamedTuple):
 
 # A live sweep is grouped again and again, and each stage asks about every path.
 @lru_cache(maxsize=1 << 14)
-def layout_of(path: str) -> Layout:
+def layout_of(path: str) -> PathLayout:
     if match := _TORCHRUN.fullmatch(path):
         node = _TORCHRUN_NODE.fullmatch(match[1])
         job, worker = (node[1], node[2]) if node else (match[1], None)
-        return Layout(
+        return PathLayout(
             job, int(match[3]), worker, int(match[2]), match[4] == "err", is_known_layout=True
         )
     if match := _SUBMITIT.fullmatch(path):
-        return Layout(
+        return PathLayout(
             match[1], int(match[2]), is_error_stream=match[3] == "err", is_known_layout=True
         )
     if match := _WANDB.fullmatch(path):
-        return Layout(match[1], is_known_layout=True)
+        return PathLayout(match[1], is_known_layout=True)
     job, rank = _remove_mark(_RANK, path)
     job, worker = _remove_mark(_WORKER, job)
     job, attempt = _remove_mark(_ATTEMPT, job)
@@ -85,8 +85,8 @@ def layout_of(path: str) -> Layout:
     for mark in (_ERROR_STREAM, _OUTPUT_STREAM, _DEBUG, _TEXT_ENDING):
         bare = mark.sub("", bare)
     if rank and _ADAPTER.search(rank.string):
-        return Layout(path)
-    return Layout(
+        return PathLayout(path)
+    return PathLayout(
         f"{above}/{_normalized(bare)}",
         int(rank[1]) if rank else None,
         worker[0] if worker else None,

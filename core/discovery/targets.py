@@ -34,9 +34,9 @@ _COMPANION_SECONDS = 10.0
 #: How a file came to be read. A `named` file was given by the user, and is always a run or part of
 #: one. A `found` file comes from a folder or a glob, and is dropped unless it belongs to a
 #: training. A `consulted` file lies near a named one, and gives only its ending and its settings.
-Origin = Literal["named", "found", "consulted"]
+TargetOrigin = Literal["named", "found", "consulted"]
 #: A file that is reached in two ways gets the later of these origins.
-_PRECEDENCE: tuple[Origin, ...] = ("consulted", "found", "named")
+_PRECEDENCE: tuple[TargetOrigin, ...] = ("consulted", "found", "named")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Target:
     #: Identifies the file, however its path was typed.
     key: str
     location: Location | None
-    origin: Origin = "named"
+    origin: TargetOrigin = "named"
     #: The name that the user, or Slurm, gave to its run.
     name: str | None = None
     holds_settings: bool = False
@@ -83,7 +83,7 @@ def named_file(location: Location) -> Target:
     return Target(location.key, location)
 
 
-def _target(files: Files, found: Found, origin: Origin) -> Target:
+def _target(files: Files, found: Found, origin: TargetOrigin) -> Target:
     key = Location(files, found.stable_path or found.path).key
     holds_settings = is_settings(posixpath.basename(found.path))
     return Target(key, Location(files, found.path), origin, holds_settings=holds_settings)

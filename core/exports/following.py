@@ -50,7 +50,7 @@ class FollowedExport:
             self.update(runs)
 
     def _is_ready(self, run: Snapshot) -> bool:
-        if run.reading.loaded is not None or run.reading.catching_up:
+        if run.reading.loaded_share is not None or run.reading.catching_up:
             return False
         if run.key in self._exported:
             # An exported run without series was misread, and the export must drop its points. But

@@ -42,7 +42,7 @@ class FileRuns:
             touched.clear()
             return self._trainings(recorders[""], reading, tail)
         skipped = self._ingest.skipped + Counter(recorders[""].frozen(reading.end).skipped)
-        state = (reading.catching_up, reading.loaded is None, str(reading.problem), skipped)
+        state = (reading.catching_up, reading.loaded_share is None, str(reading.problem), skipped)
         known = self._known if state == self._shared_state else {}
         self._known = {
             label: known[label]
@@ -64,7 +64,7 @@ class FileRuns:
         record, skipped = recorder.frozen(reading.end), self._ingest.skipped
         earlier = recorder.earlier_trainings
         last = self._run(record, skipped, reading, str(len(earlier) + 1) if earlier else "")
-        if tail and reading.loaded is not None:
+        if tail and reading.loaded_share is not None:
             last = replace(last, tail_preview=tail)
         ended = replace(reading, input_ended=True)
         numbered = enumerate(earlier, start=1)

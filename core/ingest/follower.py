@@ -158,16 +158,16 @@ class LogFollower:
         mode = self._mode
         if location.is_pipe:
             descriptor = mode.stdin if location.path == STDIN else None
-            pipe = PipeSource(location.path, descriptor, patient=mode.live)
+            pipe = PipeSource(location.path, descriptor, live=mode.live)
             pipe.on_data = mode.on_data
             self._source = DecodedSource(pipe)
         else:
             # Telling a database from a log costs a read, so a file that was found in a folder is
             # checked only if it has a database's name.
             may_be_store = self._target.origin == "named" or _is_tracker_file(self._target)
-            store = may_be_store and tracker_source(*location, patient=mode.live)
+            store = may_be_store and tracker_source(*location, live=mode.live)
             self._source = DecodedSource(
-                store or FileSource(*location, patient=mode.live, clock=mode.clock)
+                store or FileSource(*location, live=mode.live, clock=mode.clock)
             )
         self._generations.append(Generation(self.ingest.base, self._source))
         return self._source
@@ -280,7 +280,7 @@ class LogFollower:
         return replace(
             reading,
             text=LogText(tuple(self._generations), ingest.end, ingest.format),
-            loaded=read / size if has_backlog and is_being_read else None,
+            loaded_share=read / size if has_backlog and is_being_read else None,
             catching_up=not self._caught_up and is_being_read,
             modified=modified,
             input_ended=ended,

@@ -24,7 +24,7 @@ class Reading:
     #: Gives access to the file's text. It is None until the file has been opened.
     text: LogText | None = None
     #: The share that has been read, from 0 to 1, while a large file loads. Otherwise it is None.
-    loaded: float | None = None
+    loaded_share: float | None = None
     #: True until everything that the file held when it was opened has been read.
     catching_up: bool = False
     #: How many bytes have been read, over all generations of the file.

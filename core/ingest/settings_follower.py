@@ -64,5 +64,5 @@ class SettingsFollower:
 
         stated = Statements()
         for name, value in read_settings(posixpath.basename(self._location.path), data).items():
-            stated.take(Setting(name, value), 0, trained=False)
+            stated.take(Setting(name, value), 0, run_has_steps=False)
         return Record(settings=stated.settings, skipped=stated.skipped)

@@ -13,7 +13,7 @@ from trainwatch.core.sources.file import FileSource
 from trainwatch.core.sources.location import Location
 from trainwatch.parsers.batch import STEP, Batch, Rows
 from trainwatch.parsers.format import SideScores
-from trainwatch.parsers.notes import Noted, Skipped
+from trainwatch.parsers.notes import LocatedNote, Skipped
 
 _MAX_BYTES = 1 << 20
 _READ_EVERY_SECONDS = 20.0
@@ -48,7 +48,7 @@ class SideScoreReader:
             copy.store.add(rows, rows.get(STEP), copy.base, None)
         if too_large := sum(len(data) > _MAX_BYTES for data in self._contents.values()):
             copy.record(
-                Batch(notes=[Noted(0, 1, Skipped("files of scores over 1 MiB", too_large))])
+                Batch(notes=[LocatedNote(0, 1, Skipped("files of scores over 1 MiB", too_large))])
             )
         return copy
 
@@ -58,7 +58,7 @@ class SideScoreReader:
         names = [entry.name for entry in entries if self._kind.names.fullmatch(entry.name)]
         contents = {}
         for name in names:
-            source = DecodedSource(FileSource(files, posixpath.join(folder, name), patient=False))
+            source = DecodedSource(FileSource(files, posixpath.join(folder, name), live=False))
             data = b""
             with closing(source):
                 while len(data) <= _MAX_BYTES and (more := source.read(_MAX_BYTES)):

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.core.config.options import ReadOptions
-from trainwatch.core.config.session import Objective, Session
+from trainwatch.core.config.session import ChosenObjective, Session
 from trainwatch.core.discovery.by_agreement import grouping_fingerprint
 from trainwatch.core.discovery.job import Job
 from trainwatch.core.discovery.targets import Target
@@ -242,7 +242,7 @@ class JobFeed:
         self._built_for = assignment
         return False
 
-    def _objective(self, files: Mapping[str, FileRun]) -> Objective | None:
+    def _objective(self, files: Mapping[str, FileRun]) -> ChosenObjective | None:
         """Returns the objective that was chosen on the screen, if this run has that series."""
         objective = self._owner.session.objective
         records = (
@@ -254,7 +254,7 @@ class JobFeed:
 
 
 def _with_objective(
-    objective: Objective | None, job: Job, files: Mapping[str, FileRun]
+    objective: ChosenObjective | None, job: Job, files: Mapping[str, FileRun]
 ) -> Mapping[str, FileRun]:
     if objective is None:
         return files

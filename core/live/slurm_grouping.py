@@ -16,11 +16,11 @@ from trainwatch.core.ingest.reading import FileRun
 from trainwatch.core.machines.slurm import SlurmJob
 from trainwatch.core.machines.slurm_history import resubmission_key
 
-Group = Callable[[Sequence[FileRun]], Grouping]
+GroupFiles = Callable[[Sequence[FileRun]], Grouping]
 
 
 def group_by_job_times(
-    files: Sequence[FileRun], jobs: Mapping[str, SlurmJob], group: Group
+    files: Sequence[FileRun], jobs: Mapping[str, SlurmJob], group: GroupFiles
 ) -> Grouping:
     """Groups the files. Jobs whose times do not fit their run are grouped again by themselves."""
     by_key = {file.key: file for file in files}

@@ -13,7 +13,7 @@ from trainwatch.core.discovery.targets import Search, Target
 from trainwatch.core.discovery.walking import Gap
 from trainwatch.core.errors import MissingError
 from trainwatch.core.ingest.reading import FileRun
-from trainwatch.core.live.slurm_grouping import Group, group_by_job_times
+from trainwatch.core.live.slurm_grouping import GroupFiles, group_by_job_times
 from trainwatch.core.machines.slurm import SlurmJob
 from trainwatch.core.machines.slurm_commands import LocalCommands, RemoteCommands
 from trainwatch.core.machines.slurm_history import without_excuse
@@ -66,7 +66,7 @@ class SlurmRuns:
             search.left_out,
         )
 
-    def group(self, files: Sequence[FileRun], group: Group) -> Grouping:
+    def group(self, files: Sequence[FileRun], group: GroupFiles) -> Grouping:
         self._not_continued = _not_continued(files, self._jobs)
         runs, unused = group_by_job_times(files, self._jobs, group)
         # An earlier launch that the requeued job has not resumed is not shown as a run of its own.

@@ -79,7 +79,7 @@ class SnapshotBuilder:
         run = Snapshot(
             job.key, job.name, reading, record, run_files, stall_after=main.options.stall_after
         )
-        if reading.loaded is not None:
+        if reading.loaded_share is not None:
             # Judging a log that is still loading would only slow the loading down.
             tail, end = main.tail_preview, Reading(reading.format, modified=reading.modified)
             return replace(run, tail_preview=snapshot_of_record(tail, end) if tail else None)
@@ -163,11 +163,15 @@ def _combined_reading(main: Reading, files: Sequence[RunFile], record: Record) -
     times = [main.modified, record.launch.progressed_at]
     if record.launch.step is None or record.launch.end:
         times += [file.reading.modified for file in own if file.role == "log"]
-    shares = [(reading.loaded, reading.end) for reading in readings if reading.loaded is not None]
+    shares = [
+        (reading.loaded_share, reading.end)
+        for reading in readings
+        if reading.loaded_share is not None
+    ]
     others = (r.problem for r in readings if not isinstance(r.problem, MissingError))
     return replace(
         main,
-        loaded=min(shares)[0] if shares else None,
+        loaded_share=min(shares)[0] if shares else None,
         catching_up=any(file.reading.catching_up for file in files),
         end=sum(reading.end for reading in readings),
         modified=max(filter(None, times), default=None),

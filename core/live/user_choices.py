@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from trainwatch.core.config.corrections import Correction
 from trainwatch.core.config.options import ReadOptions
 from trainwatch.core.config.saving import Settings
-from trainwatch.core.config.session import Objective, Session, WatchedLog
+from trainwatch.core.config.session import ChosenObjective, Session, WatchedLog
 from trainwatch.core.discovery.targets import Target
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.live.feeds import FileFeed, JobFeed
@@ -43,7 +43,7 @@ class UserChoices:
 
     def rank_by(self, metric: str, direction: str | None = None) -> None:
         """Makes a series the objective of every run that has it."""
-        self.session.objective = Objective(metric, direction)
+        self.session.objective = ChosenObjective(metric, direction)
         for job in self._jobs().values():
             job.wake()
 

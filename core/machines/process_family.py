@@ -21,7 +21,7 @@ def children_by_parent() -> Children:
     return children
 
 
-class Family:
+class ProcessFamily:
     """The processes that hold one log open for writing, and their descendants."""
 
     def __init__(self, holders: Collection[psutil.Process]) -> None:
@@ -51,7 +51,7 @@ class Family:
                 seconds += times.user + times.system
         return seconds
 
-    def could_have_started(self, other: Family) -> bool:
+    def could_have_started(self, other: ProcessFamily) -> bool:
         """Whether all the leaders of the other family look like workers of this one."""
         return all(command in self._commands or _is_spawned(command) for command in other._commands)
 

@@ -13,7 +13,7 @@ from trainwatch.core.machines.gpu_history import GpuHistory, with_new_samples
 from trainwatch.core.machines.gpus import Gpu, Gpus
 
 if TYPE_CHECKING:
-    from trainwatch.core.machines.process_family import Family
+    from trainwatch.core.machines.process_family import ProcessFamily
 
 _MEASURE_SECONDS = 5.0
 _FIND_CHILDREN_SECONDS = 30.0
@@ -47,7 +47,7 @@ class WriterUse:
 class _Survivors(NamedTuple):
     """The workers that have outlived a trainer, and their state when it was found to be gone."""
 
-    family: Family
+    family: ProcessFamily
     since: float
     cpu_seconds: float
     log_modified: float
@@ -60,7 +60,7 @@ class _Survivors(NamedTuple):
 
 @dataclass
 class _Writer:
-    family: Family
+    family: ProcessFamily
     use: WriterUse = field(default_factory=WriterUse)
     sightings: int = 0
     summed_at: float = -math.inf
@@ -130,13 +130,13 @@ class Writers:
 
     def _search(self, paths: Collection[str]) -> None:
         from trainwatch.core.machines.log_holders import holders_of
-        from trainwatch.core.machines.process_family import Family
+        from trainwatch.core.machines.process_family import ProcessFamily
 
         found = holders_of(paths)
         for path in paths:
-            self._update_writer(path, Family(found[path]) if path in found else None)
+            self._update_writer(path, ProcessFamily(found[path]) if path in found else None)
 
-    def _update_writer(self, path: str, family: Family | None) -> None:
+    def _update_writer(self, path: str, family: ProcessFamily | None) -> None:
         """Notes that `family` holds the log now, or that nothing does."""
         old = self._writers.get(path)
         if old and family and old.family.could_have_started(family):

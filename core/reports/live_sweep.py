@@ -70,4 +70,4 @@ def _path_of(run: Snapshot) -> str:
 
 def _is_on_disk(run: Snapshot) -> bool:
     """Says whether the run can be read again cheaply, which rules out pipes and remote logs."""
-    return run.reading.loaded is None and all(map(os.path.isfile, _addresses(run)))
+    return run.reading.loaded_share is None and all(map(os.path.isfile, _addresses(run)))

@@ -227,7 +227,7 @@ def _replaces(new: Ending, known: Ending | None) -> bool:
     if known is None:
         return True
     if known.state == "finished":
-        return known.of_the_loop and not new.of_the_loop
+        return known.ends_only_the_loop and not new.ends_only_the_loop
     if new.state == "finished":
         # A job that was told to stop also exits cleanly.
         return not new.vague or known.state == "failed"

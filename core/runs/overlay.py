@@ -66,7 +66,7 @@ def merge_side_by_side(parts: Sequence[Part]) -> Record:
         step=ahead.step,
         total=with_total.total,
         total_is_sure=with_total.total_is_sure,
-        steps_uncounted=max(record.steps_uncounted for record in (main, ahead)),
+        step_offset=max(record.step_offset for record in (main, ahead)),
         first=main.first or ahead.first,
         launch=launch,
         past_ends=(*main.past_ends, *(e for r in stepless for e in r.past_ends), *passed_ends),

@@ -75,7 +75,7 @@ class Record:
     #: only once it goes silent.
     total_is_sure: bool = True
     #: 1 if the steps count from 0, so that the last step is one less than the total. Otherwise 0.
-    steps_uncounted: int = 0
+    step_offset: int = 0
     #: What the steps count. `record` means that the file has no steps, and its rows are numbered.
     axis: notes.AxisName = "step"
     #: The first step of the first launch.
@@ -151,7 +151,7 @@ class Record:
     @property
     def reached_total(self) -> bool:
         step = self.launch.step
-        return step is not None and bool(self.total) and self.steps_left <= self.steps_uncounted
+        return step is not None and bool(self.total) and self.steps_left <= self.step_offset
 
     @property
     def steps_left(self) -> float:

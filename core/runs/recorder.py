@@ -71,7 +71,7 @@ class Recorder:
         self._launch = LaunchState(start=0)
         self._restart_detector = RestartDetector()
         self._written: float | None = None
-        self._steps_uncounted = 0
+        self._step_offset = 0
         self._memory: dict[int, RankMemory] = {}
         self._saves: tuple[SaveRecord, ...] = ()
         #: The paths, without their numbers, for which the trainer has confirmed a save before.
@@ -133,7 +133,7 @@ class Recorder:
             step=self._step,
             total=total,
             total_is_sure=is_sure,
-            steps_uncounted=self._steps_uncounted,
+            step_offset=self._step_offset,
             axis=stated.axis,
             launch=with_report(self._launch.frozen(log_end), self._report_above),
             doubts=doubts,
@@ -288,7 +288,7 @@ class Recorder:
             return stop
         kind = step_rows.kinds[step_rows.which[last]]
         if kind.from_zero:
-            self._steps_uncounted = 1
+            self._step_offset = 1
         self._step = self._launch.step = float(progress.steps[last])
         self._last_step_at = self.base + int(step_rows.offsets[last])
         if advances := int(progress.advances[start:stop].sum()):
@@ -330,7 +330,9 @@ class Recorder:
         training = self._launch.step is not None
         if training and self._stated_at_last_step is None:
             self._stated_at_last_step = self._stated.copy()
-        self._stated.take(note, place.position, trained=self._first is not None, training=training)
+        self._stated.take(
+            note, place.position, run_has_steps=self._first is not None, launch_has_steps=training
+        )
 
     def _record_save(self, save: notes.Save, place: Place) -> None:
         step = self._step if save.step is None else save.step

@@ -90,7 +90,9 @@ class SeriesSet(Mapping[str, Series]):
     def by_importance(self) -> list[str]:
         """Orders the names: the loss or reward, validation, the usual series, others, counters."""
         rewards = self.rewards
-        leading = (rewards.training, rewards.evaluation, *rewards.beside) if rewards else _FIRST[:2]
+        leading = (
+            (rewards.training, rewards.evaluation, *rewards.diagnostics) if rewards else _FIRST[:2]
+        )
 
         def rank(name: str) -> tuple[int, int]:
             if name in leading:

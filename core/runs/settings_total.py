@@ -44,8 +44,8 @@ def with_total_from(record: Record, settings: Sequence[Mapping[str, str]]) -> Re
     if len(totals) != 1 or step >= min(totals) + max(1, record.stride):
         return record
     from_zero = counts_epochs and record.first is not None and record.first.step == 0
-    uncounted = max(record.steps_uncounted, int(from_zero))
-    return replace(record, total=totals.pop(), total_is_sure=True, steps_uncounted=uncounted)
+    uncounted = max(record.step_offset, int(from_zero))
+    return replace(record, total=totals.pop(), total_is_sure=True, step_offset=uncounted)
 
 
 def _count(text: str) -> int | None:

@@ -30,7 +30,7 @@ class Span(NamedTuple):
     """The rows and notes between two offsets of a batch."""
 
     rows: list[Rows]
-    notes: list[notes.Noted]
+    notes: list[notes.LocatedNote]
 
     def between(self, start: float, stop: float) -> Span:
         first, last = (bisect_left(self.notes, at, key=lambda n: n.offset) for at in (start, stop))

@@ -37,16 +37,20 @@ class Statements:
         return copied
 
     def take(
-        self, note: notes.Note, position: int, *, trained: bool, training: bool = False
+        self,
+        note: notes.Note,
+        position: int,
+        *,
+        run_has_steps: bool,
+        launch_has_steps: bool = False,
     ) -> None:
-        """`trained` is true once any launch has made a step, and `training` once this one has."""
         match note:
             case notes.Setting(name, value):
                 self._take_setting(name, value)
             case notes.Size():
                 self._take_size(note)
             case notes.Total():
-                self._take_total(note, position, in_mid_launch=training)
+                self._take_total(note, position, in_mid_launch=launch_has_steps)
             case notes.Axis(axis):
                 self.axis = axis
             case notes.Skipped(what, count):
@@ -54,7 +58,7 @@ class Statements:
             case notes.BestSoFar(label, value):
                 self._take_best_value(label, value)
             case _:
-                self._take_clue(note, trained=trained)
+                self._take_clue(note, run_has_steps=run_has_steps)
 
     def skip(self, what: str, count: int) -> None:
         self.skipped[what] = self.skipped.get(what, 0) + count
@@ -90,7 +94,7 @@ class Statements:
         elif known.get(label) != value:
             self.clues = replace(self.clues, best_values={**known, label: value})
 
-    def _take_clue(self, note: notes.Note, *, trained: bool) -> None:
+    def _take_clue(self, note: notes.Note, *, run_has_steps: bool) -> None:
         clues = self.clues
         match note:
             case notes.RunName(name):
@@ -102,7 +106,7 @@ class Statements:
             case notes.Load(path):
                 self.has_loaded = True
                 # Only a checkpoint loaded before the first step shows what the file resumes.
-                self.clues = clues if trained else replace(clues, loaded=path)
+                self.clues = clues if run_has_steps else replace(clues, loaded=path)
 
 
 def _normalized(value: str) -> str:

@@ -59,7 +59,7 @@ class StepMap:
             clock=record.clock and self._series(record.clock),
             step=self._optional(record.step),
             total=record.total if same_unit else self._total(record),
-            steps_uncounted=record.steps_uncounted if same_unit and self.step(0) <= 0 else 0,
+            step_offset=record.step_offset if same_unit and self.step(0) <= 0 else 0,
             axis=axis,
             first=first and first._replace(step=self.step(first.step)),
             launch=launch._replace(
@@ -77,7 +77,7 @@ class StepMap:
         """The total lies beyond the known pairs, so only one straight line can convert it."""
         if record.total is None or len(self.sources) > 2:
             return None
-        return round(self.step(record.total - record.steps_uncounted))
+        return round(self.step(record.total - record.step_offset))
 
     def _optional(self, step: float | None) -> float | None:
         return None if step is None else self.step(step)

@@ -45,7 +45,7 @@ _GRACE_SECONDS = {_Anomaly.SHRUNK: 2.0, _Anomaly.HOLE: 3.0, _Anomaly.DELETED: 5.
 class FileSource:
     """A `Source` for a regular file, on this machine or another.
 
-    A `patient` source gives each `_Anomaly` time to pass. Commands that read once are not patient,
+    A `live` source gives each `_Anomaly` time to pass. Commands that read once are not `live`,
     and take the file as it is.
     """
 
@@ -54,12 +54,12 @@ class FileSource:
         files: Files,
         path: str,
         *,
-        patient: bool = True,
+        live: bool = True,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.files = files
         self.path = path
-        self._patient = patient
+        self._live = live
         self._clock = clock
         #: The file that was read last. It stays open, as it may be renamed before the next read.
         self._handle: Handle | None = None
@@ -184,4 +184,4 @@ class FileSource:
     def _has_lasted(self, anomaly: _Anomaly) -> bool:
         """Whether the anomaly's grace period is over. The first call starts that period."""
         since = self._anomalies_since.setdefault(anomaly, self._clock())
-        return not self._patient or self._clock() - since >= _GRACE_SECONDS[anomaly]
+        return not self._live or self._clock() - since >= _GRACE_SECONDS[anomaly]

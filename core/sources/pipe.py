@@ -23,16 +23,16 @@ _STOP_WAIT_SECONDS = 1.0
 class PipeSource:
     """A `Source` for a pipe. A thread keeps emptying it, so that the trainer never waits.
 
-    A `patient` source gives what has come so far. Otherwise `read` waits until the pipe is closed.
+    A `live` source gives what has come so far. Otherwise `read` waits until the pipe is closed.
     """
 
     files = LOCAL
 
-    def __init__(self, path: str, descriptor: int | None = None, *, patient: bool = True) -> None:
+    def __init__(self, path: str, descriptor: int | None = None, *, live: bool = True) -> None:
         self.path = path
         #: Called from the spooling thread when bytes have come.
         self.on_data: Callable[[], None] = lambda: None
-        self._patient = patient
+        self._live = live
         self._descriptor = descriptor
         self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed by `close`
         self._offset = self._size = 0
@@ -50,7 +50,7 @@ class PipeSource:
         )
 
     def read(self, limit: int) -> bytes:
-        if not self._patient:
+        if not self._live:
             self._thread.join()
         data = self.read_at(self._offset, min(limit, self._size - self._offset))
         self._offset += len(data)

@@ -13,7 +13,7 @@ from trainwatch.parsers.format import Assembler, Format
 from trainwatch.parsers.formats.megatron_shared import SETTINGS, memory_reports
 from trainwatch.parsers.notes import Launch, Save, SaveComplete
 from trainwatch.parsers.numerals import COUNT, NUMBER
-from trainwatch.parsers.record import Field, Record, Unit, groups
+from trainwatch.parsers.record import Field, LineRecord, Unit, fields_from_groups
 from trainwatch.parsers.rule import Rule
 
 PIPELINE = Kind("pipeline steps", counts=True, precedence=1)
@@ -61,15 +61,17 @@ def _timer_fields(text: str, position: int) -> Iterator[Field]:
             yield Field(name, field.span(2), unit)
 
 
-def records(text: str) -> Iterator[Record]:
+def records(text: str) -> Iterator[LineRecord]:
     """The records of DeepSpeed's lines. Megatron's format uses it too, as they share logs."""
     if match := _PIPELINE.search(text):
-        yield Record(PIPELINE, (*groups(match, STEP), *_pipeline_fields(text, match.end())))
+        yield LineRecord(
+            PIPELINE, (*fields_from_groups(match, STEP), *_pipeline_fields(text, match.end()))
+        )
     elif match := _ENGINE.search(text):
-        yield Record(ENGINE, tuple(groups(match, STEP, "train/skipped", names.LR)))
+        yield LineRecord(ENGINE, tuple(fields_from_groups(match, STEP, "train/skipped", names.LR)))
     elif "SamplesPerSec=" in text and (match := _TIMER.search(text)):
-        counters = groups(match, names.EPOCH, STEP, names.EPOCH)
-        yield Record(
+        counters = fields_from_groups(match, names.EPOCH, STEP, names.EPOCH)
+        yield LineRecord(
             TIMER if match[2] else OLD_TIMER, (*counters, *_timer_fields(text, match.end()))
         )
     elif match := _MEMORY_USAGE.search(text):
@@ -79,7 +81,9 @@ def records(text: str) -> Iterator[Record]:
             names.MEMORY_RESERVED,
             names.MEMORY_PEAK_RESERVED,
         )
-        yield Record(MEMORY_USAGE, tuple(f._replace(unit=_GIB) for f in groups(match, *series)))
+        yield LineRecord(
+            MEMORY_USAGE, tuple(f._replace(unit=_GIB) for f in fields_from_groups(match, *series))
+        )
     yield from memory_reports(text)
 
 

@@ -8,14 +8,14 @@ from trainwatch.parsers import names
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.notes import Launch, Resume, Save
 from trainwatch.parsers.numerals import COUNT
 from trainwatch.parsers.rule import Rule
 
 _POSITION = rf"checkpoint (\S+) \(epoch \d+ @ ({COUNT}) updates"
 
-FAIRSEQ = general(
+FAIRSEQ = with_general_reader(
     Format(
         name="fairseq",
         signature=re.compile(r"""wpb["= ]+:? ?"?\d.{0,80}num_updates["= ]"""),

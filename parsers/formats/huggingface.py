@@ -30,8 +30,8 @@ from trainwatch.parsers.notes import (
     Axis,
     Ending,
     Launch,
+    LocatedNote,
     Note,
-    Noted,
     Resume,
     Save,
     Setting,
@@ -39,7 +39,7 @@ from trainwatch.parsers.notes import (
     Total,
 )
 from trainwatch.parsers.numerals import COUNT, INTEGER, NUMBER, parse_count
-from trainwatch.parsers.record import Field, Record
+from trainwatch.parsers.record import Field, LineRecord
 from trainwatch.parsers.rule import Rule
 
 BAR = Kind("progress bar", counts=True, precedence=1, redrawn=True)
@@ -92,14 +92,14 @@ def _dict_fields(text: str, start: int) -> Iterator[Field]:
                 yield Field(name, item.span(2), label=item.span(1))
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str) -> Iterator[LineRecord]:
     if "%" in text and (bar := TQDM_BAR.search(text)):
         if bar.start() < _LONGEST_BAR_PREFIX and _TRAINING_BAR_PREFIX.search(text[: bar.start()]):
-            yield Record(BAR, tuple(bar_fields(bar)))
+            yield LineRecord(BAR, tuple(bar_fields(bar)))
     elif text.startswith(_BLANK_START) and text.lstrip()[:1] in ("", "{"):
-        yield Record(BLANK, (Field("blank", None),))
+        yield LineRecord(BLANK, (Field("blank", None),))
     if opening := _DICT.search(text):
-        yield Record(RECORD, tuple(_dict_fields(text, opening.start())))
+        yield LineRecord(RECORD, tuple(_dict_fields(text, opening.start())))
 
 
 class _BarAssembler(Assembler):
@@ -135,7 +135,9 @@ class _BarAssembler(Assembler):
                 finder.place_waiting(finder.total)
                 note = Total(int(finder.total))
             finder.place_by_number()
-            batch.notes.append(Noted(int(self._held.offsets[0]), int(self._held.lines[0]), note))
+            batch.notes.append(
+                LocatedNote(int(self._held.offsets[0]), int(self._held.lines[0]), note)
+            )
         finder.place_waiting(finder.position)
         self._emit_placed(batch)
         return batch
@@ -153,7 +155,8 @@ class _BarAssembler(Assembler):
         if bars is None:
             return None
         batch.notes += [
-            Noted(int(bars.offsets[at]), int(bars.lines[at]), Launch()) for at in bar_rows.restarts
+            LocatedNote(int(bars.offsets[at]), int(bars.lines[at]), Launch())
+            for at in bar_rows.restarts
         ]
         batch.notes.sort(key=lambda noted: noted.offset)
         if bar_rows.candidate is not None:
@@ -194,7 +197,7 @@ class _BarlessAssembler(Assembler):
         batch.put(records.take(~training))
         for at in np.flatnonzero(training & ~stated)[:1]:
             axis = Axis("epoch" if self._by_epoch else "record")
-            batch.notes.append(Noted(int(records.offsets[at]), int(records.lines[at]), axis))
+            batch.notes.append(LocatedNote(int(records.offsets[at]), int(records.lines[at]), axis))
             batch.notes.sort(key=lambda noted: noted.offset)
         return batch
 

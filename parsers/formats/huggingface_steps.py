@@ -27,7 +27,7 @@ _BAR, _BLANK, _RECORD = range(3)
 #: the time to read a log of 100,000 steps.
 _SHORTEST_BULK_STRETCH = 6
 #: The bar counts as frozen only if more than this many records are waiting for a step.
-_MOST_RECORDS_AHEAD = 2
+_MAX_RECORDS_AHEAD = 2
 
 
 class NoBarError(Exception):
@@ -141,7 +141,7 @@ class StepFinder:
     @property
     def is_frozen(self) -> bool:
         """Whether the log lacks the bar's updates: more records wait than it has made steps."""
-        return sum(self._waiting) > max(_MOST_RECORDS_AHEAD, self.position - self._last_placed)
+        return sum(self._waiting) > max(_MAX_RECORDS_AHEAD, self.position - self._last_placed)
 
     def place_by_number(self) -> None:
         """Give the waiting training records consecutive steps."""

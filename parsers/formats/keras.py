@@ -7,7 +7,7 @@ import re
 from trainwatch.parsers import names
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.notes import Note, Save
 from trainwatch.parsers.rule import Rule
 
@@ -26,7 +26,7 @@ def _save_note(match: re.Match[str]) -> Note:
     return Save(match[2], best_of=scored_by)
 
 
-KERAS = general(
+KERAS = with_general_reader(
     Format(
         name="keras",
         signature=re.compile(

@@ -7,7 +7,7 @@ import re
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.rule import Rule
@@ -43,11 +43,11 @@ def _levanter_tokens(text: str) -> list[Token] | None:
     ]
 
 
-TORCHTUNE = general(
+TORCHTUNE = with_general_reader(
     Format("torchtune", _TORCHTUNE, cue="|Loss: ", samples=("1|5|Loss: 1.8740",), may_buffer=True),
     Dialect(tokens=_torchtune_tokens),
 )
-LEVANTER = general(
+LEVANTER = with_general_reader(
     Format(
         "levanter",
         _LEVANTER,
@@ -56,7 +56,7 @@ LEVANTER = general(
     ),
     Dialect(tokens=_levanter_tokens, ignored=re.compile(r"Progress on:(?!train \d)")),
 )
-COMPOSER = general(
+COMPOSER = with_general_reader(
     Format(
         "composer",
         re.compile(r"Train (?:time/batch|loss/train/total): "),
@@ -66,7 +66,7 @@ COMPOSER = general(
     # The `Train time/batch` lines are one behind the `[batch=N/M]` heading, which gives the step.
     Dialect(aliases={"batch": "global step"}, ignored=re.compile(r"Train time/|\[Eval batch=")),
 )
-XTUNER = general(
+XTUNER = with_general_reader(
     Format(
         "xtuner",
         re.compile(r"\[XTuner\].{0,80} Step \d+/\d+ "),
@@ -75,7 +75,7 @@ XTUNER = general(
     ),
     Dialect(aliases={"step": "global step"}),
 )
-LITGPT = general(
+LITGPT = with_general_reader(
     Format(
         "litgpt",
         re.compile(r"\| iter \d+ step \d+ \| loss train: "),

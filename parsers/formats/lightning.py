@@ -9,7 +9,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.notes import Ending, Launch, Save, Total
 from trainwatch.parsers.numerals import COUNT, NUMBER
@@ -64,7 +64,7 @@ _RULES = (
     Rule(r"Detected KeyboardInterrupt", ends("stopped", "interrupted")),
 )
 
-NEMO = general(
+NEMO = with_general_reader(
     Format(
         name="nemo",
         signature=re.compile(r"reduced_train_loss ?[:=] ?[\dn]"),
@@ -81,7 +81,7 @@ NEMO = general(
     _DIALECT,
     saves=False,
 )
-LIGHTNING = general(
+LIGHTNING = with_general_reader(
     Format(
         name="lightning",
         signature=re.compile(r"v_num[=:] ?\w|GPU available: (?:True|False)|, global step \d+: '"),

@@ -15,9 +15,9 @@ from trainwatch.parsers.columns import finite_only, only_where
 from trainwatch.parsers.endings import ends, fails
 from trainwatch.parsers.format import Assembler, Format, Points
 from trainwatch.parsers.formats.marian_averages import AVERAGED, AVERAGED_SCORES
-from trainwatch.parsers.notes import Launch, Note, Noted, Save, Setting, Size, Total
+from trainwatch.parsers.notes import Launch, LocatedNote, Note, Save, Setting, Size, Total
 from trainwatch.parsers.numerals import COUNT, INTEGER, NUMBER
-from trainwatch.parsers.record import Field, Record, groups
+from trainwatch.parsers.record import Field, LineRecord, fields_from_groups
 from trainwatch.parsers.rule import Rule
 
 DEVICES = "train/devices"
@@ -59,19 +59,19 @@ _COUNT_SUFFIXES = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}
 _LONGEST_LIST = 4096
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str) -> Iterator[LineRecord]:
     if match := _UPDATE.search(text):
-        fields = groups(match, *_UPDATE_SERIES)
+        fields = fields_from_groups(match, *_UPDATE_SERIES)
         for name, pattern in _OPTIONAL_FIELDS.items():
             if optional := pattern.search(text, match.end()):
                 fields.append(Field(name, optional.span(1)))
-        yield Record(UPDATE, tuple(fields))
+        yield LineRecord(UPDATE, tuple(fields))
     elif match := _VALIDATION.search(text):
         name = f"val/{match[3]}"
         fields = [Field(STEP, match.span(2)), Field(name, match.span(4), label=match.span(3))]
         if match[5] or match[6]:
             fields.append(Field(name + STALLED_SUFFIX, match.span(5) if match[5] else None))
-        yield Record(VALIDATION, tuple(fields))
+        yield LineRecord(VALIDATION, tuple(fields))
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class _MarianAssembler(Assembler):
             batch.put(rows.adding(derived))
         return batch
 
-    def _join_lists(self, noted: Noted) -> Iterator[Noted]:
+    def _join_lists(self, noted: LocatedNote) -> Iterator[LocatedNote]:
         if isinstance(noted.note, Setting):
             self._setting = noted.note
         if not isinstance(noted.note, _ListItem):

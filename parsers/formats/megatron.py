@@ -21,9 +21,9 @@ from trainwatch.parsers.record import (
     AS_PRINTED,
     MILLI,
     Field,
-    Record,
+    LineRecord,
     Unit,
-    groups,
+    fields_from_groups,
     with_main_loss,
 )
 from trainwatch.parsers.rule import Rule
@@ -97,7 +97,7 @@ def _with_lm_loss(fields: list[Field], split: str) -> tuple[Field, ...]:
     )
 
 
-def _held_out_record(text: str, opening: re.Match[str]) -> Record:
+def _held_out_record(text: str, opening: re.Match[str]) -> LineRecord:
     """Reads a line such as `validation loss at iteration 100 | lm loss value: 8.01E+00 |`."""
     dataset = opening[1].lower()
     split = "test" if dataset == "test" or "test" in opening[3] else "val"
@@ -119,17 +119,17 @@ def _held_out_record(text: str, opening: re.Match[str]) -> Record:
         # `wiki2` and `wiki3` have the same shape. Marking the name as a label keeps them apart.
         values += (Field("data set", None, label=opening.span(1)),)
     step = (Field(STEP, opening.span(2)),) if opening[2] and values else ()
-    return Record(HELD_OUT, (*step, *values))
+    return LineRecord(HELD_OUT, (*step, *values))
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str) -> Iterator[LineRecord]:
     if opening := _ITERATION.search(text):
         fields = _with_lm_loss(list(_iteration_fields(text, opening)), "train")
-        yield Record(ITERATION, (*groups(opening, STEP, TOTAL), *fields))
+        yield LineRecord(ITERATION, (*fields_from_groups(opening, STEP, TOTAL), *fields))
     elif " at " in text and "|" in text and (opening := _HELD_OUT.search(text)):
         yield _held_out_record(text, opening)
     elif match := _STEP_TIME.search(text):
-        yield Record(STEP_TIME, tuple(groups(match, names.STEP_TIME, _TFLOPS)))
+        yield LineRecord(STEP_TIME, tuple(fields_from_groups(match, names.STEP_TIME, _TFLOPS)))
     yield from deepspeed.records(text)
 
 

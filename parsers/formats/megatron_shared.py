@@ -9,7 +9,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.batch import RANK, STEP, Kind
 from trainwatch.parsers.notes import Launch, Note, Setting, Size, SizeName, Total
 from trainwatch.parsers.numerals import COUNT, NUMBER, parse_count
-from trainwatch.parsers.record import GIGA, Field, Record, Unit, groups
+from trainwatch.parsers.record import GIGA, Field, LineRecord, Unit, fields_from_groups
 from trainwatch.parsers.rule import Rule
 
 MEMORY = Kind("memory report")
@@ -41,7 +41,7 @@ _SIZES: dict[str, SizeName] = {
 }
 
 
-def memory_reports(text: str) -> Iterator[Record]:
+def memory_reports(text: str) -> Iterator[LineRecord]:
     """The memory reports in a line. There can be several, as ranks print at the same time."""
     if "memory (" not in text:
         return
@@ -54,7 +54,7 @@ def memory_reports(text: str) -> Iterator[Record]:
             if label in _REPORT_SERIES:
                 fields.append(Field(_REPORT_SERIES[label], field.span(2), _REPORT_UNITS[report[4]]))
         if fields:
-            yield Record(MEMORY, (*groups(report, RANK, STEP, STEP), *fields))
+            yield LineRecord(MEMORY, (*fields_from_groups(report, RANK, STEP, STEP), *fields))
 
 
 def _setting_notes(name: str, value: str, *, from_deepspeed: bool) -> Iterator[Note]:

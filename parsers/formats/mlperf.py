@@ -7,7 +7,7 @@ import re
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.rule import Rule
@@ -31,7 +31,7 @@ def _event_tokens(text: str) -> list[Token] | None:
     return [*counters, Token(event[1], event.span(1), event.span(2))]
 
 
-MLPERF = general(
+MLPERF = with_general_reader(
     Format(
         "mlperf",
         re.compile(r':::MLLOG \{"'),

@@ -12,7 +12,7 @@ from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Assembler, Format
 from trainwatch.parsers.notes import Launch, Note, Resume, Save, Setting, Size, Total
 from trainwatch.parsers.numerals import COUNT, INTEGER, NUMBER, parse_count
-from trainwatch.parsers.record import GIGA, KILO, Field, Record, groups
+from trainwatch.parsers.record import GIGA, KILO, Field, LineRecord, fields_from_groups
 from trainwatch.parsers.rule import Rule
 
 TRAIN = Kind("train", counts=True)
@@ -58,33 +58,37 @@ def _labelled_fields(text: str, start: int, split: str) -> Iterator[Field]:
             yield Field(name, match.span(2), GIGA)
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str) -> Iterator[LineRecord]:
     if opening := _ITER.search(text):
         is_validation = text.startswith("Val ", opening.end())
         fields = tuple(_labelled_fields(text, opening.end(), "val" if is_validation else "train"))
         step = Field(STEP, opening.span(1))
         if fields:
-            yield Record(VALIDATION if is_validation else TRAIN, (step, *fields))
+            yield LineRecord(VALIDATION if is_validation else TRAIN, (step, *fields))
         elif text.endswith(":"):
-            yield Record(BLOCK, (step,))
+            yield LineRecord(BLOCK, (step,))
     elif "k" in text and (row := _TRAIN_ROW.search(text)):
         tokens = Field(names.TOKENS, row.span(4), KILO)
-        yield Record(TRAIN, (*groups(row, STEP, names.LOSS, names.TOKENS_PER_S), tokens))
+        yield LineRecord(
+            TRAIN, (*fields_from_groups(row, STEP, names.LOSS, names.TOKENS_PER_S), tokens)
+        )
     elif "  val " in text and (row := _VAL_ROW.search(text)):
-        yield Record(VALIDATION, tuple(groups(row, STEP, names.VAL_LOSS, _VAL_TIME)))
+        yield LineRecord(
+            VALIDATION, tuple(fields_from_groups(row, STEP, names.VAL_LOSS, _VAL_TIME))
+        )
     elif row := _TEST.search(text):
-        yield Record(TEST, tuple(groups(row, "test/loss", "test/ppl")))
+        yield LineRecord(TEST, tuple(fields_from_groups(row, "test/loss", "test/ppl")))
     elif ": " in text:
         yield from _block_values(text)
 
 
-def _block_values(text: str) -> Iterator[Record]:
+def _block_values(text: str) -> Iterator[LineRecord]:
     for pattern, series in _BLOCK_LINES.items():
         if match := pattern.match(text):
-            fields = groups(match, *series)
+            fields = fields_from_groups(match, *series)
             if series == [names.MEMORY_PEAK]:
                 fields = [fields[0]._replace(unit=GIGA)]
-            yield Record(BLOCK_VALUE, tuple(fields))
+            yield LineRecord(BLOCK_VALUE, tuple(fields))
 
 
 def _launch_notes(total: str) -> Iterator[Note]:

@@ -10,7 +10,7 @@ from trainwatch.parsers.columns import only_where
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.notes import Launch, Save
 from trainwatch.parsers.numerals import COUNT
 from trainwatch.parsers.rule import Rule
@@ -25,7 +25,7 @@ def _without_unknown_mfu(rows: Rows) -> Rows:
     return rows.adding({_MFU: only_where(rows.columns[_MFU] >= 0, rows.columns[_MFU])})
 
 
-NANOGPT = general(
+NANOGPT = with_general_reader(
     Format(
         name="nanogpt",
         signature=re.compile(

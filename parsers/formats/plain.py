@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from trainwatch.parsers.format import Format
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.tabular.delimited import DelimitedScanner, opens_a_table
 from trainwatch.parsers.tabular.json_lines import JsonLinesScanner, opens_json_lines
 
-CSV = general(
+CSV = with_general_reader(
     Format(
         "csv",
         matches_head=opens_a_table,
@@ -16,8 +16,8 @@ CSV = general(
     ),
     parser=DelimitedScanner,
 )
-JSONL = general(
+JSONL = with_general_reader(
     Format("jsonl", matches_head=opens_json_lines, samples=('{"step": 1, "loss": 2.5}\n',)),
     parser=JsonLinesScanner,
 )
-GENERIC = general(Format("generic", may_buffer=True))
+GENERIC = with_general_reader(Format("generic", may_buffer=True))

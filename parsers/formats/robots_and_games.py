@@ -12,7 +12,7 @@ from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
 from trainwatch.parsers.general.family import COUNT
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.numerals import NUMBER
 from trainwatch.parsers.rule import Rule
@@ -68,7 +68,7 @@ class _StepRestorer:
         return self._step
 
 
-RL_GAMES = general(
+RL_GAMES = with_general_reader(
     Format(
         "rl-games",
         _RL_GAMES_RATES,
@@ -83,7 +83,7 @@ RL_GAMES = general(
     ),
     Dialect(tokens=_rl_games_tokens, tokens_are_sure=True),
 )
-LEROBOT = general(
+LEROBOT = with_general_reader(
     Format(
         "lerobot",
         re.compile(r"step:\d+K? smpl:\w+ ep:\w+ epch:"),

@@ -11,7 +11,7 @@ from trainwatch.parsers.batch import Rows
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.notes import Save, Setting
 from trainwatch.parsers.numerals import NUMBER
@@ -79,7 +79,7 @@ def _with_mean_dice(rows: Rows) -> Rows:
     return rows.adding({"val/pseudo_dice": means})
 
 
-VITS = general(
+VITS = with_general_reader(
     Format(
         "vits",
         _VITS_LIST,
@@ -88,7 +88,7 @@ VITS = general(
     ),
     Dialect(tokens=_vits_tokens),
 )
-ESPNET = general(
+ESPNET = with_general_reader(
     Format(
         "espnet",
         re.compile(r"\depoch:train:\d+-\d+batch: "),
@@ -104,7 +104,7 @@ ESPNET = general(
     # ESPnet's `iter_time` is only the wait for data. The step time is `train_time`.
     Dialect(aliases={"train_time": names.STEP_TIME, "iter_time": "data_time"}),
 )
-MACE = general(
+MACE = with_general_reader(
     Format(
         "mace",
         re.compile(r"Started training, reporting errors on validation set"),
@@ -117,7 +117,7 @@ MACE = general(
         tokens=_mace_replay_tokens,
     ),
 )
-NNUNET = general(
+NNUNET = with_general_reader(
     Format(
         "nnunet",
         _NNUNET_DICE,
@@ -135,7 +135,7 @@ NNUNET = general(
         closing=re.compile(r"Training done\."), tokens=_nnunet_tokens, correct_rows=_with_mean_dice
     ),
 )
-STYLEGAN = general(
+STYLEGAN = with_general_reader(
     Format(
         "stylegan",
         re.compile(r"tick \d+ +kimg [\d.]+ "),
@@ -145,7 +145,7 @@ STYLEGAN = general(
     ),
     Dialect(aliases={"num_gpus": IGNORED, "total_time": IGNORED}),
 )
-PADDLE = general(
+PADDLE = with_general_reader(
     Format(
         "paddleocr",
         re.compile(r"ppocr INFO: epoch: \[|INFO: epoch: \[.*reader_cost"),

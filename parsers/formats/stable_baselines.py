@@ -20,7 +20,7 @@ from trainwatch.parsers.batch import (
 )
 from trainwatch.parsers.format import Assembler, Format
 from trainwatch.parsers.general.statements import FINISHES
-from trainwatch.parsers.notes import Note, Noted, Skipped
+from trainwatch.parsers.notes import LocatedNote, Note, Skipped
 from trainwatch.parsers.numerals import NUMBER, parse_number
 from trainwatch.parsers.rule import Rule
 
@@ -60,7 +60,7 @@ class _TableAssembler(Assembler):
             batch.put(merge_rows(tables))
         return batch
 
-    def _tables(self, rows: list[Noted], notes: list[Noted]) -> Iterator[Rows]:
+    def _tables(self, rows: list[LocatedNote], notes: list[LocatedNote]) -> Iterator[Rows]:
         for offset, line, row, _ in rows:
             assert isinstance(row, _Row)
             if row.value is not None:
@@ -74,7 +74,9 @@ class _TableAssembler(Assembler):
                 self._section = row.label
             else:
                 if STEP in self._values and self._left_out:
-                    notes.append(Noted(offset, line, Skipped(TOO_MANY_SERIES, self._left_out)))
+                    notes.append(
+                        LocatedNote(offset, line, Skipped(TOO_MANY_SERIES, self._left_out))
+                    )
                 if STEP in self._values:
                     columns = {name: np.array([value]) for name, value in self._values.items()}
                     yield Rows(_TABLE, np.array([offset]), np.array([line]), columns)

@@ -11,7 +11,7 @@ from trainwatch.parsers.batch import Batch, Kind
 from trainwatch.parsers.format import Assembler, Format
 from trainwatch.parsers.notes import Axis, Ending, Note, Setting
 from trainwatch.parsers.numerals import INTEGER
-from trainwatch.parsers.record import Record, groups
+from trainwatch.parsers.record import LineRecord, fields_from_groups
 from trainwatch.parsers.rule import Rule
 
 DATASET = "dataset"
@@ -25,11 +25,11 @@ _TRAINING_METRIC = re.compile(r"(?i)(?:loss|acc(?:uracy)?|reward|ppl)\W{1,4}\d+\
 _TOTAL_LINE = re.compile(rf"Total number of tokens: +({INTEGER})(?![\d.])", re.ASCII)
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str) -> Iterator[LineRecord]:
     if bar := TQDM_BAR.search(text):
-        yield Record(_BAR, tuple(bar_fields(bar)))
+        yield LineRecord(_BAR, tuple(bar_fields(bar)))
     if total := _TOTAL_LINE.search(text):
-        yield Record(_TOTAL, tuple(groups(total, names.TOKENS)))
+        yield LineRecord(_TOTAL, tuple(fields_from_groups(total, names.TOKENS)))
 
 
 def _total_notes(match: re.Match[str]) -> tuple[Note, ...]:

@@ -7,7 +7,7 @@ import re
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.statements import Epochs
 from trainwatch.parsers.notes import Setting
 from trainwatch.parsers.numerals import COUNT
@@ -16,7 +16,7 @@ from trainwatch.parsers.rule import Rule
 #: fastai computes its metrics on the validation set, though their names do not say so.
 _FASTAI_METRICS = {name: f"val {name}" for name in ("accuracy", "error_rate", "perplexity")}
 
-FASTAI = general(
+FASTAI = with_general_reader(
     Format(
         "fastai",
         re.compile(r"epoch +train_loss +valid_loss .*time\s*$"),
@@ -29,7 +29,7 @@ FASTAI = general(
         headers=_FASTAI_METRICS, ignored=re.compile(r"^(?:Epoch \d+/\d+ :|Better model found)")
     ),
 )
-SPACY = general(
+SPACY = with_general_reader(
     Format(
         "spacy",
         re.compile(r"^E +# +LOSS "),
@@ -43,7 +43,7 @@ SPACY = general(
     ),
     Dialect(headers={"#": "global step", "SCORE": "val score"}),
 )
-CATBOOST = general(
+CATBOOST = with_general_reader(
     Format(
         "catboost",
         re.compile(r"\d:\slearn: .*\sremaining: "),

@@ -8,7 +8,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.batch import Rows
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.notes import Launch, Resume, Total
 from trainwatch.parsers.numerals import COUNT
 from trainwatch.parsers.rule import Rule
@@ -19,7 +19,7 @@ def _without_placeholders(rows: Rows) -> Rows:
     return rows.take(~(rows.get(names.LOSS) < 0) & ~(rows.get(names.VAL_LOSS) < 0))
 
 
-TORCHTITAN = general(
+TORCHTITAN = with_general_reader(
     Format(
         name="torchtitan",
         signature=re.compile(r"step: +\d+ +loss: .{0,80}memory: +[\d.]+GiB\("),

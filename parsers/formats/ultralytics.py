@@ -7,12 +7,12 @@ import re
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import IGNORED, Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.rule import Rule
 
 _COMPLETED = r"\d+ epochs completed in"
 
-ULTRALYTICS = general(
+ULTRALYTICS = with_general_reader(
     Format(
         name="ultralytics",
         signature=re.compile(r"Epoch +(?:GPU_mem|gpu_mem) +\w"),

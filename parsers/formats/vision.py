@@ -9,7 +9,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.endings import ends
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.general.dialect import Dialect
-from trainwatch.parsers.general.formats import general
+from trainwatch.parsers.general.formats import with_general_reader
 from trainwatch.parsers.general.notations.tokens import Token
 from trainwatch.parsers.general.statements import Epochs
 from trainwatch.parsers.notes import Launch, Resume, Save
@@ -46,7 +46,7 @@ def _darknet_tokens(text: str) -> list[Token] | None:
     return [Token(label, None, match.span(group)) for group, label in enumerate(labels, start=1)]
 
 
-MMENGINE = general(
+MMENGINE = with_general_reader(
     Format(
         name="mmengine",
         signature=re.compile(
@@ -72,7 +72,7 @@ MMENGINE = general(
     ),
     _DIALECT,
 )
-DETECTRON2 = general(
+DETECTRON2 = with_general_reader(
     Format(
         name="detectron2",
         signature=re.compile(r"iter: \d+ +total_loss: "),
@@ -91,7 +91,7 @@ DETECTRON2 = general(
     ),
     replace(_DIALECT, tokens=_copypaste_tokens),
 )
-DARKNET = general(
+DARKNET = with_general_reader(
     Format(
         name="darknet",
         signature=_DARKNET,
@@ -102,7 +102,7 @@ DARKNET = general(
     # A `Region` line has NaN whenever a batch has no object of that layer's size. It is no fault.
     Dialect(tokens=_darknet_tokens, ignored=re.compile(r"Region \d+ Avg|^Loaded: ")),
 )
-TIMM = general(
+TIMM = with_general_reader(
     Format(
         name="timm",
         signature=re.compile(r"Train: \d+ \[ *\d+/\d+ \( *\d+%\)\] +Loss: "),

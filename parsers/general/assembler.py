@@ -30,7 +30,7 @@ from trainwatch.parsers.general.settings_lines import MaybeSetting
 from trainwatch.parsers.general.statements import EpochLength, Epochs
 from trainwatch.parsers.general.vocabulary import CounterKind
 from trainwatch.parsers.metrics import is_loss_like
-from trainwatch.parsers.notes import Noted, Skipped, Total
+from trainwatch.parsers.notes import LocatedNote, Skipped, Total
 
 #: All rereading together may cost this many times the log's size, plus `_FREE_REREAD_BYTES`. Past
 #: that, a reread waits until the log has grown.
@@ -121,7 +121,7 @@ class GeneralAssembler(Assembler):
         batch.notes = list(self._settle_notes(batch.notes))
         if excess := self._survey.left_out - left_out:
             skipped = Skipped("lines of kinds beyond the first few thousand", excess)
-            batch.notes.append(Noted(self._reached, 0, skipped))
+            batch.notes.append(LocatedNote(self._reached, 0, skipped))
         under_trainer = self._trainer is not None and not self._attempt.user_lines_count
         self._points.add(families, self._attempt.plan, batch, under_trainer=under_trainer)
         batch.notes.sort(key=lambda noted: noted.offset)
@@ -133,7 +133,7 @@ class GeneralAssembler(Assembler):
         is_surveyed = scheme is not None and scheme.families <= families.keys()
         if scheme and is_surveyed and (total := total_of_a_bare_bar(scheme, families)):
             # It is placed at the start of the log, so that any other estimate replaces it.
-            batch.notes.insert(0, Noted(0, 1, Total(total, is_estimate=True)))
+            batch.notes.insert(0, LocatedNote(0, 1, Total(total, is_estimate=True)))
         return batch
 
     def _add_to_survey(self, families: list[Rows]) -> None:
@@ -205,7 +205,7 @@ class GeneralAssembler(Assembler):
                 return own, True
         return (Plan() if start is None else make_plan(families, trainer_start=start)), False
 
-    def _settle_notes(self, notes: list[Noted]) -> Iterator[Noted]:
+    def _settle_notes(self, notes: list[LocatedNote]) -> Iterator[LocatedNote]:
         """Drop the general reader's private notes, and settle those that depend on the plan."""
         plan, families = self._attempt.plan, self._survey.families
         read = plan.admitted & families.keys() if notes else ()

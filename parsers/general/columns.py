@@ -16,7 +16,7 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.meaning import interpret
 from trainwatch.parsers.general.notations.tokens import Token
-from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span, Unit
+from trainwatch.parsers.record import AS_PRINTED, Field, LineRecord, Span, Unit
 
 #: A made-up unit that marks a column as a value, because a number with a unit is never a counter.
 _A_VALUE = "value"
@@ -71,7 +71,7 @@ class ColumnNamer:
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._cache: dict[object, Record | None] = {}
+        self._cache: dict[object, LineRecord | None] = {}
 
     def named(
         self,
@@ -102,7 +102,7 @@ class ColumnNamer:
             return None
         return Rows(record.kind, rows.offsets, rows.lines, columns)
 
-    def _record(self, tokens: Sequence[Token], split: str, bar: Sequence[str]) -> Record | None:
+    def _record(self, tokens: Sequence[Token], split: str, bar: Sequence[str]) -> LineRecord | None:
         key = (*tokens, split, *bar)
         if key not in self._cache:
             if len(self._cache) >= _MAX_CACHED:

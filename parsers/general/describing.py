@@ -27,7 +27,7 @@ from trainwatch.parsers.general.notations.scores import coco_tokens, with_slashe
 from trainwatch.parsers.general.notations.splits import with_splits
 from trainwatch.parsers.general.notations.tokens import Token, is_whole
 from trainwatch.parsers.numerals import NUMBER
-from trainwatch.parsers.record import Field, Record
+from trainwatch.parsers.record import Field, LineRecord
 
 #: A longer line is taken for a dump and not read, unless it is a dict, a table's row, or dense with
 #: labelled numbers.
@@ -45,7 +45,7 @@ _LOSS_REACH = 200
 #: Beside a progress bar, this many wide gaps between words make a table's header.
 _FEWEST_COLUMN_GAPS = 3
 #: With more words than this, a line with an unlabelled fraction is taken for a sentence.
-_MOST_WORDS_BESIDE_FRACTIONS = 2
+_MAX_WORDS_BESIDE_FRACTIONS = 2
 #: A label of this many words, with no `:` or `=` after it, may be the start of a sentence.
 _SENTENCE_WORDS = 3
 _SETTINGS_TITLE = re.compile(
@@ -92,7 +92,7 @@ class Line:
         return [] if self.dict_start is None else dicts.dict_tokens(self.text, self.dict_start)
 
     @cached_property
-    def records(self) -> list[Record]:
+    def records(self) -> list[LineRecord]:
         """The records that the labelled numbers in `head` give."""
         parts = _split_into_records(_check_lone_number(self.tokens))
         return [record for part in parts for record in self.read(part, self.bar.fields)]
@@ -105,7 +105,7 @@ class Line:
 
     def read(
         self, tokens: Sequence[Token], bar: Sequence[Field] = (), split: str = ""
-    ) -> list[Record]:
+    ) -> list[LineRecord]:
         validation = self.dialect.validation
         if validation and validation.search(self.text):
             tokens = [token._replace(split="val") for token in tokens]
@@ -114,10 +114,10 @@ class Line:
         return [record] if record else []
 
 
-NOTATIONS: Rules[Line, list[Record]] = Rules()
+NOTATIONS: Rules[Line, list[LineRecord]] = Rules()
 
 
-def describe(text: str, dialect: Dialect) -> list[Record]:
+def describe(text: str, dialect: Dialect) -> list[LineRecord]:
     return NOTATIONS.decide(Line(text, dialect))[0]
 
 
@@ -145,7 +145,7 @@ def explain_line(text: str, dialect: Dialect) -> tuple[str, Trace]:
 
 
 @NOTATIONS.rule("your pattern", "--pattern <(?P<loss>[\\d.]+)>\n<0.5>")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     patterns = line.dialect.hints.patterns
     tokens = [token for pattern in patterns for token in _pattern_tokens(pattern, line.text)]
     record = tokens and interpret(tokens, line.dialect, is_trusted=True, trace=line.trace)
@@ -156,7 +156,7 @@ def _(line: Line) -> list[Record] | None:
     "a bar with another line glued to it",
     " 50%|██  | 5/10 [00:01<00:01, 5.0it/s, loss=0.5]Validation loss: 0.7",
 )
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     end = end_of_a_bar_before_text(line.text)
     if end is None:
         return None
@@ -170,19 +170,19 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("the end of this trainer's training", "--format ultralytics\n3 epochs completed in")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     closing = line.dialect.closing
     return [_heading(CLOSING)] if closing and closing.search(line.text) else None
 
 
 @NOTATIONS.rule("a line that this trainer's dialect ignores", "--format fastai\nEpoch 1/9 : |--|")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     ignored = line.dialect.ignored
     return [] if ignored and ignored.search(line.text) else None
 
 
 @NOTATIONS.rule("this trainer's own notation", "--format torchtune\n1|5|Loss: 0.5")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     tokens = line.dialect.tokens(line.text)
     if tokens is None:
         return None
@@ -195,13 +195,13 @@ def _(line: Line) -> list[Record] | None:
     "COCO's summary",
     "Average Precision  (AP) @[ IoU=0.50:0.95 | area=   all | maxDets=100 ] = 0.351",
 )
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     tokens = coco_tokens(line.text)
     return None if tokens is None else line.read(tokens)
 
 
 @NOTATIONS.rule("a long dump", "weights " + "abcdefgh " * 600 + "loss 0.5")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     if not _is_a_dump(line):
         return None
     row = rows.row_in(line.text, [])
@@ -209,7 +209,7 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("source code or a command", "print(f'loss {loss:.4f}')", "Namespace(lr=0.1)")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     return [] if is_program_text(line.bar.rest) else None
 
 
@@ -217,12 +217,12 @@ def _(line: Line) -> list[Record] | None:
     "a bar that prepares the job",
     "Capturing batches (bs=8 avail_mem=7.5 GB): 25%|█ | 1/4 [00:01<00:03, 1.1s/it]",
 )
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     return [] if line.bar.is_preparing else None
 
 
 @NOTATIONS.rule("a dict of settings", "Config: {'gamma': 0.9}", "{'seed': 1, 'dropout': 0.1}")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     """Skip the dict. Over several launches it recurs and changes, so it would pass for metrics."""
     if line.dict_start is None:
         return None
@@ -231,14 +231,14 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("a dict that repeats the best values", "the best loss: {'loss': 0.1, 'epoch': 0}")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     if line.dict_start is None or not _restates(line.text[: line.dict_start][-_RESTATING_REACH:]):
         return None
     return describe(line.text[: line.dict_start + 1], line.dialect)
 
 
 @NOTATIONS.rule("a dict", "{'loss': 0.5, 'step': 3}", 'Eval step 3: {"acc": 0.5}')
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     if line.dict_start is None:
         return None
     split = vocabulary.split_in(vocabulary.text_words(line.head[-_SPLIT_REACH:]))
@@ -247,7 +247,7 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("a table's header", "Class  Images  mAP50  mAP50-95: 100% ━━━━ 5/5 2.3it/s")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     is_in_columns = (
         line.bar.fields and len(re.findall(r"\S  +\w", line.head)) >= _FEWEST_COLUMN_GAPS
     )
@@ -255,7 +255,7 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("a table's row", "  10   0.52   0.91", "| 10 | 0.52 |")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     if not line.tokens:
         return None
     # Text after a row's bar is left over from a longer line that the row was drawn over.
@@ -265,24 +265,24 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("a repeat of an earlier value", "New best validation loss: 1.9")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     at = line.first_value_at
     return [] if at is not None and _restates(line.head[:at]) else None
 
 
 @NOTATIONS.rule("labelled numbers", "step 3 loss 0.5", "loss 2.0, best 1.9")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     return None if line.first_value_at is None else line.records
 
 
 @NOTATIONS.rule("a heading over repeated values", "Best results so far:")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     is_heading = line.head.rstrip().endswith(":") and _heading_words(line) and _restates(line.head)
     return [_heading(RESTATED)] if is_heading and not line.bar.fields else None
 
 
 @NOTATIONS.rule("a heading that names a split", "Validation results:", "Epoch 3: validating")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     words = _heading_words(line)
     split = vocabulary.split_in(words)
     if not split or (line.bar.fields and any(token.label for token in line.tokens)):
@@ -295,21 +295,21 @@ def _(line: Line) -> list[Record] | None:
 
 
 @NOTATIONS.rule("fractions without a label", "0.5312", "=> (0.53, 0.91)")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     bare = [token for token in line.tokens if not (token.label or token.whole or token.unit)]
-    is_terse = len(re.findall(r"[A-Za-z]{3,}", line.head)) <= _MOST_WORDS_BESIDE_FRACTIONS
+    is_terse = len(re.findall(r"[A-Za-z]{3,}", line.head)) <= _MAX_WORDS_BESIDE_FRACTIONS
     if not (bare and is_terse):
         return None
-    return [*line.records, Record(UNLABELLED, (Field("first", bare[0].value),))]
+    return [*line.records, LineRecord(UNLABELLED, (Field("first", bare[0].value),))]
 
 
 @NOTATIONS.rule("a counter alone", "Epoch 3/10", " 50%|██  | 5/10 [00:01<00:01, 5.0it/s]")
-def _(line: Line) -> list[Record] | None:
+def _(line: Line) -> list[LineRecord] | None:
     return line.records or None
 
 
 @NOTATIONS.rule("text", "building the model")
-def _(line: Line) -> list[Record]:
+def _(line: Line) -> list[LineRecord]:
     return []
 
 
@@ -367,5 +367,5 @@ def _heading_words(line: Line) -> list[str]:
     return words if len(words) <= _LONGEST_HEADING_WORDS else []
 
 
-def _heading(split: str) -> Record:
-    return Record(Heading("heading", split=split), (Field("heading", None),))
+def _heading(split: str) -> LineRecord:
+    return LineRecord(Heading("heading", split=split), (Field("heading", None),))

@@ -16,7 +16,7 @@ from trainwatch.parsers.general.dialect import Dialect
 from trainwatch.parsers.general.family import Family, Heading
 from trainwatch.parsers.general.statements import FINISHES, SAVES, STATEMENTS, TOTALS
 from trainwatch.parsers.lines.scanners import Parser, ShapeScanner
-from trainwatch.parsers.record import Record
+from trainwatch.parsers.record import LineRecord
 from trainwatch.parsers.rule import RuleSet
 
 _PLAIN = Dialect()
@@ -24,7 +24,7 @@ _PLAIN = Dialect()
 _METRIC_REACH = 2000
 
 
-def general(
+def with_general_reader(
     base: Format,
     dialect: Dialect = _PLAIN,
     *,
@@ -38,7 +38,7 @@ def general(
     """
 
     def with_hints(hints: Hints) -> Format:
-        return general(base, replace(dialect, hints=hints), saves=saves, parser=parser)
+        return with_general_reader(base, replace(dialect, hints=hints), saves=saves, parser=parser)
 
     first_stage = replace(
         base,
@@ -70,7 +70,7 @@ def with_user_lines(
     dialect = Dialect(hints=hints or Hints())
     own_rules = RuleSet(trainer.rules)
 
-    def records(text: str) -> Iterable[Record]:
+    def records(text: str) -> Iterable[LineRecord]:
         own = list(trainer.records(text))
         if own and dialect.hints.patterns:
             return own + [record for record in describe(text, dialect) if _is_trusted(record)]
@@ -96,7 +96,7 @@ def with_user_lines(
     )
 
 
-def _is_trusted(record: Record) -> bool:
+def _is_trusted(record: LineRecord) -> bool:
     return isinstance(record.kind, Family) and record.kind.is_trusted
 
 
@@ -105,7 +105,7 @@ def _may_hold_metrics(text: str) -> bool:
     return "poch" in lower or "val" in lower or vocabulary.mentions_a_metric(lower)
 
 
-def _is_of_interest(record: Record) -> bool:
+def _is_of_interest(record: LineRecord) -> bool:
     """Reject the many timings and sizes that a trainer prints, which are not the user's metrics."""
     series = [field.name for field in record.fields if is_series(field.name)]
     return isinstance(record.kind, Heading) or not series or any(map(metrics.is_metric, series))

@@ -22,9 +22,9 @@ from trainwatch.parsers.general.family import (
 )
 from trainwatch.parsers.general.naming import MULTIPLES, NAMES, Name, Value
 from trainwatch.parsers.general.notations.tokens import Token, label_words
-from trainwatch.parsers.general.roles import ROLES, LineSoFar, Number, Part, Role
+from trainwatch.parsers.general.roles import ROLES, LineSoFar, Number, NumberRole, Part
 from trainwatch.parsers.general.vocabulary import SPLITS, CounterKind
-from trainwatch.parsers.record import AS_PRINTED, Field, Record, Span
+from trainwatch.parsers.record import AS_PRINTED, Field, LineRecord, Span
 
 #: For `explain`: each number's label, what it was taken for, and the rule that decided.
 Trace = list[tuple[str, str, str]]
@@ -47,7 +47,7 @@ def interpret(
     split: str = "",
     is_trusted: bool = False,
     trace: Trace | None = None,
-) -> Record | None:
+) -> LineRecord | None:
     """Return the record of a line, or None if it has no value and nothing that counts steps.
 
     `bar` holds the fields of a progress bar on the line, and `split` applies until the line names
@@ -119,7 +119,7 @@ class _LineReader:
             self._split_outside = self._running_split
         self._running_split = vocabulary.split_in(free_words) or self._running_split
 
-    def _take_counter(self, role: Role, token: Token) -> None:
+    def _take_counter(self, role: NumberRole, token: Token) -> None:
         line = self._line
         if role.part == Part.COUNTER:
             line.counters.append((role.counter, token))
@@ -195,7 +195,7 @@ class _LineReader:
         if token.average and _AVERAGING.isdisjoint(vocabulary.text_words(series)[1:2]):
             fields[AVERAGE + series] = Field(AVERAGE + series, token.average, unit)
 
-    def record(self, bar: Sequence[Field], *, is_trusted: bool) -> Record | None:
+    def record(self, bar: Sequence[Field], *, is_trusted: bool) -> LineRecord | None:
         line = self._line
         (kind, counter), epoch = self._counter(), line.epoch
         if not (line.fields or line.epoch or bar or kind > CounterKind.BATCH):
@@ -217,7 +217,7 @@ class _LineReader:
             redrawn=bool(bar),
             epoch_trails=bool(counter and counter.total and epoch and epoch.value > counter.value),
         )
-        return Record(family, tuple(fields))
+        return LineRecord(family, tuple(fields))
 
     def _counter(self) -> tuple[CounterKind, Token | None]:
         """Return the line's main counter, which is the one of the highest kind."""

@@ -50,7 +50,7 @@ class Score(NamedTuple):
     reasons: tuple[str, ...]
 
 
-class Evidence(Generic[Subject]):
+class CandidateScorer(Generic[Subject]):
     """Scores each candidate by the sum of the points of all the evidence that is true of it."""
 
     def __init__(self) -> None:

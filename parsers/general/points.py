@@ -36,7 +36,7 @@ from trainwatch.parsers.general.planning.step_scheme import StepScheme, StepSour
 from trainwatch.parsers.general.stepping import Stepper
 from trainwatch.parsers.general.vocabulary import CounterKind
 from trainwatch.parsers.metrics import is_loss_like
-from trainwatch.parsers.notes import Axis, AxisName, Noted
+from trainwatch.parsers.notes import Axis, AxisName, LocatedNote
 
 #: The name of the axis, for logs whose steps are not printed ones.
 AXES: dict[StepSource, AxisName] = {StepSource.EPOCH: "epoch", StepSource.ORDINAL: "record"}
@@ -98,7 +98,7 @@ class PointMaker:
         batch.add(points)
         if not self._axis_is_noted and scheme.source in AXES:
             axis = Axis(AXES[scheme.source])
-            batch.notes.append(Noted(int(rows.offsets[0]), int(rows.lines[0]), axis))
+            batch.notes.append(LocatedNote(int(rows.offsets[0]), int(rows.lines[0]), axis))
         self._axis_is_noted = True
 
     def _has_new_loss(self, rows: Rows) -> Flags:

@@ -88,7 +88,7 @@ _WEIGHTS = (
 )
 _LONGEST_HEADER = 100_000
 #: A line with more words than this is not taken for a possible finish.
-_MOST_WORDS_OF_A_FINISH = 16
+_MAX_WORDS_OF_A_FINISH = 16
 #: This many characters of a line about a finish are kept, to be shown.
 _LONGEST_QUOTE = 200
 
@@ -134,7 +134,9 @@ def _finish_note(match: re.Match[str]) -> Ending | None:
     ):
         return None
     words, is_early = text[match.start() :][:_LONGEST_QUOTE].strip(), "stop" in match[0].lower()
-    return Ending("finished", text=words, vague=True, by_the_script=True, of_the_loop=is_early)
+    return Ending(
+        "finished", text=words, vague=True, printed_by_script=True, ends_only_the_loop=is_early
+    )
 
 
 def _launch_note(match: re.Match[str]) -> Launch | None:
@@ -177,7 +179,7 @@ class _PossibleFinishRule(Rule):
 
     def applies(self, shape: str) -> bool:
         words = masked(shape)
-        is_brief = len(words.split()) <= _MOST_WORDS_OF_A_FINISH
+        is_brief = len(words.split()) <= _MAX_WORDS_OF_A_FINISH
         return is_brief and super().applies(words) and not _NOT_A_POSSIBLE_FINISH.search(words)
 
     def notes(self, text: str) -> list[Note]:

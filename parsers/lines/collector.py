@@ -12,7 +12,7 @@ from trainwatch.parsers.columns import Floats, Ints, missing
 from trainwatch.parsers.lines.layout import Layout, RecordLayout
 from trainwatch.parsers.lines.prefixes import STAMP_COLUMNS, stamp_seconds
 from trainwatch.parsers.lines.text import clean
-from trainwatch.parsers.notes import Note, Noted
+from trainwatch.parsers.notes import LocatedNote, Note
 from trainwatch.parsers.rule import Rule
 
 #: A record's *place* is its line's index times this, plus its index within the line. Sorting by
@@ -61,7 +61,9 @@ class Collector:
             indices, columns = _in_file_order(groups)
             batch.put(Rows(kind, offsets[indices], lines[indices], columns))
         self._notes.sort(key=lambda pair: pair[0])
-        batch.notes = [Noted(int(offsets[at]), int(lines[at]), note) for at, note in self._notes]
+        batch.notes = [
+            LocatedNote(int(offsets[at]), int(lines[at]), note) for at, note in self._notes
+        ]
         return batch
 
 

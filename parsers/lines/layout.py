@@ -9,7 +9,7 @@ from trainwatch.parsers.batch import Kind
 from trainwatch.parsers.lines.prefixes import prefix_fields
 from trainwatch.parsers.lines.text import byte_positions
 from trainwatch.parsers.numerals import LONGEST_NUMBER, parse_number
-from trainwatch.parsers.record import Field, Record, Unit
+from trainwatch.parsers.record import Field, LineRecord, Unit
 from trainwatch.parsers.rule import Rule
 
 
@@ -56,7 +56,9 @@ class Layout(NamedTuple):
 NOTHING = Layout((), (), ())
 
 
-def lay_out(raw: bytes, text: str, described: Iterable[Record], rules: tuple[Rule, ...]) -> Layout:
+def lay_out(
+    raw: bytes, text: str, described: Iterable[LineRecord], rules: tuple[Rule, ...]
+) -> Layout:
     """Return the layout of the line `raw`.
 
     `text` is the cleaned line, or the start of it, and `described` is what a format found there.
@@ -77,7 +79,7 @@ def lay_out(raw: bytes, text: str, described: Iterable[Record], rules: tuple[Rul
     return Layout(laid_out, rules, tuple(sorted(name_digits)))
 
 
-def _lay_out_record(record: Record, text: str, positions: Sequence[int]) -> RecordLayout:
+def _lay_out_record(record: LineRecord, text: str, positions: Sequence[int]) -> RecordLayout:
     """Add the rank and timestamp of the line's prefix. Of fields with one name, the first wins."""
     start = min((field.span[0] for field in record.fields if field.span), default=0)
     fields: dict[str, Field] = {}

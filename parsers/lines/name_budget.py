@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from trainwatch.parsers.batch import MAX_SERIES, Batch, Kind, is_series
 from trainwatch.parsers.columns import present
-from trainwatch.parsers.record import Field, Record
+from trainwatch.parsers.record import Field, LineRecord
 
 #: A private column that counts the values which were left out of a line.
 _SKIPPED = "skipped values"
@@ -29,8 +29,8 @@ class NameBudget:
         self._overflow_names: set[str] = set()
 
     def apply(
-        self, records: Iterable[Record], text: str, *, no_numbered_names: bool
-    ) -> Iterator[Record]:
+        self, records: Iterable[LineRecord], text: str, *, no_numbered_names: bool
+    ) -> Iterator[LineRecord]:
         """Yield the records within the budget.
 
         With `no_numbered_names`, every field whose label has a digit is skipped.
@@ -48,10 +48,10 @@ class NameBudget:
                 else:
                     skipped += 1
             tally = [Field(_SKIPPED, None, constant=skipped)] if skipped else []
-            yield Record(kind, (*own, *tally))
+            yield LineRecord(kind, (*own, *tally))
             if overflow:
                 counters = (field for field in own if not is_series(field.name))
-                yield Record(
+                yield LineRecord(
                     replace(kind, name=overflow[0].name, counts=False), (*overflow, *counters)
                 )
 

@@ -33,7 +33,7 @@ _STAMP_PARTS = ("year", "month", "day", "hour", "minute", "second", "fraction", 
 STAMP_COLUMNS = frozenset(f"stamp {part}" for part in _STAMP_PARTS)
 #: The year of a timestamp that has none. It is a leap year, so that 29 February is a date.
 LEAP_YEAR = 2000
-_MONTHS, _MOST_DAYS = 12, 31
+_MONTHS, _MAX_DAYS = 12, 31
 #: A rank or a timestamp is sought within this many characters before a record.
 _LONGEST_PREFIX = 400
 _TENS = 10.0 ** np.arange(10)
@@ -62,7 +62,7 @@ def prefix_fields(text: str, before: int) -> list[Field]:
 def stamp_seconds(columns: Mapping[str, Floats]) -> Floats:
     """Return the seconds since 1970 from the columns of `prefix_fields`, read as UTC."""
     month, day = columns["stamp month"], columns["stamp day"]
-    valid = present(month) & (month >= 1) & (month <= _MONTHS) & (day >= 1) & (day <= _MOST_DAYS)
+    valid = present(month) & (month >= 1) & (month <= _MONTHS) & (day >= 1) & (day <= _MAX_DAYS)
     months = np.where(valid, (columns.get("stamp year", LEAP_YEAR) - 1970) * 12 + month - 1, 0)
     # Converting a month to days is slow, and most batches lie within one month.
     months = months[:1] if (months == months[0]).all() else months

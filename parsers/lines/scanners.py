@@ -30,10 +30,10 @@ _WORTH_DECODING = 6
 #: This many lines whose numbers are equally wide are worth a decoder of their own.
 _WORTH_A_MATRIX = 64
 #: How often a matrix is split by the hash of its shapes, before the rest is read another way.
-_MOST_SPLITS = 5
+_MAX_SPLITS = 5
 #: Lines of one length become a matrix only if many of them differ in nothing but digits. In a
-#: sample of about `_SAMPLE_LINES`, at most `_MOST_DISTINCT_SHARE` may be distinct in other ways.
-_SAMPLE_LINES, _MOST_DISTINCT_SHARE = 24, 0.75
+#: sample of about `_SAMPLE_LINES`, at most `_MAX_DISTINCT_SHARE` may be distinct in other ways.
+_SAMPLE_LINES, _MAX_DISTINCT_SHARE = 24, 0.75
 #: Lines of mixed widths are read in parts of this size, because finding their numbers takes working
 #: memory of many times the text's size.
 _MIXED_BYTES = 1 << 19
@@ -167,7 +167,7 @@ def _some_are_alike(data: bytes, spans: LineSpans, indices: Ints) -> bool:
     """Judge by a sample, so that no matrix is built in vain for prose or full-precision floats."""
     sample = spans.cut(data, indices[:: len(indices) // _SAMPLE_LINES])
     distinct = {line.translate(DIGITS_TO_ZERO) for line in sample}
-    return len(distinct) <= _MOST_DISTINCT_SHARE * len(sample)
+    return len(distinct) <= _MAX_DISTINCT_SHARE * len(sample)
 
 
 def _split_by_shape(lines: LineMatrix, splits: int = 0) -> Iterator[LineMatrix]:
@@ -176,7 +176,7 @@ def _split_by_shape(lines: LineMatrix, splits: int = 0) -> Iterator[LineMatrix]:
     if keys is None:
         yield lines
     # Counting the hashes by their high bits shows cheaply whether any group can be large enough.
-    elif splits < _MOST_SPLITS and np.bincount(keys >> 4).max() >= _WORTH_A_MATRIX:
+    elif splits < _MAX_SPLITS and np.bincount(keys >> 4).max() >= _WORTH_A_MATRIX:
         for _, members in _group(keys):
             if len(members) >= _WORTH_A_MATRIX:
                 yield from _split_by_shape(lines.take(members), splits + 1)

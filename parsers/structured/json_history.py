@@ -18,7 +18,7 @@ from trainwatch.parsers.batch import STEP, TOO_MANY_SERIES, Batch, Kind, Rows
 from trainwatch.parsers.columns import Floats, missing, present
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.metrics import SPLITS, is_loss_like
-from trainwatch.parsers.notes import Axis, AxisName, Noted
+from trainwatch.parsers.notes import Axis, AxisName, LocatedNote
 from trainwatch.parsers.structured.document_reader import (
     MAX_VALUES,
     TOO_MANY_VALUES,
@@ -147,7 +147,7 @@ class _HistoryReader(DocumentReader):
         rows = Rows(_RECORD, offsets, lines, {STEP: steps, **self._as_series(columns)})
         if unplaced := count - int(np.isfinite(steps).sum()):
             self._skipped["records without a step"] += unplaced
-        batch = Batch(notes=[Noted(0, 1, Axis(axis))])
+        batch = Batch(notes=[LocatedNote(0, 1, Axis(axis))])
         batch.put(rows.take(np.isfinite(steps)))
         return batch
 

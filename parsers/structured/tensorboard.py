@@ -12,7 +12,7 @@ import numpy as np
 from trainwatch.parsers.batch import STEP, TIME, TOO_MANY_SERIES, Batch, Kind, Rows
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.lines.text import printable
-from trainwatch.parsers.notes import Noted, Setting, Tag
+from trainwatch.parsers.notes import LocatedNote, Setting, Tag
 from trainwatch.parsers.structured.event_settings import EventSettings
 from trainwatch.parsers.structured.event_stream import EventStream
 from trainwatch.parsers.structured.series_names import SeriesNames, is_training_loss
@@ -71,7 +71,7 @@ class _EventReader:
                 number, tag = _scalar_of(value), str(value.tag)
                 if number is None:
                     settings = self._settings.settings_in(value, event.step).items()
-                    batch.notes += [Noted(offset, 0, Setting(*pair)) for pair in settings]
+                    batch.notes += [LocatedNote(offset, 0, Setting(*pair)) for pair in settings]
                 elif (tag, number) != _PLACEHOLDER:
                     self._settings.end_arguments()
                     if name := known.get(tag) or self._assign_series(tag, offset, batch):
@@ -101,7 +101,7 @@ class _EventReader:
         if name is None:
             self._skipped[TOO_MANY_SERIES] += 1
             return None
-        batch.notes.append(Noted(offset, 0, Tag(printable(tag), name)))
+        batch.notes.append(LocatedNote(offset, 0, Tag(printable(tag), name)))
         # Tags may count in different units, so only the first training loss gives the run's step.
         if self._counting_series is None and is_training_loss(name):
             self._counting_series = name

@@ -20,7 +20,7 @@ from trainwatch.parsers import names
 from trainwatch.parsers.batch import DERIVED, STEP, TIME, Batch, Kind, Rows
 from trainwatch.parsers.format import Format
 from trainwatch.parsers.lines.text import clean
-from trainwatch.parsers.notes import Axis, Ending, Note, Noted, Setting
+from trainwatch.parsers.notes import Axis, Ending, LocatedNote, Note, Setting
 
 FIRST_TOKEN = "speed/time_to_first_token_s"
 COMPILER = "compiler"
@@ -167,7 +167,9 @@ class _TimelogReader:
 
     def _add_notes(self, offset: int, batch: Batch, *notes: Note) -> None:
         if self._generation:
-            batch.notes += [Noted(offset, self._line, n, self._generation.label) for n in notes]
+            batch.notes += [
+                LocatedNote(offset, self._line, n, self._generation.label) for n in notes
+            ]
 
 
 TIMELOG = Format(

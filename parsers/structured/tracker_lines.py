@@ -25,7 +25,7 @@ from typing import Any
 from trainwatch.parsers.batch import MAX_SERIES, Batch
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
-from trainwatch.parsers.notes import Ending, Note, Noted, RunName, Setting, TrackerId
+from trainwatch.parsers.notes import Ending, LocatedNote, Note, RunName, Setting, TrackerId
 from trainwatch.parsers.structured.documents import flat_settings, load_json, numbers_in
 from trainwatch.parsers.structured.history_steps import HistorySteps
 from trainwatch.parsers.structured.tracked_run import DAMAGED, TrackedRun
@@ -156,7 +156,7 @@ class _LinesReader:
         except _MALFORMED:
             self._skipped[DAMAGED] += 1
             return None
-        batch.notes += [Noted(self._offset, 0, note, key) for note in notes]
+        batch.notes += [LocatedNote(self._offset, 0, note, key) for note in notes]
         return key
 
     def _apply(self, verb: str, key: str, content: Any, count: int = 1) -> list[Note]:

@@ -23,7 +23,7 @@ from trainwatch.parsers.columns import missing
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
 from trainwatch.parsers.metrics import SPLITS
-from trainwatch.parsers.notes import Note, Noted, Save, Setting, Total
+from trainwatch.parsers.notes import LocatedNote, Note, Save, Setting, Total
 from trainwatch.parsers.structured.document_reader import (
     MAX_VALUES,
     TOO_MANY_VALUES,
@@ -53,7 +53,7 @@ class _StateReader(DocumentReader):
         records, offsets = records[: len(braces)], braces[: len(records)]
         columns = _columns(records, self._skipped)
         end, last_line = len(data) - 1, len(newlines)
-        batch = Batch(notes=[Noted(end, last_line, note) for note in _notes(document)])
+        batch = Batch(notes=[LocatedNote(end, last_line, note) for note in _notes(document)])
         batch.put(Rows(_RECORD, offsets, newlines.searchsorted(offsets) + 1, columns))
         if (step := number_in(document.get("global_step"))) is not None:
             place = np.array([end]), np.array([last_line])

@@ -16,7 +16,7 @@ from typing import Any
 from trainwatch.parsers.batch import Batch
 from trainwatch.parsers.format import Format, FormatError
 from trainwatch.parsers.lines.text import printable
-from trainwatch.parsers.notes import Note, Noted, RunName, Setting, TrackerId
+from trainwatch.parsers.notes import LocatedNote, Note, RunName, Setting, TrackerId
 from trainwatch.parsers.structured.documents import (
     LONGEST_NAME,
     flat_settings,
@@ -92,9 +92,9 @@ class _WandbReader:
                         self._read_history(offset, body)
                         # Old SDKs write the last row after the exit record. A row cancels any
                         # ending before it, so the ending is given again.
-                        batch.notes += [Noted(offset, 0, note) for note in self._ending]
+                        batch.notes += [LocatedNote(offset, 0, note) for note in self._ending]
                     elif notes := self._notes(number, body):
-                        batch.notes += [Noted(offset, 0, note) for note in notes]
+                        batch.notes += [LocatedNote(offset, 0, note) for note in notes]
             except _MALFORMED:
                 self._skipped[DAMAGED] += 1
         self._run.drain_into(batch)

@@ -20,7 +20,7 @@ from trainwatch.parsers.general.notations.rows import CELL_VALUE, names_a_counte
 from trainwatch.parsers.lines.scanners import ShapeScanner
 from trainwatch.parsers.lines.splitter import MAX_LINE_BYTES, Stretch, line_spans, lines_of
 from trainwatch.parsers.lines.text import clean, printable
-from trainwatch.parsers.notes import Note, Noted, Skipped
+from trainwatch.parsers.notes import LocatedNote, Note, Skipped
 from trainwatch.parsers.tabular.cells import (
     LABEL_KEYS,
     RAY_IS_DONE,
@@ -50,18 +50,18 @@ _PER_VALIDATION_BATCH = re.compile(r"(?:val(?!ue)|test).*_step(?:/|$)")
 _OPENS_A_CELL = re.compile(rb'(?:^|[,;\t]) *"(?:[^"]|"")*$')
 _CELLS = Kind("cells")
 #: A quote that is still open after this many lines is taken for a stray one.
-_MOST_LINES_A_ROW = 1000
+_MAX_LINES_A_ROW = 1000
 #: This bounds memory, as each cell is a Python object while its lines are parsed.
 _CELLS_AT_ONCE = 1 << 18
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     delimiter: str
     labels: tuple[str, ...]
 
 
 @lru_cache(maxsize=256)
-def header_in(line: bytes, delimiters: str = _DELIMITERS) -> Header | None:
+def header_in(line: bytes, delimiters: str = _DELIMITERS) -> TableHeader | None:
     """The header that this line is, if any. Its delimiter is the one that gives the most names."""
     text = re.sub(r"^# ?(?=\w)", "", clean(line))
     delimiter = max(delimiters, key=lambda one: len(split_cells(text, one)))
@@ -74,7 +74,7 @@ def header_in(line: bytes, delimiters: str = _DELIMITERS) -> Header | None:
     )
     if len(labels) < 2 or has_values or not any(map(names_a_counter_or_metric, labels)):
         return None
-    return Header(delimiter, labels)
+    return TableHeader(delimiter, labels)
 
 
 def opens_a_table(head: bytes) -> bool:
@@ -107,8 +107,8 @@ class _Records(NamedTuple):
         numbers = np.array([record[1:] for record in records], np.int64).reshape(-1, 3).T
         return cls([record[0] for record in records], *numbers)
 
-    def noted(self, at: int, note: Note) -> Noted:
-        return Noted(int(self.offsets[at]), int(self.lines[at]), note)
+    def noted(self, at: int, note: Note) -> LocatedNote:
+        return LocatedNote(int(self.offsets[at]), int(self.lines[at]), note)
 
     def part(self, start: int, stop: int) -> _Records:
         which = slice(start, stop)
@@ -127,7 +127,7 @@ class DelimitedScanner:
     def __init__(self, dialect: Dialect, text: ShapeScanner) -> None:
         self._namer = ColumnNamer(dialect)
         self._text = text
-        self._header: Header | None = None
+        self._header: TableHeader | None = None
         self._decimal_sign: str | None = None
         #: The lines so far, the offset and the line number of a record whose quoted cell is still
         #: open.
@@ -163,7 +163,7 @@ class DelimitedScanner:
         if self._open is None:
             return Batch()
         parts, offset, line = self._open
-        return Batch(notes=[Noted(offset, line, replace(_UNCLOSED, count=len(parts)))])
+        return Batch(notes=[LocatedNote(offset, line, replace(_UNCLOSED, count=len(parts)))])
 
     def _most_lines(self) -> int:
         return 1 + _CELLS_AT_ONCE // (len(self._header.labels) if self._header else 1)
@@ -191,7 +191,7 @@ class DelimitedScanner:
         A script that writes its own rows may not escape a quote, as in `1,2.5,"Hi`. The next line
         is then a whole row, and not the rest of a cell.
         """
-        if len(parts) >= _MOST_LINES_A_ROW or sum(map(len, parts)) >= MAX_LINE_BYTES:
+        if len(parts) >= _MAX_LINES_A_ROW or sum(map(len, parts)) >= MAX_LINE_BYTES:
             return True
         opening = parts[0].partition(b'"')[0].rstrip(b" ")
         delimiter = opening[-1:] or b","
@@ -278,7 +278,7 @@ class DelimitedScanner:
         return self._namer.named(places.take(which), tokens, cells, split=layout.split)
 
 
-def _garbled_lines(grid: Grid, header: Header) -> Iterator[int]:
+def _garbled_lines(grid: Grid, header: TableHeader) -> Iterator[int]:
     """The line of each step or metric that could not be read, if that line has other numbers."""
     for column, lines in grid.garbled.items():
         if names_a_counter_or_metric(header.labels[column]):

@@ -32,7 +32,7 @@ from trainwatch.parsers.general.statements import TOO_DEEP
 from trainwatch.parsers.lines.scanners import ShapeScanner
 from trainwatch.parsers.lines.splitter import Stretch, line_spans, lines_of
 from trainwatch.parsers.lines.text import printable
-from trainwatch.parsers.notes import Note, Noted
+from trainwatch.parsers.notes import LocatedNote, Note
 from trainwatch.parsers.tabular.cells import (
     LABEL_KEYS,
     RAY_IS_DONE,
@@ -208,9 +208,9 @@ class JsonLinesScanner:
         return self._namer.named(rows, with_parent_keys(tuple(items), group.split), cells)
 
 
-def _on_each(rows: Rows, note: Note) -> list[Noted]:
+def _on_each(rows: Rows, note: Note) -> list[LocatedNote]:
     places = zip(rows.offsets.tolist(), rows.lines.tolist(), strict=True)
-    return [Noted(offset, line, note) for offset, line in places]
+    return [LocatedNote(offset, line, note) for offset, line in places]
 
 
 def _by_keys(objects: Sequence[Any]) -> dict[tuple[str, ...] | None, list[int]]:

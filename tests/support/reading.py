@@ -10,7 +10,7 @@ from trainwatch.parsers.columns import present
 from trainwatch.parsers.format import Format, Reread
 from trainwatch.parsers.formats import GENERIC
 from trainwatch.parsers.reader import LogReader
-from trainwatch.parsers.record import AS_PRINTED, Field, Record
+from trainwatch.parsers.record import AS_PRINTED, Field, LineRecord
 
 LOSSES = [(10, 2.5), (20, 1.5), (30, 1.25)]
 
@@ -68,7 +68,7 @@ def decoded(numbers, unit=AS_PRINTED):
     kind, prefix = Kind("line"), "value "
 
     def records(text):
-        return [Record(kind, (Field("a/value", (len(prefix), len(text)), unit),))]
+        return [LineRecord(kind, (Field("a/value", (len(prefix), len(text)), unit),))]
 
     reader = LogReader(Format("numbers", records=records), detect=False)
     batch = reader.feed("".join(f"{prefix}{number}\n" for number in numbers).encode())

@@ -37,10 +37,10 @@ class FarFiles(LocalFiles):
 
 
 class Follower:
-    def __init__(self, path, *, far=False, patient=True):
+    def __init__(self, path, *, far=False, live=True):
         self.files = FarFiles() if far else LOCAL
         path = f"far:{path}" if far else str(path)
-        self.source = DecodedSource(tracker_source(self.files, path, patient=patient))
+        self.source = DecodedSource(tracker_source(self.files, path, live=live))
         self.observed = Observed()
 
     def poll(self):
@@ -58,7 +58,7 @@ class Follower:
 
 
 def read(path):
-    follower = Follower(path, patient=False)
+    follower = Follower(path, live=False)
     with closing(follower.source):
         return follower.poll().finish()
 

@@ -21,17 +21,17 @@ from trainwatch.tui.drawing.rows import Block, Row, Span, gap, pad_block
 #: Below this height the x axis is only its labels, without a line.
 _HEIGHT_FOR_AXIS_LINE = 10
 #: A narrower chart is left blank.
-_LEAST_WIDTH = 14
+_MIN_WIDTH = 14
 #: The y labels depend on the curves, so the curves are reduced for labels of this width.
 _USUAL_LABEL_WIDTH = 4
 #: The y axis may have a tick for every second row, within these limits.
-_FEWEST_Y_TICKS, _MOST_Y_TICKS = 3, 8
+_FEWEST_Y_TICKS, _MAX_Y_TICKS = 3, 8
 #: The x axis has at most one tick in this many columns.
 _COLUMNS_PER_X_TICK = 9
 #: A wide x axis has `_USUAL_X_TICKS`, and one more for every `_COLUMNS_PER_EXTRA_TICK`.
 _USUAL_X_TICKS, _COLUMNS_PER_EXTRA_TICK = 6, 40
 #: Fewer ticks than this cannot be unevenly spaced.
-_LEAST_UNEVEN_TICKS = 3
+_MIN_UNEVEN_TICKS = 3
 BAND = "░"
 
 #: Symbols by their row and column.
@@ -90,12 +90,12 @@ class DrawnChart(NamedTuple):
 def draw(plot: Plot, width: int, height: int) -> DrawnChart:
     axis_rows = 2 if height >= _HEIGHT_FOR_AXIS_LINE else 1
     rows = height - axis_rows
-    if rows < 1 or width < _LEAST_WIDTH:
+    if rows < 1 or width < _MIN_WIDTH:
         return DrawnChart(pad_block([], width, height), plot.x, plot.x, 0, 1, 0, 0)
     buckets = (width - _USUAL_LABEL_WIDTH - 1) * DOTS_ACROSS
     traces = [trace(curve, plot.x, buckets, plot.smoothing) for curve in plot.curves]
     y = plot.y or y_scale(traces, plot.x, log=plot.log_y)
-    most_ticks = max(_FEWEST_Y_TICKS, min(_MOST_Y_TICKS, rows // 2))
+    most_ticks = max(_FEWEST_Y_TICKS, min(_MAX_Y_TICKS, rows // 2))
     y, y_ticks = even_ticks(y, rows, range(1, most_ticks + 1), plot.y_unit)
     labels = {_row_of(y, value, rows): text for value, text in y_ticks}
     gutter = min(max(map(len, labels.values()), default=1), width // 3)
@@ -169,7 +169,7 @@ def _x_scale(plot: Plot, columns: int) -> tuple[Scale, Ticks]:
     most = _USUAL_X_TICKS + columns // _COLUMNS_PER_EXTRA_TICK
     count = max(2, min(columns // _COLUMNS_PER_X_TICK, most))
     usual = plot.x, ticks(plot.x, count, plot.x_unit)
-    if plot.zoomed or len(usual[1]) < _LEAST_UNEVEN_TICKS:
+    if plot.zoomed or len(usual[1]) < _MIN_UNEVEN_TICKS:
         return usual
     return even_ticks(plot.x, columns, range(count, count + 1), plot.x_unit)
 

@@ -23,9 +23,9 @@ from trainwatch.tui.drawing.palette import RUN_STYLES, run_style
 from trainwatch.tui.standings import BoardRow
 
 #: Besides its mean, a group may draw this many runs that are not in the mean, or that outlast it.
-_MOST_SINGLE_RUNS = 3
+_MAX_SINGLE_RUNS = 3
 #: The share of the x axis that stays free beside the first and the last value of a setting.
-_LEAST_MARGIN = 0.05
+_MIN_MARGIN = 0.05
 
 
 class DrawnGroup(NamedTuple):
@@ -68,7 +68,7 @@ def group_curves_of(
     for row in rows:
         curves = group_curves(row.group, runs, drawing)
         mean = next((curve for curve in curves if curve.style == "line"), None)
-        singles = [curve for curve in curves if curve is not mean][:_MOST_SINGLE_RUNS]
+        singles = [curve for curve in curves if curve is not mean][:_MAX_SINGLE_RUNS]
         groups.append(DrawnGroup(row, mean, singles))
     by_start = sorted(shown, key=lambda one: one[2].position_of(one[1].steps[0]))
     by_end = sorted(shown, key=lambda one: one[2].position_of(one[1].steps[-1]))
@@ -110,7 +110,7 @@ def by_setting_chart(chart: sweep_chart.Chart, best: int, width: int, height: in
     for index, (x, y) in enumerate(zip(means.x.tolist(), means.y.tolist(), strict=True)):
         marks.append(Mark(x, y, *(("★", "good bold") if index == best else ("●", "run0"))))
     ends = Scale.over(float(means.x[0]), float(means.x[-1]), log=chart.log_x)
-    margin = max(_LEAST_MARGIN, 1 / len(means.x) ** 2)
+    margin = max(_MIN_MARGIN, 1 / len(means.x) ** 2)
     x_scale = Scale.over(ends.value_at(-margin), ends.value_at(1 + margin), log=chart.log_x)
     spreads = zip(means.x.tolist(), *means.band, strict=True) if means.band else ()
     plot = Plot(

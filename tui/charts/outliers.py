@@ -13,18 +13,18 @@ from trainwatch.tui.charts.scales import Scale
 from trainwatch.tui.charts.traces import Trace
 
 #: A curve with fewer buckets than this has no outliers.
-_LEAST_BUCKETS = 8
+_MIN_BUCKETS = 8
 #: The usual distance of a bucket's extreme from the line is this quantile of all such distances.
 _USUAL_QUANTILE = 0.9
 #: An outlier is further from the line than this many times the usual distance, this many rows of
 #: the chart, and this many times the distance that the line's slope explains.
-_TIMES_THE_USUAL, _LEAST_ROWS, _TIMES_THE_SLOPE = 3, 1.5, 2
+_TIMES_THE_USUAL, _MIN_ROWS, _TIMES_THE_SLOPE = 3, 1.5, 2
 #: Distances are capped at this many heights of the chart, so that they are finite.
 _LARGEST_DISTANCE = 10
 #: A dip is measured from the lowest point of the line in this many buckets up to it.
 _FLOOR_BUCKETS = 6
 #: Only the latest of the peaks, and of the dips, are marked.
-_MOST_MARKED = 12
+_MAX_MARKED = 12
 
 
 class Outlier(NamedTuple):
@@ -38,7 +38,7 @@ class Outlier(NamedTuple):
 def hidden_outliers(trace: Trace, x: Scale, y: Scale, rows: int) -> Iterator[Outlier]:
     """Yields the peaks, and then the dips, that stand out from the smoothed line."""
     xs, line = x.fractions_of(trace.xs), y.fractions_of(trace.ys)
-    if len(xs) < _LEAST_BUCKETS:
+    if len(xs) < _MIN_BUCKETS:
         return
     with np.errstate(all="ignore"):
         # Where the curve is steep, a bucket's ends are far from its mean without being unusual.
@@ -52,7 +52,7 @@ def hidden_outliers(trace: Trace, x: Scale, y: Scale, rows: int) -> Iterator[Out
         peaks = y.fractions_of(extremes)
         with np.errstate(all="ignore"):
             is_outlier = _stands_out(sign * (peaks - level), explained, rows)
-        for index in np.flatnonzero(is_outlier & in_view)[-_MOST_MARKED:].tolist():
+        for index in np.flatnonzero(is_outlier & in_view)[-_MAX_MARKED:].tolist():
             bucket = slice(*trace.edges[index : index + 2])
             at = np.argmax(series.values[bucket] == extremes[index])
             position = trace.curve.axis.position_of(series.steps[bucket][at])
@@ -76,7 +76,7 @@ def _stands_out(distances: Floats, explained: Floats, rows: int) -> NDArray[np.b
     distances = np.nan_to_num(distances, posinf=_LARGEST_DISTANCE, neginf=0)
     distances = distances.clip(-_LARGEST_DISTANCE, _LARGEST_DISTANCE)
     usual = np.quantile(np.abs(distances), _USUAL_QUANTILE)
-    found: NDArray[np.bool_] = distances > np.maximum(_TIMES_THE_USUAL * usual, _LEAST_ROWS / rows)
+    found: NDArray[np.bool_] = distances > np.maximum(_TIMES_THE_USUAL * usual, _MIN_ROWS / rows)
     found &= distances > _TIMES_THE_SLOPE * explained
     found &= (distances >= np.roll(distances, 1)) & (distances > np.roll(distances, -1))
     found[0] = False

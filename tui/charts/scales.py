@@ -36,15 +36,15 @@ _COST_OF_A_MISSING_TICK = 1.15
 _FACTOR_FOR_LOG_TICKS = 8
 #: `ticks` raises the count up to this in order to find two ticks.
 _LARGEST_COUNT_TO_TRY = 12
-_MOST_TICKS = 200
+_MAX_TICKS = 200
 #: Labels are in scientific notation if the axis' largest value lies outside these limits.
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 0.01, 1e15
 #: From this many seconds (317 years) up, a time axis is labelled with plain numbers.
 _LONGEST_DURATION = 1e10
 #: On an axis that ends below this, `1,500` is written in full, and not as `1.5k`.
-_LEAST_WITH_SUFFIX = 3e3
+_MIN_WITH_SUFFIX = 3e3
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
-_MOST_DIGITS, _MOST_DECIMALS = 7, 9
+_MAX_DIGITS, _MAX_DECIMALS = 7, 9
 
 #: Values on an axis, with their labels.
 Ticks = list[tuple[float, str]]
@@ -196,7 +196,7 @@ def _ticks_every(scale: Scale, step: float, unit: str) -> Ticks:
 
 def _multiples(scale: Scale, step: float) -> list[float]:
     first, last = math.ceil(scale.low / step - EPSILON), math.floor(scale.high / step + EPSILON)
-    return [index * step for index in range(first, min(last, first + _MOST_TICKS) + 1)]
+    return [index * step for index in range(first, min(last, first + _MAX_TICKS) + 1)]
 
 
 def _log_ticks(scale: Scale, count: int) -> list[float]:
@@ -216,10 +216,10 @@ def _labeller(unit: str, step: float, largest: float) -> Callable[[float], str]:
         return _time_label
     if largest >= _LARGEST_PLAIN or largest < _SMALLEST_PLAIN:
         needed = 1 + math.floor(math.log10(largest)) - math.floor(math.log10(step) + EPSILON)
-        digits = max(1, min(_MOST_DIGITS, needed))
+        digits = max(1, min(_MAX_DIGITS, needed))
         return lambda value: wording.scientific(value, digits).replace(".0e", "e") if value else "0"
     size, suffix = _suffix_for(unit, step, largest)
-    decimals = min(_MOST_DECIMALS, max(0, -math.floor(math.log10(step / size) + EPSILON)))
+    decimals = min(_MAX_DECIMALS, max(0, -math.floor(math.log10(step / size) + EPSILON)))
 
     def label(value: float) -> str:
         text = f"{value / size:,.{decimals}f}"
@@ -237,9 +237,7 @@ def _suffix_for(unit: str, step: float, largest: float) -> tuple[float, str]:
         return size, name[0]
     for size, suffix in _SUFFIXES:
         needs_two_decimals_at_most = step >= size / 100
-        if step >= size or (
-            largest >= max(size, _LEAST_WITH_SUFFIX) and needs_two_decimals_at_most
-        ):
+        if step >= size or (largest >= max(size, _MIN_WITH_SUFFIX) and needs_two_decimals_at_most):
             return size, suffix
     return 1, ""
 

@@ -21,7 +21,7 @@ _CONSTANT_LEVEL = 2.0
 _FEW_BUCKETS = 4
 #: The scale of a speed or of memory spans at least this share of its largest value, so that small
 #: variations of a steady value are not drawn at full height.
-_LEAST_STEADY_SPAN = 0.4
+_MIN_STEADY_SPAN = 0.4
 
 
 def sparkline(series: Series, width: int, style: str) -> Row:
@@ -54,7 +54,7 @@ def _limits(name: str, means: Floats) -> tuple[float, float]:
     low, high, largest = float(means.min()), float(rest.max()), float(means.max())
     high = min(largest, high + (high - low) / 2) if high > low else largest
     is_steady = name.startswith(("speed/", "memory/"))
-    return widen(low, high, _LEAST_STEADY_SPAN) if is_steady else (low, high)
+    return widen(low, high, _MIN_STEADY_SPAN) if is_steady else (low, high)
 
 
 def gauge_line(shares: Sequence[float], width: int, style: str) -> Row:

@@ -22,7 +22,7 @@ _MAX_SCATTERED = 4000
 #: Smoothing starts this many points before the left edge, so that a zoomed curve is continuous.
 _SMOOTHING_HISTORY = 5000
 #: With fewer values than this, the y axis shows all of them.
-_LEAST_VALUES_TO_CLIP = 8
+_MIN_VALUES_TO_CLIP = 8
 #: The usual height of a curve is this quantile of its values, measured from the lowest.
 _USUAL_QUANTILE = 0.9
 #: A peak above `_EXTREME_HEIGHT` times the usual height counts as `_CLIPPED_HEIGHT` times it.
@@ -30,7 +30,7 @@ _EXTREME_HEIGHT, _CLIPPED_HEIGHT = 12, 3
 #: The y axis reaches up to this many times the height of the highest value that counts.
 _HEADROOM = 1.5
 #: The y axis of a speed spans at least this share of its top, so that a steady speed looks steady.
-_LEAST_SPEED_SPAN = 0.1
+_MIN_SPEED_SPAN = 0.1
 #: A speed that ever falls below this share of its top is not steady.
 _LOWEST_STEADY_SPEED = 0.1
 
@@ -138,10 +138,10 @@ def y_scale(traces: list[Trace], x: Scale, *, log: bool) -> Scale:
     if not len(values):
         return Scale.over(1, 10, log=True) if log else Scale.over(0, 1)
     low, high = float(values.min()), float(values.max())
-    if len(rest) >= _LEAST_VALUES_TO_CLIP and not log:
+    if len(rest) >= _MIN_VALUES_TO_CLIP and not log:
         high = _clipped_top(low, high, rest)
     if traces[-1].curve.series.name.startswith("speed/") and low > _LOWEST_STEADY_SPEED * high:
-        low, high = widen(low, high, _LEAST_SPEED_SPAN)
+        low, high = widen(low, high, _MIN_SPEED_SPAN)
     return round_outwards(low, high, log=log)
 
 

@@ -38,13 +38,13 @@ _TABLE = {ord(symbol): plain for symbols, plain in _SYMBOLS.items() for symbol i
 #: For each of the four rows of a braille character, the bits of its two dots.
 _DOT_ROWS = (0x09, 0x12, 0x24, 0xC0)
 #: A braille character with dots in more rows than this is part of a steep line.
-_MOST_ROWS_OF_A_FLAT_LINE = 2
+_MAX_ROWS_OF_A_FLAT_LINE = 2
 
 
 def _for_dots(dots: int) -> str:
     """Returns the ASCII character that stands at about the height of these braille dots."""
     rows = [row for row, mask in enumerate(_DOT_ROWS) if dots & mask]
-    if len(rows) > _MOST_ROWS_OF_A_FLAT_LINE:
+    if len(rows) > _MAX_ROWS_OF_A_FLAT_LINE:
         return "|"
     # Subtracting 0.1 rounds a mean that lies between two rows to the upper one.
     return "'-.."[round(sum(rows) / len(rows) - 0.1)] if rows else " "

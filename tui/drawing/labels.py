@@ -44,7 +44,7 @@ _EXCEPTION_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _STATISTICS = ("mean", "avg", "median", "max", "min", "std", "sum", "total")
 #: For each unit of `brief_duration`: the seconds up to which it is used, its length, its letter.
 _TIME_UNITS = ((100, 1, "s"), (6000, 60, "m"), (48 * 3600, 3600, "h"))
-_DAY, _MOST_DAYS = 86400, 9999
+_DAY, _MAX_DAYS = 86400, 9999
 
 
 def label(name: str) -> str:
@@ -94,7 +94,7 @@ def state_word(run: Snapshot, now: float) -> str:
         return "not learning"
     if status.state == "waiting" and run.job and run.job.queued:
         return "queued"
-    is_loading = status.state == "waiting" and run.reading.loaded is not None
+    is_loading = status.state == "waiting" and run.reading.loaded_share is not None
     return "loading" if is_loading else status.state
 
 
@@ -137,7 +137,7 @@ def brief_duration(seconds: float) -> str:
     for limit, unit, letter in _TIME_UNITS:
         if seconds < limit:
             return f"{int(seconds / unit)}{letter}"
-    return f"{min(_MOST_DAYS, int(seconds / _DAY))}d"
+    return f"{min(_MAX_DAYS, int(seconds / _DAY))}d"
 
 
 def time_of_day(iso_time: str | None, *, dated: bool = False) -> str:

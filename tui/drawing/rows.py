@@ -12,7 +12,7 @@ Row = list[Span]
 Block = list[Row]
 
 #: `shorten` leaves a name as it is in less room than this, where too little of it would remain.
-_LEAST_SHORTENED_WIDTH = 5
+_MIN_SHORTENED_WIDTH = 5
 
 
 def text_width(text: str) -> int:
@@ -59,7 +59,7 @@ def shorten(text: str, width: int) -> str:
     """Cuts the middle out of a text that is too wide. It suits names, which differ
     at either end.
     """
-    if text_width(text) <= width or width < _LEAST_SHORTENED_WIDTH:
+    if text_width(text) <= width or width < _MIN_SHORTENED_WIDTH:
         return text
     return set_cell_size(text, width // 2) + keep_end(text, width - width // 2)
 

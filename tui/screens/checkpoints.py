@@ -25,7 +25,7 @@ from trainwatch.tui.matching import has_words
 from trainwatch.tui.screens.listing import TableScreen
 from trainwatch.tui.widgets.table import Table
 
-_LONGEST_METRIC_NAME, _LEAST_PATH_WIDTH = 16, 4
+_LONGEST_METRIC_NAME, _MIN_PATH_WIDTH = 16, 4
 #: The word and the style for each value of `Checkpoint.presence`.
 _PRESENCE = {
     "saved": ("on disk", "good"),
@@ -59,7 +59,7 @@ class CheckpointTable(Table[Checkpoint]):
         metric = shorten(run.scores.name, _LONGEST_METRIC_NAME) if run.scores else ""
         table = [heading(run.record.axis, metric, "size", "state", "")]
         table += [[*_cells(run, checkpoint), roles.get(checkpoint, [])] for checkpoint in shown]
-        room = max(_LEAST_PATH_WIDTH, width - 2 - width_of(columns(table)[0]))
+        room = max(_MIN_PATH_WIDTH, width - 2 - width_of(columns(table)[0]))
         paths = [*heading("path"), *([(short_path(c.path, room), "text")] for c in shown)]
         rows = [[*row, path] for row, path in zip(table, paths, strict=True)]
         return columns(rows, right=(0, 1, 2))

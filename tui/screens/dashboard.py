@@ -37,13 +37,13 @@ _ROWS_PER_SMALL_CHART_ROW = 5
 #: Otherwise it stands below, if they have this height to share.
 _WIDTH_FOR_TWO_CHARTS, _HEIGHT_FOR_TWO_CHARTS = 110, 13
 #: An incident's text leaves these rows to the tabs, header, border and footer, and to the chart.
-_AROUND_INCIDENT, _LEAST_CHART = 5, 10
-_MOST_INCIDENT_ROWS = 14
+_AROUND_INCIDENT, _MIN_CHART = 5, 10
+_MAX_INCIDENT_ROWS = 14
 #: Below this height, an incident that quotes the log takes the place of the unpinned sparklines.
 _HEIGHT_FOR_EVERYTHING = 30
-_MOST_SPARKLINE_ROWS = 3
+_MAX_SPARKLINE_ROWS = 3
 #: The latest events take one row in this many of the screen, up to a limit.
-_ROWS_PER_EVENT, _MOST_EVENTS = 10, 5
+_ROWS_PER_EVENT, _MAX_EVENTS = 10, 5
 
 
 class DashboardScreen(ChartScreen):
@@ -68,9 +68,9 @@ class DashboardScreen(ChartScreen):
         is_dead = incident is not None
         self._incident.display = is_dead
         self._incident.set_class(run.status(self.state.now).state != "failed", "-mild")
-        room = min(height - _AROUND_INCIDENT - _LEAST_CHART, _MOST_INCIDENT_ROWS)
+        room = min(height - _AROUND_INCIDENT - _MIN_CHART, _MAX_INCIDENT_ROWS)
         self._incident.room = room if charted else 0
-        self._recent.room = min(_MOST_EVENTS, height // _ROWS_PER_EVENT - is_dead)
+        self._recent.room = min(_MAX_EVENTS, height // _ROWS_PER_EVENT - is_dead)
         self._middle.display = bool(charted)
         self._plan_placeholders(run, incident, is_needed=not charted)
         self._main_chart.metrics = self._readout.metrics = charted
@@ -94,7 +94,7 @@ class DashboardScreen(ChartScreen):
         self, run: Snapshot, incident: Incident | None, *, is_needed: bool
     ) -> None:
         """Fills the room of a missing chart with the log's text, or else with a message."""
-        is_read = run.reading.loaded is None and not run.reading.catching_up
+        is_read = run.reading.loaded_share is None and not run.reading.catching_up
         shows_log = is_needed and is_read and has_text(run)
         self._excerpt.display, self._no_metrics.display = shows_log, shows_log and not incident
         self._nothing.display = is_needed and not shows_log
@@ -134,7 +134,7 @@ class DashboardScreen(ChartScreen):
         if height >= _HEIGHT_FOR_SMALL_CHARTS:
             return width // _SMALL_CHART_WIDTH
         across, pinned = tiles_in(width - 2), len(self.state.choices.series("pinned", run))
-        return across * max(1, min(_MOST_SPARKLINE_ROWS, math.ceil(pinned / across)))
+        return across * max(1, min(_MAX_SPARKLINE_ROWS, math.ceil(pinned / across)))
 
     def _plan_key_metrics(self, run: Snapshot, metrics: list[str], *, is_crowded: bool) -> None:
         height, slots = self.app.size.height, self._key_metric_slots(run)

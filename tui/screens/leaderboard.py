@@ -31,7 +31,7 @@ from trainwatch.tui.widgets.sweep_notes import (
 _SORTS = ("rank", "test", "name", "progress", "state")
 #: The tabs and the footer take this many rows.
 _ROWS_AROUND = 2
-_LEAST_TABLE, _LEAST_CHART = 4, 8
+_MIN_TABLE, _MIN_CHART = 4, 8
 #: From this height up, a long table leaves half of the room to the chart.
 _HEIGHT_FOR_BOTH = 36
 #: Notes, and runs in trouble, may take one row in this many of the screen.
@@ -196,13 +196,13 @@ class LeaderboardScreen(ViewScreen):
         height = self.app.size.height
         rows = list(filter(None, [self._choices_row(standings, width)]))
         rows += trouble_rows(standings.trouble, width, max(1, height // _ROWS_PER_TROUBLE_ROW))
-        spare = max(2, room - len(rows) - _LEAST_TABLE)
+        spare = max(2, room - len(rows) - _MIN_TABLE)
         if self._shows_all_notes:
             return rows + note_rows(standings.board.notes, width, spare)
         notes, unused = standings.board.notes, room - len(rows) - len(self._board.listed) - 1
         usual = note_rows(notes, width, min(spare, height // _ROWS_PER_NOTE_ROW), "n")
         if (
-            len(usual) < unused < len(usual) + _LEAST_CHART
+            len(usual) < unused < len(usual) + _MIN_CHART
         ):  # no chart fits, so the notes get the rows
             return rows + note_rows(notes, width, unused, "n")
         return rows + usual
@@ -230,7 +230,7 @@ class LeaderboardScreen(ViewScreen):
         needed, metric = len(table.listed) + 1, standings and standings.board.metric
         if self.app.size.height >= _HEIGHT_FOR_BOTH:
             needed = min(needed, room // 2)
-        chart.display = table.has_letters = bool(metric) and room - needed >= _LEAST_CHART
+        chart.display = table.has_letters = bool(metric) and room - needed >= _MIN_CHART
         table.styles.height = max(1, min(needed if chart.display else len(table.listed) + 1, room))
         if standings and metric and chart.display:
             chart.group_index = table.current.group_index if table.current else 0

@@ -9,11 +9,11 @@ from trainwatch.tui.drawing.rows import Block, centre_block, wrap
 from trainwatch.tui.screens.base import ViewScreen
 from trainwatch.tui.widgets.base import RowsWidget
 
-LEAST_WIDTH, LEAST_HEIGHT = 40, 12
+MIN_WIDTH, MIN_HEIGHT = 40, 12
 
 
 def is_too_small(size: Size) -> bool:
-    return size.width < LEAST_WIDTH or size.height < LEAST_HEIGHT
+    return size.width < MIN_WIDTH or size.height < MIN_HEIGHT
 
 
 class NoticeText(RowsWidget):
@@ -22,7 +22,7 @@ class NoticeText(RowsWidget):
     def draw(self, width: int, height: int) -> Block:
         size = self.app.size
         if is_too_small(size):
-            text = f"Too small: {size.width}×{size.height}. It needs {LEAST_WIDTH}×{LEAST_HEIGHT}."
+            text = f"Too small: {size.width}×{size.height}. It needs {MIN_WIDTH}×{MIN_HEIGHT}."
             return centre_block(wrap(text, max(2, width), "warn"), width, height)
         found_none = "No training log here yet. Watching for one."
         text = found_none if self.state.caught_up else "Looking for logs…"

@@ -18,7 +18,7 @@ from trainwatch.tui.widgets.pane import Pane
 from trainwatch.tui.widgets.run_table import lead_line
 from trainwatch.tui.widgets.tiles import Tiles
 
-_LEAST_WIDTH, _LEAST_HEIGHT = 38, 10
+_MIN_WIDTH, _MIN_HEIGHT = 38, 10
 _HEIGHT_FOR_DETAILS = 15
 #: A chart reads best when it is about this many cells wide for each one high.
 _BEST_ASPECT = 3.2
@@ -81,7 +81,7 @@ class PanesScreen(ChosenRunsScreen):
 
 def _grid(count: int, width: int, height: int) -> tuple[int, int]:
     """Returns the columns and rows of a grid that has well-shaped panes and few empty slots."""
-    most_across, most_down = max(1, width // _LEAST_WIDTH), max(1, height // _LEAST_HEIGHT)
+    most_across, most_down = max(1, width // _MIN_WIDTH), max(1, height // _MIN_HEIGHT)
     count = min(count, most_across * most_down, MAX_COMPARED)
 
     def rows_for(across: int) -> int:

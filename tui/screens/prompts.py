@@ -19,7 +19,7 @@ from trainwatch.tui.matching import fuzzy_order
 from trainwatch.tui.state import Action, host_of
 
 #: A picker lists at most this many entries. The others are found by typing.
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 _ROWS_AROUND_THE_LIST = 7
 _CSS_STYLES = {"dim": "$role-dim", "accent": "$role-accent", "bold": "bold", "text": ""}
 
@@ -163,7 +163,7 @@ class Picker(TypingScreen):
         order = fuzzy_order(query, names)
         exact = self._named_by(query.strip()) if query.strip() else None
         order = list(dict.fromkeys(([names.index(exact)] if exact in names else []) + order))
-        self._listed_for, self._listed = query, [self._entries[i] for i in order[:_MOST_LISTED]]
+        self._listed_for, self._listed = query, [self._entries[i] for i in order[:_MAX_LISTED]]
         self._options.set_options(_content(entry.row) for entry in self._listed)
         self._options.highlighted = 0 if order else None
         count = f"{len(order):,} of {len(names):,}" if order else "nothing matches"

@@ -21,7 +21,7 @@ from trainwatch.tui.widgets.base import RowsWidget
 from trainwatch.tui.widgets.panel import Captions, Panel, title
 
 #: The most rows for a warning about the objective, for the reason for it, and for a caveat.
-_MOST_OPINION_ROWS, _MOST_REASON_ROWS, _MOST_CAVEAT_ROWS = 4, 2, 3
+_MAX_OPINION_ROWS, _MAX_REASON_ROWS, _MAX_CAVEAT_ROWS = 4, 2, 3
 
 
 class BestCheckpoint(Panel):
@@ -68,10 +68,10 @@ def best_rows(run: Snapshot, width: int) -> Block:
             steps.append(checkpoint.step)
     if best and run.objective:
         opinion = second_opinion(run.record, run.objective) or ""
-        rows += wrap_at_most(opinion, width, "warn", _MOST_OPINION_ROWS)
+        rows += wrap_at_most(opinion, width, "warn", _MAX_OPINION_ROWS)
         # The validation loss and a reward are the expected objectives, and need no explanation.
         if best.metric != names.VAL_LOSS and not run.series.rewards:
-            rows += wrap_at_most(f"why: {run.objective.why}", width, "dim", _MOST_REASON_ROWS)
+            rows += wrap_at_most(f"why: {run.objective.why}", width, "dim", _MAX_REASON_ROWS)
     return rows
 
 
@@ -92,7 +92,7 @@ def _best_score_rows(run: Snapshot, best: Best, width: int) -> Block:
             rows.append(name_value_row(instead, score, width, ("text", "text")))
         rows.append([(short_path(checkpoint.path, width), "accent")])
         rows += wrap_at_most(
-            checkpoint.guessed or checkpoint.caveat or "", width, "warn", _MOST_CAVEAT_ROWS
+            checkpoint.guessed or checkpoint.caveat or "", width, "warn", _MAX_CAVEAT_ROWS
         )
     since = wording.counted(best.validations_since, "validation")
     age = f"no better in {since}" if best.validations_since else "the newest is the best"

@@ -20,7 +20,7 @@ _SHORTEST_NAMES = _SHORT_NAMES | {"metrics": "metr", "settings": "cfg", "compare
 _ALWAYS_IN_THE_FOOTER = ("app.help", "app.quit")
 #: This many of a view's keys come before those that work everywhere, and the rest after.
 _KEYS_BEFORE_SHARED = 4
-_MOST_STATUS_ROWS = 4
+_MAX_STATUS_ROWS = 4
 
 
 class ViewTabs(Tabs, can_focus=False):
@@ -123,4 +123,4 @@ class StatusMessage(RowsWidget):
     DRAWN_WITHOUT_RUNS = True
 
     def draw(self, width: int, height: int) -> Block:
-        return wrap_at_most(self.state.status_message, width, "accent", _MOST_STATUS_ROWS)
+        return wrap_at_most(self.state.status_message, width, "accent", _MAX_STATUS_ROWS)

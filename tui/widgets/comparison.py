@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from textual import events
 
 from trainwatch.core import wording
-from trainwatch.core.analysis.comparison import Gap, differing_settings, gap_to
+from trainwatch.core.analysis.comparison import MetricGap, differing_settings, gap_to
 from trainwatch.core.analysis.snapshot import Snapshot
 from trainwatch.tui.charts.axes import axis_name, position_text
 from trainwatch.tui.charts.plots import overlay_chart
@@ -31,7 +31,7 @@ from trainwatch.tui.widgets.panel import Captions, title
 #: The legend shortens the names of metrics and of settings, and settings' values, to these widths.
 _LONGEST_METRIC, _LONGEST_SETTING, _LONGEST_VALUE = 14, 20, 16
 #: A run's name gets a fifth of the width, but at least this.
-_LEAST_NAME_WIDTH = 16
+_MIN_NAME_WIDTH = 16
 _WIDTH_FOR_STATES = 110
 
 
@@ -87,7 +87,7 @@ class Legend(RowsWidget):
             name = [
                 ("▸" if run is state.run else " ", "accent"),
                 (f"{state.letter_of(run)} ", f"{style} bold"),
-                (shorten(run.name, max(_LEAST_NAME_WIDTH, width // 5)), style),
+                (shorten(run.name, max(_MIN_NAME_WIDTH, width // 5)), style),
             ]
             others = [self._value_and_position(run, other)[0] for other in self.metrics[1:]]
             table.append(
@@ -147,7 +147,9 @@ class Legend(RowsWidget):
             return [("baseline", "accent")]
         state, metric, position = self.state, self.metrics[0], self.state.cursor_position()
         at = math.inf if position is None else position
-        found: Gap | None = state.cache(gap_to, baseline, run, metric, state.viewport.axis, at)
+        found: MetricGap | None = state.cache(
+            gap_to, baseline, run, metric, state.viewport.axis, at
+        )
         if found is None or not math.isfinite(found.difference):
             return [("-", "dim")]
         direction = state.run.direction_of(metric)

@@ -19,7 +19,7 @@ class Facts(Panel):
 
 def facts(run: Snapshot) -> dict[str, str]:
     """Returns the known facts, the most important first, because the last may be cut off."""
-    tokens, timeline, whole = tokens_trained(run), run.timeline, run.reading.loaded is None
+    tokens, timeline, whole = tokens_trained(run), run.timeline, run.reading.loaded_share is None
     epochs = run.series.get(names.EPOCH) if run.record.axis != "epoch" else None
     pace, share = timeline.seconds_per_step, run.productive_share if whole else None
     elapsed = timeline.elapsed if whole else None

@@ -43,8 +43,8 @@ class Progress(RowsWidget):
         state = badge(word)
         if word in ("diverged", "not learning"):
             state += [(f", {run.status(now).state}", "dim")]
-        loading = run.reading.loaded is not None
-        share = run.reading.loaded if loading else run.progress
+        loading = run.reading.loaded_share is not None
+        share = run.reading.loaded_share if loading else run.progress
         done: Row = [] if share is None else [(percent(share), "text")]
         eta = run.newest.eta(now)
         timing: Row = [] if eta is None else [("ETA ", "dim"), (wording.duration(eta), "text")]

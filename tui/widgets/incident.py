@@ -22,7 +22,7 @@ from trainwatch.tui.drawing.rows import (
 from trainwatch.tui.widgets.panel import Captions, Panel
 
 #: The cause, the advice and the checkpoint to resume from each get at most this many rows.
-_MOST_ROWS_OF_A_PART = 5
+_MAX_ROWS_OF_A_PART = 5
 _WIDEST_FILE_NAME = 18
 #: The `^^^^` line under code in a traceback. It is useless once the code's line has been cut.
 _CARET_LINE = re.compile(r"(?:^|\s)[~^]{3,}\s*$")
@@ -33,7 +33,7 @@ _HEADER = re.compile(
 )
 #: All but the last two parts of a long path. A line that is still too long drops this too.
 _START_OF_A_PATH = re.compile(r"(?<![\w/.])(?:/[\w.@+-]+){2,}(?=/[\w.@+-]+/[\w.@+-]+)")
-_MOST_ROWS_OF_THE_CAUSE = 2
+_MAX_ROWS_OF_THE_CAUSE = 2
 
 
 class IncidentPanel(Panel):
@@ -70,7 +70,7 @@ def _description_rows(description: IncidentText, width: int) -> Block:
     return [
         row
         for text, style in parts
-        for row in wrap_at_most(text, width, style, _MOST_ROWS_OF_A_PART)
+        for row in wrap_at_most(text, width, style, _MAX_ROWS_OF_A_PART)
     ]
 
 
@@ -97,7 +97,7 @@ def _last_lines(incident: Incident, count: int, width: int) -> Block:
         text = _shorten_line(quote.text.rstrip(), width - 2)
         if incident.place and quote.place[:2] == incident.place[:2]:
             start, is_long = len(rows), text_width(text) > width - 2
-            wrapped = wrap_at_most(text, width - 2, "bad", _MOST_ROWS_OF_THE_CAUSE)
+            wrapped = wrap_at_most(text, width - 2, "bad", _MAX_ROWS_OF_THE_CAUSE)
             rows += wrapped if is_long else [[(text, "bad")]]
         elif not _CARET_LINE.search(text):
             rows.append([(text, "dim")])

@@ -12,7 +12,7 @@ from trainwatch.core.ingest.log_text import GONE, LogLine
 from trainwatch.core.runs.place import Place
 from trainwatch.tui.drawing.rows import Block, Row, highlight, join_rows, keep_end, wrap
 from trainwatch.tui.keys import bindings
-from trainwatch.tui.log_reader import LogReader
+from trainwatch.tui.log_reader import LogPageLoader
 from trainwatch.tui.widgets.panel import Captions, Panel, title
 
 _MAX_WRAPPED_ROWS = 6
@@ -49,7 +49,7 @@ class LogView(Panel, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self.reader = LogReader(self.host.request_redraw, self.host.show_status)
+        self.reader = LogPageLoader(self.host.request_redraw, self.host.show_status)
         self._page_height = 1
         self._first_column = 0
         #: The screen row of the selected line. None puts it in the middle.

@@ -14,7 +14,7 @@ from trainwatch.tui.widgets.chart import SmallChart
 from trainwatch.tui.widgets.tiles import Tiles
 
 _CHART_WIDTH, _CHART_HEIGHT = 38, 9
-_MOST_ACROSS = _MOST_DOWN = 4
+_MAX_ACROSS = _MAX_DOWN = 4
 
 
 class MetricGrid(Tiles[SmallChart], can_focus=True):
@@ -48,9 +48,9 @@ class MetricGrid(Tiles[SmallChart], can_focus=True):
         self.listed = names = [names[index] for index in fuzzy_order(self.filter_text, names)]
         self.move_by(0)
         width, height = self.size
-        across = self._across = max(1, min(width // _CHART_WIDTH, _MOST_ACROSS, len(names)))
+        across = self._across = max(1, min(width // _CHART_WIDTH, _MAX_ACROSS, len(names)))
         down = self._down = max(
-            1, min(height // _CHART_HEIGHT, _MOST_DOWN, math.ceil(len(names) / across))
+            1, min(height // _CHART_HEIGHT, _MAX_DOWN, math.ceil(len(names) / across))
         )
         row = self.index // across
         self._first_row = max(min(self._first_row, row), row - down + 1)

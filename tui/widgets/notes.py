@@ -18,7 +18,7 @@ from trainwatch.tui.widgets.base import RowsWidget
 
 #: Doubts may take one row in this many of the screen.
 _ROWS_PER_DOUBT_ROW = 8
-_LEAST_DOUBT_ROWS = _MOST_WARNING_ROWS = 2
+_MIN_DOUBT_ROWS = _MAX_WARNING_ROWS = 2
 _WIDEST_MESSAGE = 72
 
 
@@ -30,7 +30,7 @@ class Notes(RowsWidget):
         if odd and run.incident(now) is None:
             rows.append(_odd_ranks(odd, width))
         return rows + _doubts(
-            run, width, max(_LEAST_DOUBT_ROWS, self.app.size.height // _ROWS_PER_DOUBT_ROW)
+            run, width, max(_MIN_DOUBT_ROWS, self.app.size.height // _ROWS_PER_DOUBT_ROW)
         )
 
 
@@ -38,15 +38,15 @@ def status_notes(run: Snapshot, now: float, width: int) -> Block:
     """Returns what the state alone does not say, such as a read error or Slurm's time limit."""
     status, rows = run.status(now), []
     if run.reading.problem and (run.series or run.disconnected):
-        rows += wrap_at_most(str(run.reading.problem), width, "warn", _MOST_WARNING_ROWS)
+        rows += wrap_at_most(str(run.reading.problem), width, "warn", _MAX_WARNING_ROWS)
     if status.stopped_early:
         rows.append([("Early stopping has ended it.", "dim")])
     if run.job:
         warning = run.time_warning(now)
         rows.append([(run.job.describe(now), "dim")])
-        rows += wrap_at_most(warning or "", width, "warn", _MOST_WARNING_ROWS)
+        rows += wrap_at_most(warning or "", width, "warn", _MAX_WARNING_ROWS)
     if run.disk_warning and not status.over:
-        rows += wrap_at_most(run.disk_warning, width, "warn", _MOST_WARNING_ROWS)
+        rows += wrap_at_most(run.disk_warning, width, "warn", _MAX_WARNING_ROWS)
     if skipped := [f"{count:,} {what}" for what, count in run.record.skipped.items()]:
         rows.append([("skipped " + ", ".join(skipped), "warn")])
     return rows
@@ -95,7 +95,7 @@ def why_empty(run: Snapshot, now: float, width: int) -> Block:
     if reading.problem:
         waiting = wrap("Waiting for it to appear.", width, "dim")
         return wrap(str(reading.problem), width, "text") + waiting
-    if reading.loaded is not None or reading.catching_up:
+    if reading.loaded_share is not None or reading.catching_up:
         return wrap("Loading…", width, "dim")
     buffering = [[], *wrap(BUFFERING_HINT, width, "dim")] if run.may_be_buffering(now) else []
     if not reading.end:

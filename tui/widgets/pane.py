@@ -38,7 +38,7 @@ from trainwatch.tui.widgets.notes import status_notes, why_empty
 from trainwatch.tui.widgets.panel import Captions, Panel
 from trainwatch.tui.widgets.sparklines import sparkline_rows, tiles_in
 
-_LEAST_KEY_METRICS = 2
+_MIN_KEY_METRICS = 2
 _NARROWEST_BAR = 4
 
 
@@ -82,7 +82,7 @@ class Pane(Panel):
         return rows + chart + below
 
     def _progress(self, run: Snapshot, width: int) -> Row:
-        newest, loaded = run.newest, run.reading.loaded
+        newest, loaded = run.newest, run.reading.loaded_share
         share, eta = newest.progress if loaded is None else loaded, newest.eta(self.state.now)
         right: Row = [] if share is None else [(percent(share), "text")]
         right = right if eta is None else [("ETA ", "dim"), (wording.duration(eta), "text")]
@@ -110,7 +110,7 @@ class Pane(Panel):
         return values if roomy else [*values[:1], best_line(run)[:3], *values[1:]]
 
     def _details(self, run: Snapshot, width: int) -> Block:
-        beside = metrics_beside(self.state, run)[: max(_LEAST_KEY_METRICS, tiles_in(width))]
+        beside = metrics_beside(self.state, run)[: max(_MIN_KEY_METRICS, tiles_in(width))]
         rows, peak = sparkline_rows(self.state, run, beside, width), peak_memory(run)
         memory: Row = [("peak ", "dim"), (wording.memory(peak), "text")] if peak else []
         if run.best or memory:

@@ -28,7 +28,7 @@ _BAR_WIDTH, _PERCENT_WIDTH = 10, 5
 _AGE_STEP = 10
 _LONGEST_METRIC, _LONGEST_WIDE_METRIC = 9, 24
 #: From this value up, one decimal would round to `10.0`, so the short form has none.
-_LEAST_WITHOUT_DECIMAL = 9.95
+_MIN_WITHOUT_DECIMAL = 9.95
 
 
 def metric_name(name: str, *, wide: bool) -> str:
@@ -133,5 +133,5 @@ def _memory(run: Snapshot, wide: bool) -> Row:
     if not peak:
         return []
     scale, unit = wording.memory_unit(peak)
-    short = f"{peak / scale:.{0 if peak >= _LEAST_WITHOUT_DECIMAL * scale else 1}f}{unit[0]}"
+    short = f"{peak / scale:.{0 if peak >= _MIN_WITHOUT_DECIMAL * scale else 1}f}{unit[0]}"
     return [(wording.memory(peak) if wide else short, "text")]

@@ -22,9 +22,9 @@ _NARROWEST, _WIDEST = 32, 46
 #: A panel's border takes this many rows. With the padding, it takes this many columns.
 _BORDER, _BORDER_AND_PADDING = 2, 4
 #: These are heights of panels, including the border.
-_LEAST_PANEL, _LEAST_MEMORY, _LEAST_CHART, _USUAL_CHART = 4, 5, 7, 11
-_MOST_CHARTS = 3
-_MOST_FACTS_DROPPED = 4
+_MIN_PANEL, _MIN_MEMORY, _MIN_CHART, _USUAL_CHART = 4, 5, 7, 11
+_MAX_CHARTS = 3
+_MAX_FACTS_DROPPED = 4
 
 
 def side_width(screen_width: int) -> int:
@@ -54,21 +54,21 @@ class Side(LiveWidget):
         """Divides the height among the panels. Returns the series that got a chart."""
         run, cache = self.state.run, self.state.cache
         best, memory = len(cache(best_rows, run, width - _BORDER_AND_PADDING)), memory_height(run)
-        kept_for_memory = _LEAST_MEMORY if memory and height >= 2 * _LEAST_MEMORY else 0
+        kept_for_memory = _MIN_MEMORY if memory and height >= 2 * _MIN_MEMORY else 0
         best = min(best + _BORDER, height - kept_for_memory) if best else 0
         memory = min(memory + _BORDER, height - best) if memory else 0
-        memory = memory if memory >= min(_LEAST_PANEL, memory_height(run) + _BORDER) else 0
+        memory = memory if memory >= min(_MIN_PANEL, memory_height(run) + _BORDER) else 0
         rest = height - best - memory
-        charted = [objective] if objective and rest >= _LEAST_CHART else []
+        charted = [objective] if objective and rest >= _MIN_CHART else []
         facts_height = min(rest, len(cache(facts, run)) + _BORDER)
         # The facts give up rows to the objective's chart. They give up only a few to another.
-        lacking = (_USUAL_CHART if charted else _LEAST_CHART) - (rest - facts_height)
-        if lacking > 0 and (charted or (others and lacking <= _MOST_FACTS_DROPPED)):
+        lacking = (_USUAL_CHART if charted else _MIN_CHART) - (rest - facts_height)
+        if lacking > 0 and (charted or (others and lacking <= _MAX_FACTS_DROPPED)):
             facts_height -= lacking
         facts_height = facts_height if facts_height > _BORDER else 0
         spare = rest - facts_height
-        if spare >= _LEAST_CHART:
-            count = min(_MOST_CHARTS, max(1, spare // _USUAL_CHART))
+        if spare >= _MIN_CHART:
+            count = min(_MAX_CHARTS, max(1, spare // _USUAL_CHART))
             charted = [*charted, *others][:count]
         for chart, name in zip(
             self._charts.lay_out(len(charted), 1, len(charted)), charted, strict=True

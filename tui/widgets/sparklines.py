@@ -11,7 +11,7 @@ from trainwatch.tui.drawing.rows import Block, Row, fit, gap, split_evenly, widt
 from trainwatch.tui.state import ViewState
 from trainwatch.tui.widgets.base import RowsWidget
 
-_NARROWEST_TILE, _MOST_TILES = 25, 5
+_NARROWEST_TILE, _MAX_TILES = 25, 5
 _GAP = 3
 _LONGEST_LABEL = 17
 _SHORTEST_SPARKLINE, _LONGEST_SPARKLINE = 4, 40
@@ -30,7 +30,7 @@ class Sparklines(RowsWidget):
 
 def tiles_in(width: int) -> int:
     """Returns how many metrics fit side by side in this width."""
-    return max(1, min(_MOST_TILES, (width + 2) // _NARROWEST_TILE))
+    return max(1, min(_MAX_TILES, (width + 2) // _NARROWEST_TILE))
 
 
 def sparkline_rows(state: ViewState, run: Snapshot, metrics: Sequence[str], width: int) -> Block:

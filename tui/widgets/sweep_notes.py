@@ -22,7 +22,7 @@ from trainwatch.tui.drawing.rows import (
 from trainwatch.tui.standings import Standings, TroubledRun
 from trainwatch.tui.widgets.base import RowsWidget
 
-_MOST_HEADLINE_ROWS, _MOST_WARNING_ROWS = 3, 2
+_MAX_HEADLINE_ROWS, _MAX_WARNING_ROWS = 3, 2
 _GAP = 3
 #: The width of "and 999 more  7 lists all".
 _ROOM_FOR_MORE = 27
@@ -44,8 +44,8 @@ def headline_rows(standings: Standings | None, fault: Exception | None, width: i
         return wrap(f"This view failed on this run: {fault!r}.", width, "bad")
     if standings is None:
         return [[("Ranking…", "dim")]]
-    rows = wrap_at_most(standings.board.headline, width, "text bold", _MOST_HEADLINE_ROWS)
-    return rows + wrap_at_most(standings.problem, width, "warn", _MOST_WARNING_ROWS)
+    rows = wrap_at_most(standings.board.headline, width, "text bold", _MAX_HEADLINE_ROWS)
+    return rows + wrap_at_most(standings.problem, width, "warn", _MAX_WARNING_ROWS)
 
 
 def checkpoint_rows(standings: Standings, width: int) -> Block:
@@ -57,7 +57,7 @@ def checkpoint_rows(standings: Standings, width: int) -> Block:
     row.append((short_path(path, width - width_of(row)), "accent"))
     leader = standings.board.ranked[0].best
     if leader and leader.caveats:
-        return [row, *_hanging(about, "  ", width, "warn", _MOST_WARNING_ROWS)]
+        return [row, *_hanging(about, "  ", width, "warn", _MAX_WARNING_ROWS)]
     has_room = width_of(row) + 2 + text_width(about) <= width
     return [join_rows((row, [(about, "dim")] if has_room else []))]
 

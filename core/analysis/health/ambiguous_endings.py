@@ -45,7 +45,7 @@ def has_failed_to_save(run: Record, kind_of_failure: str) -> bool:
 def may_end_only_a_stage(finish: End, run: Record) -> bool:
     """A script's own closing line, far from the total, may be about one stage of its work."""
     ending = finish.ending
-    return ending.by_the_script and not ending.of_the_loop and _is_in_its_first_half(run)
+    return ending.printed_by_script and not ending.ends_only_the_loop and _is_in_its_first_half(run)
 
 
 def exception_may_be_handled(run: Record) -> bool:

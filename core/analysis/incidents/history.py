@@ -13,7 +13,7 @@ from trainwatch.core.runs.launch import End
 from trainwatch.core.runs.record import Record
 
 #: Only this many of the latest launches are diagnosed.
-MOST_PAST_ENDS = 100
+MAX_PAST_ENDS = 100
 #: A launch has got further than another if it is ahead by more than this many reports.
 _REPORTS_FURTHER = 2
 
@@ -35,13 +35,13 @@ def past_incidents(run: Record) -> list[Occurrence]:
 
 def recent_bad_ends(run: Record) -> list[End]:
     """Returns the latest failures and stops that the run got past, with or without a new launch."""
-    return [end for end in run.past_ends[-MOST_PAST_ENDS:] if end.ending.state != "finished"]
+    return [end for end in run.past_ends[-MAX_PAST_ENDS:] if end.ending.state != "finished"]
 
 
 def _bad_launches(run: Record) -> Iterator[Occurrence]:
     """Walks through the restarts and the ends together, since either can lack the other."""
     ends = [end for end in recent_bad_ends(run) if not end.was_survived]
-    for restart in run.restarts[-MOST_PAST_ENDS:]:
+    for restart in run.restarts[-MAX_PAST_ENDS:]:
         if ends and ends[0].step in (restart.reached, None) and restart.after != "finished":
             yield _occurrence_of(ends.pop(0), run)
         elif restart.after is None and 0 < restart.kept < restart.reached:

@@ -84,7 +84,7 @@ class Contender:
 
 
 def _state_and_phase(run: Snapshot, now: float) -> tuple[str, Phase]:
-    if run.reading.loaded is not None:
+    if run.reading.loaded_share is not None:
         return "loading", "running"
     state = run.status(now).state
     if state == "failed":

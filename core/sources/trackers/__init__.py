@@ -26,7 +26,7 @@ from trainwatch.core.sources.trackers.recognition import SQLITE_MAGIC, holds_tra
 __all__ = ["is_tracker_database", "tracker_source"]
 
 
-def tracker_source(files: Files, path: str, *, patient: bool) -> Source | None:
+def tracker_source(files: Files, path: str, *, live: bool) -> Source | None:
     """The source for any SQLite database or `meta.yaml`, and None for other files.
 
     Raises `MissingError`, or another `TrainwatchError` for a file that cannot be opened.
@@ -41,7 +41,7 @@ def tracker_source(files: Files, path: str, *, patient: bool) -> Source | None:
     from trainwatch.core.sources.trackers.mlflow_folder import MlflowFolder
 
     feed = DatabaseFeed if is_database else MlflowFolder
-    return FeedSource(files, path, feed(files, path, patient=patient), patient=patient)
+    return FeedSource(files, path, feed(files, path, live=live), live=live)
 
 
 def is_tracker_database(files: Files, path: str) -> bool:

@@ -43,11 +43,11 @@ class Transaction(NamedTuple):
 
 
 class Database:
-    def __init__(self, files: Files, path: str, *, patient: bool) -> None:
+    def __init__(self, files: Files, path: str, *, live: bool) -> None:
         self._files = files
         self._path = path
         self._log = companion_path(files, path, "-wal")
-        self._patient = patient
+        self._live = live
         self._changes = ChangeDetector(files)
         self._copy = DatabaseCopy(files, path)
         #: True once a copy was read that was made during a write, as such a copy may lack rows.
@@ -110,7 +110,7 @@ class Database:
     ) -> tuple[Result, Stamp]:
         copy = self._copy
         if copy.stamp is None or not (continuing or copy.stamp.covers(stamp)):
-            if self._patient and copy.is_throttled:
+            if self._live and copy.is_throttled:
                 raise BusyError(_CHANGING)
             copy.refresh(stamp)
         assert copy.stamp is not None

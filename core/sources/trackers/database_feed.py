@@ -21,7 +21,7 @@ Tables = MlflowTables | TrackioTables
 
 _READ_TABLES = ("runs", "metrics", "params", "tags", "configs", "alembic_version")
 #: An error message lists at most this many tables or columns.
-_MOST_NAMED = 12
+_MAX_NAMED = 12
 #: These bound what is read of a damaged or crafted schema.
 _MAX_TABLES, _LONGEST_TABLE_NAME, _LONGEST_VERSION = 10_000, 80, 40
 
@@ -37,11 +37,11 @@ class _Schema(NamedTuple):
 
 
 class DatabaseFeed:
-    def __init__(self, files: Files, path: str, *, patient: bool) -> None:
+    def __init__(self, files: Files, path: str, *, live: bool) -> None:
         self.modified: float | None = None
         self._address = files.address(path)
-        self._patient = patient
-        self._database = Database(files, path, patient=patient)
+        self._live = live
+        self._database = Database(files, path, live=live)
         self._schema = _Schema({}, "")
         self._tables: Tables | None = None
         #: The stamp of the database when all of its rows had last been read.
@@ -53,7 +53,7 @@ class DatabaseFeed:
         self._schema_error: tuple[Stamp, TrainwatchError] | None = None
 
     def read_lines(self) -> bytes | None:
-        if self._caught_up_with and not self._patient:
+        if self._caught_up_with and not self._live:
             return None  # A one-shot read stops here, or a busy writer could keep it going.
         stamp = self._database.stamp()
         self.modified = stamp.modified
@@ -66,7 +66,7 @@ class DatabaseFeed:
             stamp, lambda transaction: self._fetch(transaction, continuing), continuing=continuing
         )
         if tables is None:
-            if self._patient and not stamp.settled:
+            if self._live and not stamp.settled:
                 raise BusyError("is being set up")
             self._schema_error = (
                 read_stamp,
@@ -145,5 +145,5 @@ def _unknown_schema_message(schema: _Schema) -> str:
 
 
 def _name_list(names: list[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    rest = len(names) - _MAX_NAMED
+    return ", ".join(names[:_MAX_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -38,15 +38,15 @@ class Feed(Protocol):
 class FeedSource:
     """Gives a feed's lines as bytes.
 
-    If the store is busy, a `patient` source returns nothing, and tries again at the next poll. Any
+    If the store is busy, a `live` source returns nothing, and tries again at the next poll. Any
     other waits for up to `WAIT_SECONDS`.
     """
 
-    def __init__(self, files: Files, path: str, feed: Feed, *, patient: bool) -> None:
+    def __init__(self, files: Files, path: str, feed: Feed, *, live: bool) -> None:
         self.files = files
         self.path = path
         self._feed = feed
-        self._patient = patient
+        self._live = live
         self._pending = memoryview(b"")
         self._offset = 0
 
@@ -84,7 +84,7 @@ class FeedSource:
                 self.rewind()
                 raise
             except BusyError as reason:
-                if self._patient:
+                if self._live:
                     return None
                 if time.monotonic() >= deadline:
                     raise TrainwatchError(

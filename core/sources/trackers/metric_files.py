@@ -20,9 +20,9 @@ from trainwatch.parsers.structured.tracked_run import CLOSING_LABELS
 #: A label, a value, a step and a time.
 Point = tuple[str, float, int, float]
 
-#: One page reads about this many bytes in all. Each file gets a share, of at least `_LEAST_BYTES`.
+#: One page reads about this many bytes in all. Each file gets a share, of at least `_MIN_BYTES`.
 _PAGE_BYTES = 1 << 20
-_LEAST_BYTES = 4096
+_MIN_BYTES = 4096
 _FINGERPRINT_BYTES = 64
 
 
@@ -78,7 +78,7 @@ class MetricFiles:
         for file in growing:
             try:
                 if not file.queue:
-                    self._read_into_queue(file, max(_LEAST_BYTES, _PAGE_BYTES // len(growing)))
+                    self._read_into_queue(file, max(_MIN_BYTES, _PAGE_BYTES // len(growing)))
             except MissingError:  # It has gone since the folder was listed.
                 file.size = file.offset
                 self.damaged += 1
@@ -101,7 +101,7 @@ class MetricFiles:
             raise Replaced
         *lines, rest = (file.unfinished + data[len(file.tail) :]).split(b"\n")
         file.offset += len(data) - len(file.tail)
-        file.tail, file.unfinished = data[-_FINGERPRINT_BYTES:], rest[:_LEAST_BYTES]
+        file.tail, file.unfinished = data[-_FINGERPRINT_BYTES:], rest[:_MIN_BYTES]
         for words in filter(None, map(bytes.split, lines)):
             try:
                 # The oldest versions give no step, and newer ones may add a data set's name.

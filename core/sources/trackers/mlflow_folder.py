@@ -25,17 +25,17 @@ _MAX_FOLDERS = 2000
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _QUIET_TIME_PER_PAUSE = 10
 #: An error message lists at most this many keys.
-_MOST_NAMED = 12
+_MAX_NAMED = 12
 _MAX_BYTES_PER_CHARACTER = 4
 
 
 class MlflowFolder:
-    def __init__(self, files: Files, path: str, *, patient: bool) -> None:
+    def __init__(self, files: Files, path: str, *, live: bool) -> None:
         self.modified: float | None = None
         self._files = files
         self._path = path
         self._folder = posixpath.dirname(path) or "."
-        self._patient = patient
+        self._live = live
         self._changes = ChangeDetector(files)
         self.rewind()
 
@@ -54,7 +54,7 @@ class MlflowFolder:
         self._lines: list[bytes] = []
 
     def read_lines(self) -> bytes | None:
-        if not self._metrics.has_unread and (self._patient or self._listed_stamp is None):
+        if not self._metrics.has_unread and (self._live or self._listed_stamp is None):
             stamp = self._changes.stamp(self._path, *self._metrics.longest_file)
             self.modified = max(self.modified or 0, stamp.modified)
             is_due = time.monotonic() >= self._next_listing
@@ -85,7 +85,7 @@ class MlflowFolder:
         try:
             meta = self._read_meta()
         except FormatError as error:
-            if self._patient and not stamp.settled:
+            if self._live and not stamp.settled:
                 return False  # MLflow is rewriting the file.
             raise TrainwatchError(f"{self._files.address(self._path)}: {error}") from None
         identity = () if meta.get("lifecycle_stage") == "deleted" else self._identity_in(meta)
@@ -107,7 +107,7 @@ class MlflowFolder:
     def _read_meta(self) -> dict[str, str]:
         meta = read_settings(self._path, self._read_bytes(self._path, _LARGEST_META))
         if "status" not in meta or not meta.keys() & {"run_id", "run_uuid"}:
-            keys = ", ".join(list(meta)[:_MOST_NAMED]) or "none"
+            keys = ", ".join(list(meta)[:_MAX_NAMED]) or "none"
             raise FormatError(f"not the meta.yaml of an MLflow run. Its keys are: {keys}.")
         return meta
 
@@ -139,7 +139,7 @@ class MlflowFolder:
             self._status_is_due = True
         self.modified = max(self.modified or 0, self._metrics.modified)
         damaged, self._metrics.damaged = self._metrics.damaged, 0
-        if not self._patient and not self._metrics.has_unread:
+        if not self._live and not self._metrics.has_unread:
             damaged += self._metrics.unfinished_lines
         if damaged:
             self._lines.append(line("skipped", "", DAMAGED, damaged))

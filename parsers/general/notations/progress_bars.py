@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainwatch.parsers.bars import TQDM_BAR, bar_fields
 from trainwatch.parsers.general.family import COUNT, COUNT_TOTAL
-from trainwatch.parsers.record import Field, groups
+from trainwatch.parsers.record import Field, fields_from_groups
 
 _DRAWN_WITH_LINES = re.compile(
     r"\d{1,3}% [─━╸]+ (\d+)/(\d+)(?: (?:(\d+\.\d+)it/s|(\d+\.\d+)s/it))?.*", re.ASCII
@@ -44,7 +44,7 @@ def bar_in(text: str) -> Bar:
     if "%" in text and (bar := TQDM_BAR.search(text) or _DRAWN_WITH_LINES.search(text)):
         fields = bar_fields(bar, COUNT, COUNT_TOTAL)
     elif bar := _WITHOUT_TOTAL.search(text):
-        fields = groups(bar, COUNT)
+        fields = fields_from_groups(bar, COUNT)
     else:
         return Bar(text, [])
     rest = f"{text[: bar.start()]}|{' ' * (len(bar[0]) - 1)}{text[bar.end() :]}"

@@ -11,7 +11,7 @@ from trainwatch.parsers.general import vocabulary
 from trainwatch.parsers.general.notations.masking import masked
 from trainwatch.parsers.notes import Note
 from trainwatch.parsers.numerals import NUMBER
-from trainwatch.parsers.record import Field, Record, Span
+from trainwatch.parsers.record import Field, LineRecord, Span
 
 SPACES = " "
 #: Matches a cell that is a number, perhaps with a total or a unit.
@@ -131,7 +131,7 @@ def names_a_counter_or_metric(label: str) -> bool:
     return bool(counts) or metrics.is_sure_metric(label)
 
 
-def row_in(text: str, bar: list[Field]) -> Record | None:
+def row_in(text: str, bar: list[Field]) -> LineRecord | None:
     """Return the line's cells by position, or None if it is not a row.
 
     The cells get their names from the header, in the second stage.
@@ -162,7 +162,7 @@ def row_in(text: str, bar: list[Field]) -> Record | None:
         fractions=tuple(fractions),
         gigabytes=tuple(gigabytes),
     )
-    return Record(kind, (*fields, *bar))
+    return LineRecord(kind, (*fields, *bar))
 
 
 def _is_a_row(numbers: int, words: list[str], delimiter: str) -> bool:

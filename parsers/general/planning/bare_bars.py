@@ -8,7 +8,7 @@ from trainwatch.parsers.general.planning.survey import RECURRING, Families
 from trainwatch.parsers.general.vocabulary import CounterKind
 
 #: The bar may be this many of the main line's intervals ahead of it or behind it.
-_MOST_STRIDES_APART = 2
+_MAX_STRIDES_APART = 2
 
 
 def total_of_a_bare_bar(scheme: StepScheme, families: Families) -> int | None:
@@ -23,7 +23,7 @@ def total_of_a_bare_bar(scheme: StepScheme, families: Families) -> int | None:
     for family, bar in families.items():
         is_bare = family.counter == CounterKind.BAR and not (bar.series or family.has_epoch)
         keeps_up = (
-            reached >= RECURRING and abs(bar.highest - reached) <= _MOST_STRIDES_APART * stride
+            reached >= RECURRING and abs(bar.highest - reached) <= _MAX_STRIDES_APART * stride
         )
         is_one_bar = (
             bar.falls <= restarts + 1 and not bar.total_rises and 0 < bar.first_total < LARGEST_STEP

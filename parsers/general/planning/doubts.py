@@ -12,7 +12,7 @@ from trainwatch.parsers.general.planning.survey import Families, FamilyStats, Su
 _REMEDY = "`trainwatch explain` shows them, and --pattern reads them"
 #: Unread lines of one family cause a doubt only if there are at least this many, and at least this
 #: share of the rows of the largest family that was read.
-_FEWEST_UNREAD, _LEAST_UNREAD_SHARE = 10, 0.5
+_FEWEST_UNREAD, _MIN_UNREAD_SHARE = 10, 0.5
 
 
 def diagnostics_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Diagnostics:
@@ -35,7 +35,7 @@ def diagnostics_of(plan: Plan, survey: Survey, *, trainer_has_rows: bool) -> Dia
 def _most_frequent_unread(survey: Survey, read: Families) -> FamilyStats | None:
     enough = max(
         _FEWEST_UNREAD,
-        _LEAST_UNREAD_SHARE * max((stats.rows for stats in read.values()), default=0),
+        _MIN_UNREAD_SHARE * max((stats.rows for stats in read.values()), default=0),
     )
     unread = [survey.unlabelled, *(stats for f, stats in survey.families.items() if f not in read)]
     moving = (stats for stats in unread if stats.fractional and stats.changes + 1 >= enough)

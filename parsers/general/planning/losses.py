@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trainwatch.parsers import names
 from trainwatch.parsers.general.family import Family
-from trainwatch.parsers.general.named_rules import Evidence, Score
+from trainwatch.parsers.general.named_rules import CandidateScorer, Score
 from trainwatch.parsers.general.planning.examples import TRAINING, thrice
 from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
 from trainwatch.parsers.general.vocabulary import CounterKind
@@ -76,7 +76,7 @@ class Candidate(NamedTuple):
     is_beside_the_first: bool
 
 
-LOSS: Evidence[Candidate] = Evidence()
+LOSS: CandidateScorer[Candidate] = CandidateScorer()
 
 
 @LOSS.worth(10, "it is on the leading line, or printed along with it", TRAINING)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from trainwatch.parsers.general.family import Family
-from trainwatch.parsers.general.named_rules import Evidence, Score
+from trainwatch.parsers.general.named_rules import CandidateScorer, Score
 from trainwatch.parsers.general.planning.examples import TRAINING, thrice
 from trainwatch.parsers.general.planning.losses import Clarity, loss_clarity
 from trainwatch.parsers.general.planning.survey import RECURRING, Families, FamilyStats
@@ -42,7 +42,7 @@ def _ended_early(family: Family, stats: FamilyStats, longest: FamilyStats) -> bo
     return is_over and _LONGER_BY * (stats.epoch_changes + _EPOCH_MARGIN) <= longest.epoch_changes
 
 
-MAIN_LINE: Evidence[Candidate] = Evidence()
+MAIN_LINE: CandidateScorer[Candidate] = CandidateScorer()
 
 
 @MAIN_LINE.worth(1000, "you gave its pattern", "--pattern <(?P<g>[\\d.]+)>\n<0.5>")

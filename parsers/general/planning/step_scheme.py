@@ -18,9 +18,9 @@ _NEAR_LINES = 200
 #: In `a/b`, `b` is the counter if it rises at least this many times as often as `a` changes.
 _SECOND_NUMBER_RISES = 2
 #: A counter on a line of its own must rise for at least this share of the main line's changes.
-_LEAST_SHARE_COUNTED = 0.8
+_MIN_SHARE_COUNTED = 0.8
 #: Up to this many changes of the values for each epoch count as one record an epoch.
-_MOST_RECORDS_PER_EPOCH = 1.5
+_MAX_RECORDS_PER_EPOCH = 1.5
 #: If the epoch is on another line, the counter is taken to restart with each epoch only if it
 #: falls within an epoch less than this many times as often as at the start of one.
 _FALLS_PER_EPOCH_RESTART = 3
@@ -176,7 +176,7 @@ def _(lines: StepLines) -> StepScheme | None:
         if family.counter > CounterKind.BAR
         and not family.is_held_out
         and other.rises > 0
-        and other.rises + 1 >= _LEAST_SHARE_COUNTED * stats.changes > 0
+        and other.rises + 1 >= _MIN_SHARE_COUNTED * stats.changes > 0
     ]
     if not above:
         return None
@@ -193,7 +193,7 @@ def _(lines: StepLines) -> StepScheme | None:
 def _(lines: StepLines) -> StepScheme | None:
     stats = lines.stats
     is_once_each = (
-        stats.changes <= _MOST_RECORDS_PER_EPOCH * stats.epoch_changes + lines.family.has_epoch
+        stats.changes <= _MAX_RECORDS_PER_EPOCH * stats.epoch_changes + lines.family.has_epoch
     )
     if lines.counter_moves or math.isnan(stats.first_epoch) or not is_once_each:
         return None

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from trainwatch.core.alerts import state_file
-from trainwatch.core.alerts.state_file import State, StateFile
+from trainwatch.core.alerts.state_file import AlertState, StateFile
 
 VERSION_1 = Path(__file__).parent / "state-version-1.json"
 STATE = Path("state.json")
@@ -45,7 +45,7 @@ def test_a_damaged_file_is_reported_kept_and_replaced(damage):
     STATE.write_text(text := damage(VERSION_1.read_text()))
     Path("state.json.damaged").write_text("an earlier one")
     state, (report,), has_failed = opened_and_saved()
-    assert (state, "state.json: is damaged" in report, has_failed) == (State(), True, False)
+    assert (state, "state.json: is damaged" in report, has_failed) == (AlertState(), True, False)
     assert Path("state.json.damaged2").read_text() == text
     assert opened_and_saved()[1] == []
 

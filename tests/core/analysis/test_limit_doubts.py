@@ -4,7 +4,7 @@ from support.failures import LOST_PEER, raised
 from support.jobs import log_text
 from support.logs import run_of
 from trainwatch.core.analysis import limit_doubts
-from trainwatch.core.analysis.incidents.history import MOST_PAST_ENDS
+from trainwatch.core.analysis.incidents.history import MAX_PAST_ENDS
 from trainwatch.core.runs import evidence
 
 
@@ -12,7 +12,7 @@ def test_events_and_endings_beyond_their_limits_are_mentioned():
     launches = (log_text(n, n + 2, total=0) + raised(0, "ValueError: x") for n in range(1, 512))
     doubts = run_of("".join(launches)).doubts
     assert "only 500 restart events are listed, and there may be more" in doubts
-    assert f"only the last {MOST_PAST_ENDS} of 510 earlier endings are listed" in doubts
+    assert f"only the last {MAX_PAST_ENDS} of 510 earlier endings are listed" in doubts
 
 
 def test_the_first_cause_outlasts_a_flood_of_victims(monkeypatch):

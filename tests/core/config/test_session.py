@@ -8,7 +8,7 @@ import pytest
 
 from support.logs import write
 from trainwatch.core.config.options import ReadOptions
-from trainwatch.core.config.session import Objective, Session, WatchedLog
+from trainwatch.core.config.session import ChosenObjective, Session, WatchedLog
 from trainwatch.core.config.settings_file import options_for_log
 from trainwatch.core.errors import TrainwatchError
 from trainwatch.core.sources import atomic
@@ -20,7 +20,7 @@ def options_of(log):
 
 def test_an_objective_is_saved_only_for_the_runs_that_have_it(tmp_path):
     logs = [WatchedLog(str(tmp_path / n / "train.log"), False, n == "a[1]") for n in ("a[1]", "b")]
-    said = Session(Objective("val/f1", "max")).save({}, logs)
+    said = Session(ChosenObjective("val/f1", "max")).save({}, logs)
     assert said == f"Saved metric, direction to {tmp_path / 'trainwatch.toml'}."
     assert [options_of(log.path).metric for log in logs] == ["val/f1", None]
 

@@ -83,10 +83,10 @@ def test_of_equally_near_records_the_one_at_the_nearest_step_is_taken():
 
 
 def test_only_the_records_with_the_most_similar_paths_are_compared(monkeypatch):
-    monkeypatch.setattr(by_agreement, "_MOST_COMPARED", 1)
+    monkeypatch.setattr(by_agreement, "_MAX_COMPARED", 1)
     contents = {"a/x.log": LOG, "b/y.csv": TABLE, "c/x.csv": table_text(seed=1)}
     assert not are_joined(contents)
-    monkeypatch.setattr(by_agreement, "_MOST_COMPARED", 2)
+    monkeypatch.setattr(by_agreement, "_MAX_COMPARED", 2)
     assert file_lists(contents) == ["a/x.log b/y.csv", "c/x.csv"]
 
 

@@ -251,7 +251,10 @@ def test_a_large_log_shows_its_end_and_its_share_while_it_loads(log, follower):
     for _ in range(4):
         follower.file.advance()
     run = follower.snapshot()
-    assert (run.reading.loaded, run.reading.catching_up) == (run.reading.end / len(LARGE_LOG), True)
+    assert (run.reading.loaded_share, run.reading.catching_up) == (
+        run.reading.end / len(LARGE_LOG),
+        True,
+    )
     assert (run.step < 3000, run.newest.step) == (True, 3000)
     assert (run.newest.record.series.names, run.reading.format.name) == (
         run.record.series.names,
@@ -259,7 +262,7 @@ def test_a_large_log_shows_its_end_and_its_share_while_it_loads(log, follower):
     )
     assert follower.snapshot(settled_only=True).newest.step == 3000
     assert (len(follower.poll()), follower.run.tail_preview) == (300, None)
-    assert (follower.run.reading.loaded, follower.run.reading.catching_up) == (None, False)
+    assert (follower.run.reading.loaded_share, follower.run.reading.catching_up) == (None, False)
     assert follower.run.reading.modified == log.stat().st_mtime
 
 
@@ -276,7 +279,7 @@ def test_a_large_log_shows_its_end_and_its_share_while_it_loads(log, follower):
 def test_the_end_of_other_logs_is_not_read_first(log, content, live, shows_share):
     follower = Follower(write(log, content), options=MLX, live=live)
     follower.file.advance()
-    assert (reading_of(follower).loaded is not None) == shows_share
+    assert (reading_of(follower).loaded_share is not None) == shows_share
     follower.file.advance()
     assert follower.file.runs()[0].tail_preview is None
 
@@ -319,7 +322,11 @@ def test_a_large_found_file_without_metrics_at_its_ends_is_not_read(
     follower = Follower(write(Path(name), text), origin=origin, live=live)
     ends_of_chunks(follower)
     reading = reading_of(follower)
-    assert (reading.end == len(text), reading.loaded, reading.catching_up) == (is_read, None, False)
+    assert (reading.end == len(text), reading.loaded_share, reading.catching_up) == (
+        is_read,
+        None,
+        False,
+    )
 
 
 def test_a_file_that_was_taken_for_data_is_checked_every_ten_seconds(log):

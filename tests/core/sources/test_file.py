@@ -275,7 +275,7 @@ def test_nuls_in_a_binary_file_are_no_hole(after_reading, log):
 
 
 def test_a_source_that_reads_once_waits_for_nothing(files, log):
-    with closing(FileSource(files, str(write(log, BANNER + HOLE)), patient=False)) as source:
+    with closing(FileSource(files, str(write(log, BANNER + HOLE)), live=False)) as source:
         assert source.read(ALL) == BANNER + HOLE
         write(log, BANNER[:50])
         assert new_content(source) == BANNER[:50]

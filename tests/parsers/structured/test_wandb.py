@@ -15,7 +15,7 @@ from trainwatch.parsers.notes import Ending, TrackerId
 @pytest.mark.parametrize("version", ["0.13", "0.32"])
 def test_a_run_as_the_sdk_wrote_it(version):
     path = str(FIXTURES / f"wandb-{version}.wandb")
-    source, observed = DecodedSource(FileSource(LOCAL, path, patient=False)), Observed()
+    source, observed = DecodedSource(FileSource(LOCAL, path, live=False)), Observed()
     while data := source.read(1000):
         observed.feed(data)
     source.close()

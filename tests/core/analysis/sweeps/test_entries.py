@@ -37,7 +37,7 @@ def test_a_log_that_is_still_loading_is_not_ranked_by_its_beginning():
     seeds("a", 0.9)
     seeds("b", 0.5)
     first, second = runs_in(".")
-    loading = replace(first, reading=replace(first.reading, loaded=0.5))
+    loading = replace(first, reading=replace(first.reading, loaded_share=0.5))
     result = leaderboard([loading, second], time.time())
     assert means(result) == {"b_seed0": 0.5, "a_seed0": None}
     assert "a_seed0 is still being read" in all_text(result)

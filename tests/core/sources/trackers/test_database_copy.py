@@ -31,6 +31,6 @@ def test_a_writer_that_died_within_a_change(follow):
     subprocess.run([sys.executable, "-c", script, path], check=False)
     age()
     before = contents()
-    run = follow(path, patient=False).poll().by_name["steady"]
+    run = follow(path, live=False).poll().by_name["steady"]
     assert json.loads(json.dumps(run.series)) == TRUTH["steady"]["series"]
     assert (len(before), contents()) == (2, before)

@@ -13,7 +13,7 @@ from trainwatch.core.sources.trackers import feed
 def test_a_store_equals_the_trackers_own_record(tracker, follow):
     path = store(tracker)
     age()
-    before, follower = contents(), follow(path, patient=False)
+    before, follower = contents(), follow(path, live=False)
     observed = follower.poll().finish()
     assert (observed.format.name, observed.skipped) == (tracker.replace("folder", "mlflow"), {})
     assert list(observed.by_name) == (["doomed"] if tracker == "folder" else ["steady", "doomed"])

@@ -12,11 +12,11 @@ from trainwatch.core.sources.trackers import is_tracker_database, tracker_source
 
 def test_other_files_are_told_apart():
     sql("other.db", "CREATE TABLE metrics (host, load)", "CREATE TABLE runs (id)")
-    assert tracker_source(LOCAL, str(write(Path("a.db"), "text")), patient=True) is None
+    assert tracker_source(LOCAL, str(write(Path("a.db"), "text")), live=True) is None
     assert not any(is_tracker_database(LOCAL, path) for path in ("a.db", "other.db", "none.db"))
     assert all(is_tracker_database(LOCAL, store(tracker)) for tracker in ("mlflow", "trackio"))
     with pytest.raises(MissingError):
-        tracker_source(LOCAL, "none.db", patient=True)
+        tracker_source(LOCAL, "none.db", live=True)
     with pytest.raises(TrainwatchError, match=r"neither MLflow's nor .* tables metrics, runs\."):
         read("other.db")
     with pytest.raises(TrainwatchError, match=r"not the meta\.yaml of an MLflow run.*: name\."):
