@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 from trainwatch.core.analysis.checkpoints.checkpoint import Checkpoint, Presence
@@ -16,6 +17,7 @@ from trainwatch.core.sources.files import Entry
 
 #: The score that caused a save is looked for in this many validations, from the save's step on.
 _POINTS_AHEAD = 3
+_OTHER_RUN_CAVEAT = "it lies in the folder of another log, whose run may have overwritten it"
 
 
 class _Save(NamedTuple):
@@ -37,6 +39,11 @@ def announced_checkpoints(
     folders = {
         logged: job_folders.folder_for(logged, wanted) for logged, wanted in names_in.items()
     }
+    doubtful = {
+        folder
+        for folder in folders.values()
+        if folder is not None and job_folders.lies_in_a_namesakes_folder(folder)
+    }
     last_write = {(save.logged_folder, save.name): save for save in saves}
     checkpoints = []
     for save in saves:
@@ -46,7 +53,9 @@ def announced_checkpoints(
         presence = _presence(save, entry, last_write[save.logged_folder, save.name])
         # A save that a restart has superseded is listed only while its file is still there.
         if presence == "abandoned" or not save.record.superseded:
-            checkpoints.append(_checkpoint(run, save, presence, folder, entry))
+            checkpoint = _checkpoint(run, save, presence, folder, entry)
+            caveat = _OTHER_RUN_CAVEAT if folder in doubtful and presence == "saved" else None
+            checkpoints.append(replace(checkpoint, caveat=caveat) if caveat else checkpoint)
     return checkpoints, {folder for folder in folders.values() if folder is not None}
 
 

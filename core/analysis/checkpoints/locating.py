@@ -42,6 +42,7 @@ class JobFolders:
     def __init__(self, files: Files, paths: Sequence[str]) -> None:
         self.files = files
         self._paths = {_join(path) for path in paths}
+        self._main_path = _join(paths[0])
         self._log_name = posixpath.basename(paths[0])
         self.log_stem = self._log_name.partition(".")[0]
         self._listings: dict[str, dict[str, Entry]] = {}
@@ -83,8 +84,24 @@ class JobFolders:
         def holds(folder: str) -> bool:
             return not self.listing(folder).keys().isdisjoint(names)
 
-        found = next(filter(holds, self._candidates(logged)), None)
-        return found if found is not None or logged else self.find(holds)
+        in_another_run = None
+        for folder in filter(holds, self._candidates(logged)):
+            if not self.lies_in_a_namesakes_folder(folder):
+                return folder
+            in_another_run = folder if in_another_run is None else in_another_run
+        return in_another_run if in_another_run is not None or logged else self.find(holds)
+
+    def lies_in_a_namesakes_folder(self, folder: str) -> bool:
+        """Whether another file with the name of this job's log is in this folder or just above.
+
+        After `mv run old` and a new training in `run`, the old log still says `run/ckpt`.
+        """
+        own = self.listing(posixpath.dirname(self._main_path)).get(self._log_name)
+        for outer in {folder, posixpath.dirname(folder)} - self._own_folders:
+            namesake = self.listing(outer).get(self._log_name)
+            if own and namesake and not _is_same_file(own, namesake):
+                return True
+        return False
 
     def find(self, holds: Callable[[str], bool]) -> str | None:
         """Returns this job's folder for which `holds` is true, or None if there is no clear one.
@@ -105,9 +122,15 @@ class JobFolders:
     def is_shared(self, folder: str) -> bool:
         """Whether other runs lie as near to a folder as this one, and so may have saved into it."""
         common = next((f for f in (folder, *_folders_above(folder)) if f in self._own_folders), "")
-        return any(self._siblings(own) for own in self._own_below(common)) or any(
-            self._is_similar_log(entry) and _join(self._home, name) not in self._paths
-            for name, entry in self.listing(self._home).items()
+        if any(self._siblings(own) for own in self._own_below(common)):
+            return True
+        on_the_way = (f for f in (folder, *_folders_above(folder)) if f not in self._own_folders)
+        return any(
+            self._is_similar_log(entry) and _join(place, name) not in self._paths
+            for place in (self._home, *(f for f in on_the_way if f in self._listings))
+            for name, entry in self.listing(place).items()
+            # A tokenizer's `vocab.txt` beside the checkpoints is no other run's log.
+            if place == self._home or not file_kinds.could_be_data(name)
         )
 
     def _is_similar_log(self, entry: Entry) -> bool:
@@ -208,6 +231,10 @@ def _as_job_file(path: str) -> str:
     """
     whole = without_rank(path if path.startswith("/") else f"./{path}")
     return _join(re.sub(r"checkpoint-\d+/(?=[^/]*$)", "", whole))
+
+
+def _is_same_file(one: Entry, other: Entry) -> bool:
+    return (one.identity, one.size) == (other.identity, other.size)
 
 
 def _is_for_checkpoints(folder: str) -> bool:

@@ -63,6 +63,34 @@ def test_a_moved_run_is_given_its_checkpoints():
     assert offered(text, [path], log="moved/train.log")[0] == path
 
 
+def saving_into(folder):
+    return mlx_log(80, scores=MLX_SCORES, saves=(40,)).replace("adapters/", f"{folder}/adapters/")
+
+
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_a_moved_run_is_not_given_those_of_the_run_that_took_its_place(tmp_path, is_absolute):
+    text = saving_into(tmp_path / "run" if is_absolute else "run")
+    old, new = (f"{folder}/adapters/0000040_adapters.safetensors" for folder in ("old", "run"))
+    path, caveats = offered(text, [new], log="run/train.log")
+    assert (Path(path).resolve(), "another log" in caveats) == (Path(new).resolve(), False)
+    path, caveats = offered(text, [new], log="old/train.log")
+    assert (Path(path).resolve(), "another log" in caveats) == (Path(new).resolve(), True)
+    path, caveats = offered(text, [old, new], log="old/train.log")
+    assert (path, "another log" in caveats) == (old, False)
+
+
+def test_a_vocabulary_beside_the_checkpoints_is_no_other_log():
+    files = ["out/step_100.pt", "out/vocab.txt"]
+    assert "other runs" not in offered(jobs.log_text(1, 100), files, log="log.txt")[1]
+
+
+def test_a_checkpoint_in_the_folder_of_a_log_of_another_name_may_be_that_logs():
+    text, path = jobs.log_text(1, 100), "run/ckpt/step_100.pt"
+    assert "other runs" not in offered(text, [path], log="other.log")[1]
+    write(Path("run/train.log"), jobs.log_text(1, 100, seed=7))
+    assert "other runs" in offered(text, [path], log="other.log")[1]
+
+
 @pytest.mark.parametrize(
     ("log", "folder", "is_found"),
     [
