@@ -5,11 +5,13 @@ import math
 import os
 import pty
 import select
+import signal
 import struct
 import subprocess
 import sys
 import termios
 import time
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -36,6 +38,13 @@ _SAME_MOMENT = 0.002
 class _Screen(pyte.Screen):
     def select_graphic_rendition(self, *attributes, **_private):
         super().select_graphic_rendition(*attributes)
+
+
+def _prepare_child(controlling):
+    # A shell that runs the tests in the background makes them ignore Ctrl+C, and that is inherited.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if controlling:
+        fcntl.ioctl(1, termios.TIOCSCTTY, 0)
 
 
 class Terminal:
@@ -66,7 +75,7 @@ class Terminal:
             cwd=cwd,
             env={name: value for name, value in environment.items() if value is not None},
             start_new_session=True,
-            preexec_fn=(lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0)) if controlling else None,
+            preexec_fn=partial(_prepare_child, controlling),
         )
 
     def __enter__(self):
