@@ -7,7 +7,7 @@ LAYERS := cli core parsers tui
 FILES := $(shell find $(LAYERS) -name '*.py' | sort | cksum | cut -d' ' -f1)
 INSTALLED := $(VENV)/.installed-$(FILES)
 
-.PHONY: setup demo test lint format test-slurm test-trainers test-gpu bench soak fuzz mutants screenshots clean
+.PHONY: setup demo test lint format test-slurm test-trainers bench soak fuzz mutants screenshots clean
 
 setup: $(INSTALLED)
 
@@ -33,10 +33,6 @@ test-slurm: setup
 
 test-trainers: setup .venv-trainers/.installed
 	$(BIN)/pytest -q -m trainers
-
-# Needs an NVIDIA GPU that nothing else is using.
-test-gpu: setup .venv-trainers/.installed
-	$(BIN)/pytest -q -m gpu
 
 bench: setup .venv-toolong/.installed
 	$(BIN)/python benchmarks/ingest.py
