@@ -11,7 +11,12 @@ from contextlib import suppress
 
 from trainwatch.cli.alert_options import AlertOptions
 from trainwatch.cli.output import EXIT_BAD_INPUT, EXIT_TROUBLE, print_lines, print_message
-from trainwatch.cli.problems import GapReporter, gaps_as_errors, report_problems
+from trainwatch.cli.problems import (
+    GapReporter,
+    gaps_as_errors,
+    report_problems,
+    report_unknown_metric,
+)
 from trainwatch.cli.reports.state import state_line
 from trainwatch.cli.request import Request
 from trainwatch.cli.run_announcer import RunAnnouncer
@@ -148,6 +153,7 @@ class Check:
 
     def _print_states_and_set_status(self, runs: Sequence[Snapshot], *, is_partial: bool) -> None:
         now = time.time()
+        report_unknown_metric(runs, self._request.options.metric)
         self._print(f"{run.name}: {state_line(run, now)}" for run in runs)
         has_trouble = any(in_trouble(run, now) for run in runs)
         self.exit_status = EXIT_BAD_INPUT if is_partial else EXIT_TROUBLE if has_trouble else 0

@@ -1,4 +1,4 @@
-"""Tells the user, on stderr, which sources and folders could not be read."""
+"""Tells the user, on stderr, what could not be read or found."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from trainwatch.cli.output import print_message
 from trainwatch.core.errors import TrainwatchError
 
 if TYPE_CHECKING:
+    from trainwatch.core.analysis.snapshot import Snapshot
     from trainwatch.core.discovery.walking import Gap
     from trainwatch.core.live.once import ReadResult
 
@@ -16,6 +17,16 @@ if TYPE_CHECKING:
 def report_problems(outcome: ReadResult) -> None:
     for problem in (*map(str, outcome.problems), *(gap.message for gap in outcome.gaps)):
         print_message(problem)
+
+
+def report_unknown_metric(runs: Sequence[Snapshot], metric: str | None) -> None:
+    """Names each run that lacks the series of `--metric`, and so is judged by another one."""
+    from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
+
+    for run in runs:
+        if metric and run.series and find_metric(run.series, metric) is None:
+            nearest = ", ".join(nearest_names(run.series, metric))
+            print_message(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
 
 
 class GapReporter:

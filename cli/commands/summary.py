@@ -6,7 +6,8 @@ import time
 import click
 
 from trainwatch.cli.options import json_option, takes_sources
-from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines, print_message
+from trainwatch.cli.output import EXIT_BAD_INPUT, print_lines
+from trainwatch.cli.problems import report_unknown_metric
 from trainwatch.cli.request import Request
 
 
@@ -23,17 +24,13 @@ def summary(request: Request, as_json: bool) -> int:
 
 def print_summary(request: Request, *, as_json: bool = False) -> int:
     from trainwatch.cli.reports.summary import report
-    from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
     from trainwatch.core.live.stalled_gpus import with_gpus_of_stalled_runs
     from trainwatch.core.reports.summary import summarize
 
     outcome = request.read()
     runs = with_gpus_of_stalled_runs(outcome.runs)
-    now, metric = time.time(), request.options.metric
-    for run in runs:
-        if metric and run.series and find_metric(run.series, metric) is None:
-            nearest = ", ".join(nearest_names(run.series, metric))
-            print_message(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
+    now = time.time()
+    report_unknown_metric(runs, request.options.metric)
     if not as_json:
         print_lines(report(runs, now))
     elif runs:
