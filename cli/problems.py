@@ -21,12 +21,19 @@ def report_problems(outcome: ReadResult) -> None:
 
 def report_unknown_metric(runs: Sequence[Snapshot], metric: str | None) -> None:
     """Names each run that lacks the series of `--metric`, and so is judged by another one."""
+    for run in runs:
+        if run.series and (message := unknown_metric_message(run, metric)):
+            print_message(message)
+
+
+def unknown_metric_message(run: Snapshot, metric: str | None) -> str | None:
+    """None if no metric was asked for, or if the run has it."""
     from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
 
-    for run in runs:
-        if metric and run.series and find_metric(run.series, metric) is None:
-            nearest = ", ".join(nearest_names(run.series, metric))
-            print_message(f"{run.name} has no series {metric!r}. The nearest are: {nearest}.")
+    if not metric or find_metric(run.series, metric) is not None:
+        return None
+    nearest = ", ".join(nearest_names(run.series, metric)) or "none"
+    return f"{run.name} has no series {metric!r}. The nearest are: {nearest}."
 
 
 class GapReporter:

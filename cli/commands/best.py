@@ -10,6 +10,7 @@ import click
 
 from trainwatch.cli.options import takes_sources
 from trainwatch.cli.output import EXIT_BAD_INPUT, EXIT_TROUBLE, print_message
+from trainwatch.cli.problems import unknown_metric_message
 from trainwatch.cli.request import Request
 from trainwatch.cli.sweep_options import read_to_compare
 from trainwatch.core.errors import TrainwatchError
@@ -30,7 +31,6 @@ def best(request: Request, resume: bool, across: bool) -> int:
     The path stands alone on stdout, and any caveat goes to stderr. Exits with 1 if there is none.
     """
     from trainwatch.core.analysis.advice import advise, advise_resuming
-    from trainwatch.core.analysis.objective.labels import find_metric, nearest_names
 
     if across and resume:
         raise click.UsageError(
@@ -47,10 +47,9 @@ def best(request: Request, resume: bool, across: bool) -> int:
             f"that is {len(runs)} runs. Name one log, or add --join if they are one, "
             "or --across for the best of them all."
         )
-    run, metric = runs[0], request.options.metric
-    if metric and find_metric(run.series, metric) is None:
-        known = ", ".join(nearest_names(run.series, metric)) or "none"
-        raise TrainwatchError(f"{run.name} has no series {metric!r}. The nearest are: {known}.")
+    run = runs[0]
+    if message := unknown_metric_message(run, request.options.metric):
+        raise TrainwatchError(message)
     checkpoint, caveats = advise_resuming(run) if resume else advise(run)
     if checkpoint is None:
         print_message(
