@@ -1,24 +1,11 @@
-import numpy as np
-import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 from tensorboard.util.tensor_util import make_tensor_proto
-from tensorboardX import SummaryWriter
 
 from support import logs
 from support.event_files import event_file
 from support.trackers import observe
 from trainwatch.parsers.notes import Tag
-
-
-@pytest.fixture
-def pytorch_events(tmp_path):
-    with SummaryWriter(str(tmp_path / "tb")) as writer:
-        for step in (1, 2, 3):
-            writer.add_scalar("Loss/train", 0.1 * step, step)
-            writer.add_scalar("eval/loss", 2.5, step)
-            writer.add_histogram("weights", np.arange(9), step)
-    return next((tmp_path / "tb").iterdir())
 
 
 def test_scalars_as_pytorch_writes_them(pytorch_events):
